@@ -1,0 +1,153 @@
+#include "engine/base/text.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+namespace rdmascope {
+namespace {
+
+/// The length of the UTF-8 character that starts `text`, or 0 if it is not a valid one.
+std::size_t character_length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+  if (byte(0) < 0x80) return 1;
+  const std::size_t length = byte(0) >= 0xf0 ? 4 : byte(0) >= 0xe0 ? 3 : 2;
+  if (byte(0) < 0xc2 || byte(0) > 0xf4 || text.size() < length) return 0;
+  std::uint32_t code = byte(0) & (0x7fU >> length);
+  for (std::size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xc0) != 0x80) return 0;
+    code = code << 6 | (byte(i) & 0x3fU);
+  }
+  const bool overlong = code < (length == 4 ? 0x10000U : length == 3 ? 0x800U : 0x80U);
+  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+  return overlong || surrogate || code > 0x10ffff ? 0 : length;
+}
+
+/// Calls `visit(bytes, valid)` for each character, and for each stray byte.
+template <class Visit>
+void for_each_character(std::string_view text, Visit visit) {
+  while (!text.empty()) {
+    const std::size_t length = character_length(text);
+    const std::string_view bytes = text.substr(0, std::max<std::size_t>(length, 1));
+    visit(bytes, length != 0);
+    text.remove_prefix(bytes.size());
+  }
+}
+
+/// C0, DEL and C1: terminals act on all three.
+bool is_control(std::string_view character) {
+  const auto first = static_cast<unsigned char>(character.front());
+  return first < 0x20 || first == 0x7f || (first == 0xc2 && static_cast<unsigned char>(character.back()) < 0xa0);
+}
+
+std::string hex_digits(char byte) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  const auto value = static_cast<unsigned char>(byte);
+  return {kDigits[value >> 4], kDigits[value & 0xfU]};
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return result;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> pieces;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find(separator), text.size());
+    if (const std::string_view piece = trim(text.substr(0, end)); !piece.empty()) pieces.emplace_back(piece);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return pieces;
+}
+
+std::string join(std::span<const std::string> pieces, std::string_view separator) {
+  std::string result;
+  for (const std::string& piece : pieces) {
+    if (&piece != pieces.data()) result += separator;
+    result += piece;
+  }
+  return result;
+}
+
+std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::optional<std::vector<unsigned>> parse_number_list(std::string_view text, unsigned max) {
+  std::vector<unsigned> numbers;
+  for (const std::string_view range : split(text, ',')) {
+    const std::size_t dash = range.find('-');
+    const auto first = parse_unsigned(range.substr(0, dash));
+    const auto last = dash == std::string_view::npos ? first : parse_unsigned(range.substr(dash + 1));
+    if (!first || !last || *first > *last || *last > max) return std::nullopt;
+    for (std::uint64_t number = *first; number <= *last; ++number) numbers.push_back(static_cast<unsigned>(number));
+  }
+  if (numbers.empty()) return std::nullopt;
+  std::sort(numbers.begin(), numbers.end());
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  return numbers;
+}
+
+bool glob_matches(const std::string& pattern, const std::string& text) {
+  return pattern == text || ::fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+std::string valid_utf8(std::string_view text) {
+  std::string result;
+  for_each_character(text, [&](std::string_view bytes, bool valid) { result += valid ? bytes : "\uFFFD"; });
+  return result;
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for_each_character(text, [&](std::string_view bytes, bool valid) {
+    if (valid && !is_control(bytes)) {
+      result += bytes;
+      return;
+    }
+    for (const char byte : bytes) result += "\\x" + hex_digits(byte);
+  });
+  return result;
+}
+
+std::string json_string(std::string_view text) {
+  std::string result = "\"";
+  for_each_character(text, [&](std::string_view bytes, bool valid) {
+    if (!valid) {
+      result += "\uFFFD";
+    } else if (is_control(bytes)) {
+      result += "\\u00" + hex_digits(bytes.back());
+    } else {
+      if (bytes == "\"" || bytes == "\\") result += '\\';
+      result += bytes;
+    }
+  });
+  return result + '"';
+}
+
+std::string csv_cell(std::string_view text) {
+  std::string cell = printable(text);
+  if (!cell.empty() && std::string_view("=+-@").find(cell.front()) != std::string_view::npos) cell.insert(0, 1, '\'');
+  if (cell.find_first_of(",;\"") == std::string::npos) return cell;
+  std::string quoted = "\"";
+  for (const char c : cell) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+}  // namespace rdmascope

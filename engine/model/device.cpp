@@ -1,0 +1,51 @@
+#include "engine/model/device.h"
+
+#include <array>
+
+namespace rdmascope {
+
+const Port* Device::find_port(std::uint32_t number) const {
+  for (const Port& port : ports) {
+    if (port.number == number) return &port;
+  }
+  return nullptr;
+}
+
+Transport transport_of(std::optional<NodeType> node_type, LinkLayer link_layer) {
+  // Without a node type an Ethernet port could be RoCE or iWARP.
+  if (!node_type) return link_layer == LinkLayer::infiniband ? Transport::infiniband : Transport::unknown;
+  switch (*node_type) {
+    case NodeType::ca:
+      return link_layer == LinkLayer::ethernet ? Transport::roce : Transport::infiniband;
+    case NodeType::ib_switch:
+    case NodeType::router:
+      return Transport::infiniband;
+    case NodeType::rnic:
+      return Transport::iwarp;
+    case NodeType::usnic:
+      return Transport::usnic;
+    case NodeType::usnic_udp:
+      return Transport::usnic_udp;
+    case NodeType::unspecified:
+      return Transport::unspecified;
+  }
+  return Transport::unknown;
+}
+
+std::string_view to_string(NodeType type) {
+  static constexpr std::array kNames{"unknown", "CA", "switch", "router", "RNIC", "usNIC", "usNIC UDP", "unspecified"};
+  const auto index = static_cast<std::size_t>(type);
+  return kNames.at(index < kNames.size() ? index : 0);
+}
+
+std::string_view to_string(LinkLayer layer) {
+  static constexpr std::array kNames{"unknown", "InfiniBand", "Ethernet"};
+  return kNames.at(static_cast<std::size_t>(layer));
+}
+
+std::string_view to_string(Transport transport) {
+  static constexpr std::array kNames{"unknown", "InfiniBand", "RoCE", "iWARP", "usNIC", "usNIC UDP", "unspecified"};
+  return kNames.at(static_cast<std::size_t>(transport));
+}
+
+}  // namespace rdmascope

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/model/counter.h"
+#include "engine/model/device.h"
+#include "engine/model/driver.h"
+
+namespace rdmascope {
+
+/// What a read occupies, which decides who may do it and how often.
+enum class Burden : std::uint8_t {
+  registers,  ///< Loads that never block: read by an EAL lcore.
+  thread,     ///< System calls with no firmware behind them: read by a plain thread, like the two below.
+  firmware,   ///< The device's command queue, which applications share: a quarter of the time for all sources.
+  rtnl,       ///< That, and the kernel's global network lock: a hundredth of the time.
+};
+
+/// A source can read these counters of one port.
+struct Offer {
+  std::optional<std::uint32_t> port;  ///< Nothing for device-wide counters.
+  std::optional<std::uint16_t> lid;   ///< For MADs: the base LID of the node that is asked.
+  std::optional<Port> remote;         ///< The port's attributes, if it belongs to another node.
+  std::string label;                  ///< Set if it counts a part of the port's traffic, such as "qp4".
+  std::vector<Counter> counters;
+  Burden burden = Burden::firmware;
+  Nanos default_period_ns = kMillisecond;  ///< For congestion and byte counters.
+  bool cheaper_in_part = false;            ///< Reading fewer counters costs less, so the rest can go at a slow period.
+  Metadata metadata;
+  /// Opens a driver for some of `counters`, in any order. Throws an Error if it cannot.
+  std::function<std::unique_ptr<Driver>(std::span<const Counter> chosen)> open;
+};
+
+/// A source that applies to a port cannot read it, or cannot read all of it.
+struct Refusal {
+  std::optional<std::uint32_t> port;  ///< Nothing for the whole device.
+  std::string reason;                 ///< The cause and the remedy.
+  bool transient = false;             ///< It may pass by itself: the engine asks again, with back-off.
+  bool routine = false;               ///< Expected on this hardware: shown only by `doctor`, or if the source is named.
+};
+
+struct Survey {
+  std::vector<Offer> offers;
+  std::vector<Refusal> refusals;
+  bool fleeting = false;  ///< Offers come and go unannounced, so the engine asks again every few seconds.
+};
+
+/// One way of reading counters. Its methods are called for several devices at once, from their own threads.
+class Source {
+ public:
+  virtual ~Source() = default;
+  [[nodiscard]] virtual std::string_view name() const = 0;
+
+  /// What it can read of `device`. It may block, may be repeated while its drivers run, and changes nothing on the
+  /// device unless a flag asked for that. An Error counts as a transient refusal.
+  [[nodiscard]] virtual Survey survey(const Device& device) = 0;
+
+  /// Switches off what it switched on. Called once, at exit.
+  virtual void restore() {}
+};
+
+/// One place where devices are found.
+class Discovery {
+ public:
+  virtual ~Discovery() = default;
+
+  /// Called several times a second, so it is cheap, and it never asks a device anything: `--exclude` acts on its
+  /// result.
+  [[nodiscard]] virtual std::vector<Presence> scan() = 0;
+
+  /// May ask the device, and so may block. Called for several devices at once. Throws an Error if it has gone.
+  [[nodiscard]] virtual Device describe(const Presence& presence) = 0;
+};
+
+/// What `apps/` hands the engine.
+struct Backends {
+  /// A device is taken from the first that knows it by name or alias.
+  std::vector<std::shared_ptr<Discovery>> discoveries;
+  /// The cheapest first.
+  std::vector<std::shared_ptr<Source>> sources;
+};
+
+}  // namespace rdmascope

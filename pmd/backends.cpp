@@ -1,0 +1,82 @@
+#include "pmd/backends.h"
+
+#include <algorithm>
+
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+
+namespace rdmascope::pmd {
+namespace {
+
+template <class Product>
+struct Maker {
+  std::string_view name;
+  /// May return null if the options leave it nothing to do. It touches no device.
+  std::shared_ptr<Product> (*make)(const Options&);
+};
+
+// clang-format off
+/// The cheapest first.
+const std::vector<Maker<Source>> kSources{
+    // sim
+
+    // bar
+
+    // devx
+
+    // netlink
+
+    // mad
+
+    // sysfs
+
+    // ethtool
+};
+
+/// RDMA devices first, so that a netdev or PCI function stands alone only if it is part of none.
+const std::vector<Maker<Discovery>> kDiscoveries{
+    // sim
+
+    // sysfs
+
+    // mad
+
+    // ethtool (netdevs)
+
+    // bar (PCI functions)
+};
+// clang-format on
+
+/// `--demo` has the simulator and nothing else, so that simulated and real data never share a directory.
+bool in_this_world(std::string_view name, const Options& options) { return (name == "sim") == options.demo; }
+
+}  // namespace
+
+std::vector<std::string> source_names() {
+  std::vector<std::string> names;
+  for (const auto& maker : kSources) names.emplace_back(maker.name);
+  return names;
+}
+
+Backends make_backends(const Options& options) {
+  const std::vector<std::string> known = source_names();
+  for (const std::string& name : options.sources) {
+    if (std::ranges::find(known, name) == known.end()) {
+      throw UsageError("there is no source '" + name + "'; the sources are " + join(known));
+    }
+    if (name == "sim" && !options.demo) throw UsageError("the source 'sim' needs --demo");
+  }
+  Backends backends;
+  for (const auto& [name, make] : kDiscoveries) {
+    if (!in_this_world(name, options)) continue;
+    if (auto discovery = make(options)) backends.discoveries.push_back(std::move(discovery));
+  }
+  for (const auto& [name, make] : kSources) {
+    const bool wanted = options.demo || options.sources.empty() || options.names_source(name);
+    if (!wanted || !in_this_world(name, options)) continue;
+    if (auto source = make(options)) backends.sources.push_back(std::move(source));
+  }
+  return backends;
+}
+
+}  // namespace rdmascope::pmd

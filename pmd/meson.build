@@ -1,0 +1,7 @@
+# Each folder adds its library to this list.
+pmd_deps = []
+
+pmd_dep = declare_dependency(
+  dependencies: [model_dep, pmd_deps],
+  link_with: static_library('backends', 'backends.cpp', dependencies: [model_dep, pmd_deps]),
+)
