@@ -1,0 +1,25 @@
+cli_deps = [engine_deps, pmd_dep, fmt]
+
+# Runs once, and takes three times as long to compile when optimised.
+parser_lib = static_library(
+  'parser',
+  'parser.cpp',
+  cpp_args: '-DRDMASCOPE_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [base_dep, dependency('CLI11')],
+  override_options: ['optimization=0'],
+)
+
+cli_dep = declare_dependency(
+  dependencies: cli_deps,
+  link_with: static_library(
+    'cli',
+    files(
+      'arguments.cpp',
+      'settings.cpp',
+      'shared_options.cpp',
+      'signals.cpp',
+    ),
+    dependencies: cli_deps,
+    link_with: parser_lib,
+  ),
+)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "apps/cli/arguments.h"
+#include "engine/model/frame_sink.h"
+#include "engine/ring/feed.h"
+
+namespace rdmascope::cli {
+
+/// The live frames that a reading command's options ask for: those of `--ring DIR`, of the default engine, or of an
+/// engine that it starts for itself.
+class Session {
+ public:
+  enum class Purpose : bool {
+    print,  ///< Polling for itself, it reads all of a source's counters at one period.
+    watch,  ///< It polls as `run` does: congestion and traffic often, the rest seldom.
+  };
+
+  /// Also catches the stop signals.
+  Session(const Arguments& arguments, Purpose purpose);
+  ~Session();
+
+  /// Hands `sink` the frames that have arrived, waiting up to `timeout` for some. False once it is over: --duration
+  /// has passed, a signal asked for a stop, or, unless outlive_engine() was called, the engine has ended.
+  [[nodiscard]] bool pump(FrameSink& sink, Nanos timeout = 20 * kMillisecond);
+
+  /// Keeps pump() going while there is no engine, to follow the next one.
+  void outlive_engine();
+
+  [[nodiscard]] ring::Feed& feed();
+  [[nodiscard]] bool polls_for_itself() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rdmascope::cli

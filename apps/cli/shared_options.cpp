@@ -1,0 +1,37 @@
+#include "apps/cli/command.h"
+
+namespace rdmascope::cli {
+
+std::span<const SharedOptions> shared_options() {
+  static const std::vector<SharedOptions> kGroups{
+      {kSelection,
+       "Selection",
+       {{"device", "GLOB", "Only these devices, by RDMA name, netdev or PCI address. Repeatable", 'd'},
+        {"exclude", "GLOB", "Never open these devices. Repeatable"},
+        {"counters", "LIST", "Only these counters: globs on names and roles, such as 'cnp_*,rx_bytes'", 'c'}}},
+      {kDuration, "Selection", {{"duration", "D", "Stop after this long, such as 10s"}}},
+      {kRing, "Selection", {{"ring", "DIR", "The directory of an engine's rings"}}},
+      {kSources,
+       "Polling",
+       {{"source", "LIST", "Only these sources: bar, devx, netlink, mad, sysfs, ethtool"},
+        {"sysfs-root", "DIR", "Stands for /sys"},
+        {"lid", "LID:PORT", "A port on the InfiniBand fabric, or a range such as 3:1-36. Repeatable"},
+        {"qp-sets", "", "Also read the per-QP counter sets that are already bound"},
+        {"allow-clear-on-read", "", "Read registers that clear when read, taking counts from their kernel driver"},
+        {"allow-unverified", "", "Read registers that no upstream driver reads"},
+        {"demo", "", "Read a simulated fabric instead of this host's devices"},
+        {"scenario", "NAME", "What --demo plays"},
+        {"config", "FILE", "Take options from a TOML file; flags win"}}},
+      {kPacing,
+       "Polling",
+       {{"period", "D", "How often to read, such as 10us; by default each source's own", 'p'},
+        {"slow-period", "D", "How often to read counters of neither congestion nor traffic (1s)"},
+        {"cores", "LIST", "Pin pollers to these CPUs, such as 2,4-5; by default those nearest the NIC"},
+        {"pma-view", "", "Publish InfiniBand's PortCounters, saturated, in every frame"},
+        {"enable-optional", "LIST", "Switch on these optional counters until exit: globs, such as 'cc_*'"},
+        {"ring-size", "SIZE", "Bytes of history for each stream, such as 64M"}}},
+  };
+  return kGroups;
+}
+
+}  // namespace rdmascope::cli

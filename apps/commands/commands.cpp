@@ -1,0 +1,33 @@
+#include "apps/commands/commands.h"
+
+namespace rdmascope::commands {
+
+std::vector<cli::Command> all() {
+  return {
+      // list
+
+      // doctor
+
+      // run
+
+      // dump
+
+      // pma
+
+      // counters
+
+      // top
+
+      // record
+
+      // analyze
+
+      // export
+
+      // serve
+
+      // simulate
+  };
+}
+
+}  // namespace rdmascope::commands

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "apps/cli/command.h"
+
+namespace rdmascope::commands {
+
+/// In the order of --help.
+[[nodiscard]] std::vector<cli::Command> all();
+
+}  // namespace rdmascope::commands

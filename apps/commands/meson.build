@@ -1,0 +1,10 @@
+commands_dep = declare_dependency(
+  dependencies: app_deps,
+  link_with: static_library(
+    'commands',
+    files(
+      'commands.cpp',
+    ),
+    dependencies: app_deps,
+  ),
+)

@@ -1,0 +1,6 @@
+subdir('cli')
+
+# Each folder that commands build on adds its library to this list.
+app_deps = [cli_dep, pmd_dep, engine_deps, fmt]
+
+subdir('commands')

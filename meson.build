@@ -1,0 +1,30 @@
+project(
+  'rdmascope',
+  ['c', 'cpp'],
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'cpp_std=gnu++20', 'debug=false', 'optimization=2', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+# Tables name the fields that differ from the defaults. GCC 12 sees overlaps inside std::string that are not there.
+add_project_arguments(
+  cpp.get_supported_arguments('-Wshadow=local', '-Wno-missing-field-initializers', '-Wno-restrict'),
+  language: 'cpp',
+)
+
+root_include = include_directories('.')
+threads = dependency('threads')
+fmt = dependency('fmt')
+
+subdir('engine')
+subdir('pmd')
+subdir('apps')
+
+rdmascope = executable('rdmascope', 'apps/main.cpp', dependencies: commands_dep, install: true)
+
+if get_option('tests')
+  subdir('tests')
+  subdir('bench')
+endif
