@@ -1,0 +1,8 @@
+# One program an area: build/tests/unit/test_AREA. tests/test_units.py runs every case of each.
+unit_tests = {}
+
+unit_tests += {'base': [files('base/quantity_test.cpp', 'base/text_test.cpp'), base_dep]}
+
+foreach area, parts : unit_tests
+  executable('test_' + area, parts[0], dependencies: [parts[1], test_deps], override_options: test_options)
+endforeach
