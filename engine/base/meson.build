@@ -4,6 +4,7 @@ base_dep = declare_dependency(
   link_with: static_library(
     'base',
     files(
+      'bus_guard.cpp',
       'error.cpp',
       'log.cpp',
       'quantity.cpp',
