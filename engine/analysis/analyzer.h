@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/analysis/interval.h"
+#include "engine/analysis/report.h"
+#include "engine/model/frame_sink.h"
+
+namespace rdmascope::analysis {
+
+/// Finds congestion episodes and their causes in one pass and in bounded memory, live or offline. Time is the frames'
+/// own. One thread at a time may use it.
+class Analyzer final : public FrameSink {
+ public:
+  struct Options {
+    std::uint64_t line_rate_bps = 0;  ///< Overrides the streams' own, unless 0.
+    bool plots = false;               ///< Fill Report::plots.
+    /// How many episodes the report keeps. A reader that runs for ever and uses `on_episode` wants 0.
+    std::size_t most_episodes = 20'000;
+    /// Called once for each episode, when its port's slowest stream has passed its end.
+    std::function<void(const Episode&)> on_episode;
+    /// Also gets every interval, so that a live view needs no Meter of its own.
+    IntervalSink* tap = nullptr;
+  };
+
+  Analyzer();
+  explicit Analyzer(Options options);
+  ~Analyzer() override;
+
+  void begin_stream(StreamId id, const Schema& schema) override;
+  void frames(StreamId id, const FrameBlock& block) override;
+  /// Its episodes stay open for a few seconds of other frames, since the stream may go on in the next file.
+  void end_stream(StreamId id) override;
+
+  /// The episodes that `on_episode` has not had yet, as they look so far. Those still under way are `ongoing`.
+  [[nodiscard]] std::vector<Episode> open_episodes() const;
+
+  /// By PortId.
+  [[nodiscard]] const std::deque<PortInfo>& ports() const noexcept;
+
+  /// How far a host's clock may be from true time; empty if it was not synchronised. The worst one given holds.
+  void note_clock_error(const std::string& host, std::optional<Nanos> error_ns);
+
+  /// Ends every stream and episode, and frees the ports' working memory. Call it between hosts.
+  void flush();
+
+  /// Flushes, and hands over the findings. Call it once.
+  [[nodiscard]] Report finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rdmascope::analysis

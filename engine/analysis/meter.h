@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+
+#include "engine/analysis/interval.h"
+#include "engine/model/frame_sink.h"
+
+namespace rdmascope::analysis {
+
+/// Joins each port's streams, and turns their totals into intervals whose rates can be believed.
+///
+/// A signal is taken from the stream that resolves it best. Streams that count a part of a port are left out.
+class Meter final : public FrameSink {
+ public:
+  struct Options {
+    std::uint64_t line_rate_bps = 0;  ///< Overrides the streams' own, unless 0.
+    SignalSet signals = SignalSet().set();
+  };
+
+  Meter(IntervalSink& sink, Options options);
+  ~Meter() override;
+
+  void begin_stream(StreamId id, const Schema& schema) override;
+  void frames(StreamId id, const FrameBlock& block) override;
+  void end_stream(StreamId id) override;
+
+  /// Ends every stream, which passes on what was held back.
+  void end_all();
+
+  /// By PortId.
+  [[nodiscard]] const std::deque<PortInfo>& ports() const noexcept;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rdmascope::analysis
