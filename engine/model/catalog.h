@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/model/counter.h"
 
@@ -18,12 +20,52 @@ struct Role {
   std::string_view help;
 };
 
+/// Where a row differs from its family's and its role's defaults.
+struct Traits {
+  Unit unit = Unit::unknown;  ///< The role's; without a role, events.
+  Scale scale = {};
+  std::uint8_t bits = 0;  ///< The family's.
+  std::uint8_t rank = 0;  ///< Added to the family's.
+  bool gauge = false;
+  bool borrowed = false;  ///< Another family's name, taken over by some versions of this driver.
+  Nanos refresh_ns = 0;   ///< The family's.
+};
+
+struct Row {
+  std::string_view name;  ///< "{p}" stands for a priority, 0 to 7, and a final "*" for any text.
+  std::string_view role;
+  std::string_view help;  ///< If empty, the role's.
+  Traits traits;
+};
+
+/// Counters of one port may come from all three, so each has ranks of its own: they never add up with another's.
+enum class Layer : std::uint8_t { rdma = 0, netdev = 10, pma = 20 };
+
+struct Family {
+  std::string_view name;
+  std::string_view title;  ///< The hardware, for people.
+  Layer layer = Layer::rdma;
+  std::span<const Row> rows;
+  std::uint8_t bits = 64;  ///< Also of the counters that have no row.
+  Nanos refresh_ns = 0;
+  std::string_view base;  ///< A family whose rows hold here too.
+};
+
+[[nodiscard]] std::span<const Family> families();
+[[nodiscard]] const Family* find_family(std::string_view name);
+
+/// A row with its defaults filled in, and its name as the table has it. With families() it makes the manual's tables.
+[[nodiscard]] Counter describe(const Family& family, const Row& row);
+
 [[nodiscard]] std::span<const Role> roles();
 [[nodiscard]] const Role* find_role(std::string_view name);
 
 /// The counter `name` of `family` as the kernel shows it. A family is an RDMA driver ("mlx5", "irdma"), a netdev driver
-/// ("mlx5_core", "ice") or "ib_pma". An unknown counter is 64 bits wide, wraps, and has no role.
+/// ("mlx5_core", "ice") or "ib_pma". An unknown counter has its family's width, wraps, and has no role.
 [[nodiscard]] Counter describe(std::string_view family, std::string_view name);
+
+/// The RDMA families that fit these hw_counters names best, and equally well.
+[[nodiscard]] std::vector<std::string_view> candidates(std::span<const std::string> names);
 
 /// The RDMA family that these hw_counters names belong to, or "" if they don't tell.
 [[nodiscard]] std::string_view recognise(std::span<const std::string> names);

@@ -3,6 +3,7 @@ model_dep = declare_dependency(
   link_with: static_library(
     'model',
     files(
+      'catalog.cpp',
       'counter.cpp',
       'device.cpp',
       'roles.cpp',
