@@ -1,0 +1,51 @@
+#include "engine/capture/input.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "engine/base/error.h"
+
+namespace rdmascope::capture {
+namespace {
+
+constexpr std::size_t kReadBytes = std::size_t{256} << 10;
+
+}  // namespace
+
+Input::Input(const std::string& path) : name_(path == "-" ? "standard input" : path), file_(nullptr, gzclose) {
+  const int fd = path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (fd < 0) throw Error("cannot open " + name_ + ": " + errno_text(errno));
+  file_.reset(gzdopen(fd, "rb"));
+  if (!file_) {
+    ::close(fd);
+    throw Error("cannot open " + name_ + ": " + errno_text(ENOMEM));
+  }
+}
+
+void Input::fill(std::size_t least) {
+  if (ended_) return;
+  std::memmove(window_.data(), window_.data() + begin_, end_ - begin_);
+  end_ -= begin_;
+  begin_ = 0;
+  while (end_ < least && !ended_) {
+    // The window grows only as bytes arrive, whatever length a header claims.
+    window_.resize(std::max(window_.size(), end_ + kReadBytes));
+    const int got = gzread(file_.get(), window_.data() + end_, kReadBytes);
+    const int error = errno;
+    int status = Z_OK;
+    gzerror(file_.get(), &status);
+    if (got < 0) {
+      throw Error("cannot read " + name_ + ": " + (status == Z_ERRNO ? errno_text(error) : "its gzip data is damaged"));
+    }
+    end_ += static_cast<std::size_t>(got);
+    ended_ = got == 0;
+    cut_short_ = cut_short_ || status == Z_BUF_ERROR;
+  }
+}
+
+}  // namespace rdmascope::capture

@@ -1,0 +1,19 @@
+capture_deps = [model_dep, dependency('libzstd'), dependency('zlib')]
+capture_dep = declare_dependency(
+  dependencies: capture_deps,
+  link_with: static_library(
+    'capture',
+    files(
+      'block_codec.cpp',
+      'file.cpp',
+      'host_clock.cpp',
+      'input.cpp',
+      'player.cpp',
+      'reader.cpp',
+      'records.cpp',
+      'writer.cpp',
+    ),
+    dependencies: capture_deps,
+    gnu_symbol_visibility: 'hidden',
+  ),
+)
