@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "engine/base/nanos.h"
+#include "engine/model/schema.h"
 
 namespace rdmascope::ring {
 
@@ -13,15 +15,27 @@ enum class WriterState : std::uint8_t {
   killed,   ///< Its process ended without saying so.
 };
 
+[[nodiscard]] std::string_view to_string(WriterState state);
+
+/// How long a stream's writer may be silent before it counts as stalled.
+[[nodiscard]] Nanos patience_for(const Schema& schema);
+
 struct WriterStatus {
   WriterState state = WriterState::stopped;
   std::int32_t pid = 0;
-  std::int32_t cpu = -1;  ///< Where its poller is pinned.
-  std::uint64_t published = 0;
+  std::int32_t cpu = -1;        ///< Where its poller is pinned.
+  std::uint64_t published = 0;  ///< The sequence number of its next frame.
   std::uint64_t missed_deadlines = 0;
   Nanos age_ns = 0;  ///< Since its last frame.
   /// How far its timestamps are ahead of the host's clock, which was stepped back: they never run backwards.
   Nanos clock_ahead_ns = 0;
 };
+
+namespace layout {
+struct Header;
+}
+
+/// What `header` says of its writer, taking it to be alive: `live` or `stalled`. Leaves `pid` and `published` unset.
+[[nodiscard]] WriterStatus running_status(const layout::Header& header, Nanos patience) noexcept;
 
 }  // namespace rdmascope::ring

@@ -1,34 +1,19 @@
 #pragma once
 
+#include <atomic>
+#include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 
 #include "engine/model/frame.h"
 #include "engine/model/schema.h"
+#include "engine/ring/directory.h"
+#include "engine/ring/layout.h"
+#include "engine/ring/mapping.h"
 #include "engine/ring/status.h"
 
 namespace rdmascope::ring {
-
-/// A directory of rings, held by the one engine that may write to it.
-class Directory {
- public:
-  /// Creates it if need be and removes the rings of an earlier engine. Throws an Error if another engine holds it, or
-  /// if another user could write to it or replace it. Only this user and, if it is not empty, `group` can read it.
-  explicit Directory(std::string path, const std::string& group = "");
-  ~Directory();
-
-  /// A fresh directory that is removed with this object, for a command that polls for itself.
-  [[nodiscard]] static std::unique_ptr<Directory> make_private();
-
-  [[nodiscard]] const std::string& path() const;
-};
-
-/// Where `run` publishes by default: /run/rdmascope if this user may write there, else /dev/shm/rdmascope-UID.
-[[nodiscard]] std::string default_directory_for_writing();
-/// The first of those two in which an engine is running, or "".
-[[nodiscard]] std::string find_default_engine();
 
 /// One frame on its way into a ring.
 struct Sample {
@@ -52,6 +37,8 @@ class Writer {
 
   /// Makes the file, with every page present, and renames it into place. Throws an Error.
   Writer(const Directory& directory, const Schema& schema, Options options);
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
   /// Marks the ring stopped. The file stays, so that its last frames can be read.
   ~Writer();
 
@@ -59,7 +46,7 @@ class Writer {
   /// For each counter, the part of its total that was counted before its last reset. Set before that frame is
   /// published.
   void set_origins(std::span<const std::uint64_t> origins) noexcept;
-  [[nodiscard]] std::uint64_t next_seq() const noexcept;
+  [[nodiscard]] std::uint64_t next_seq() const noexcept { return next_seq_.load(std::memory_order_relaxed); }
 
   // Any thread may call these, even while the poller is blocked in a read.
   [[nodiscard]] WriterStatus status() const noexcept;
@@ -70,6 +57,27 @@ class Writer {
   void remove() noexcept;
   /// False once someone has deleted or truncated the file. The engine then makes a new one.
   [[nodiscard]] bool intact() const noexcept;
+
+ private:
+  [[nodiscard]] layout::Trailer& trailer_of(std::byte* slot) const noexcept;
+  void store_extras(std::byte* slot, const Sample& sample) const noexcept;
+
+  // What publish() needs comes first.
+  std::byte* slot_ = nullptr;  ///< Claimed for the next frame.
+  std::byte* first_slot_ = nullptr;
+  std::byte* slots_end_ = nullptr;
+  layout::Header* header_ = nullptr;
+  std::atomic<std::uint64_t> next_seq_;
+  std::uint64_t missed_deadlines_ = 0;
+  std::uint32_t counters_;
+  bool pma_view_;
+  layout::Geometry geometry_{};
+
+  Nanos patience_ns_;
+  std::atomic<bool> stopped_ = false;
+  std::string path_;
+  Fd file_;
+  Mapping mapping_;
 };
 
 }  // namespace rdmascope::ring
