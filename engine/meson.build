@@ -1,7 +1,9 @@
 subdir('base')
 subdir('model')
+subdir('ring')
 subdir('capture')
 
 # Each folder adds its library to this list.
 engine_deps = [model_dep]
+engine_deps += ring_dep
 engine_deps += capture_dep

@@ -31,4 +31,3 @@ ring_dep = declare_dependency(
     gnu_symbol_visibility: 'hidden',
   ),
 )
-engine_deps += ring_dep
