@@ -4,6 +4,8 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "pmd/bar/bar.h"
+#include "pmd/sim/sim.h"
 
 namespace rdmascope::pmd {
 namespace {
@@ -18,9 +20,9 @@ struct Maker {
 // clang-format off
 /// The cheapest first.
 const std::vector<Maker<Source>> kSources{
-    // sim
+    {"sim", sim::make_source},
 
-    // bar
+    {"bar", bar::make_source},
 
     // devx
 
@@ -35,7 +37,7 @@ const std::vector<Maker<Source>> kSources{
 
 /// RDMA devices first, so that a netdev or PCI function stands alone only if it is part of none.
 const std::vector<Maker<Discovery>> kDiscoveries{
-    // sim
+    {"sim", sim::make_discovery},
 
     // sysfs
 
@@ -43,7 +45,7 @@ const std::vector<Maker<Discovery>> kDiscoveries{
 
     // ethtool (netdevs)
 
-    // bar (PCI functions)
+    {"bar", bar::make_discovery},
 };
 // clang-format on
 

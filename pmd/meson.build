@@ -1,5 +1,7 @@
 # Each folder adds its library to this list.
 pmd_deps = []
+subdir('bar')
+subdir('sim')
 
 pmd_dep = declare_dependency(
   dependencies: [model_dep, pmd_deps],

@@ -2,4 +2,5 @@
 test_options = ['optimization=0']
 test_deps = [dependency('gtest_main'), dependency('gmock'), dependency('rapidcheck')]
 
+subdir('support')
 subdir('unit')

@@ -1,0 +1,77 @@
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/base/text.h"
+#include "pmd/bar/bar.h"
+#include "pmd/bar/pci_function.h"
+
+namespace rdmascope::pmd::bar {
+namespace {
+
+class BarDiscovery final : public Discovery {
+ public:
+  explicit BarDiscovery(const Options& options)
+      : bus_(options.sysfs_root + "/bus/pci/devices/"), named_{.devices = options.selection.devices} {}
+
+  [[nodiscard]] std::vector<Presence> scan() override {
+    std::vector<Presence> found;
+    std::map<std::uint64_t, bool> supported;
+    for (const std::string& address : entries_of(bus_)) {
+      // sysfs numbers a folder anew each time that it is added.
+      struct stat folder {};
+      if (::stat((bus_ + address).c_str(), &folder) != 0) continue;
+      const PciFunction function(bus_ + address);
+      if (const auto known = supported_.find(folder.st_ino); known != supported_.end()) {
+        supported.insert(*known);
+      } else if (const std::optional<PciId> id = function.id()) {
+        supported[folder.st_ino] = find_family(*id) != nullptr;
+      }
+      const auto verdict = supported.find(folder.st_ino);
+      if (verdict == supported.end() || !verdict->second || !entries_of(function.path("infiniband")).empty()) continue;
+
+      Presence presence{.instance = folder.st_ino, .aliases = function.netdevs()};
+      presence.aliases.push_back(address);
+      presence.name = presence.aliases.front();
+      if (named_.wants(presence)) found.push_back(std::move(presence));
+    }
+    supported_ = std::move(supported);
+    return found;
+  }
+
+  [[nodiscard]] Device describe(const Presence& presence) override {
+    const std::string& address = presence.aliases.back();
+    const PciFunction function(bus_ + address);
+    const std::optional<PciId> id = function.id();
+    const Family* family = id ? find_family(*id) : nullptr;
+    if (family == nullptr) throw Error("PCI function " + address + " has gone");
+
+    Device device{presence};
+    device.rdma = false;
+    device.driver = family->driver;
+    device.pci_address = address;
+    if (const auto node = parse_unsigned(function.attribute("numa_node"))) device.numa_node = static_cast<int>(*node);
+    Port& port = device.ports.emplace_back(Port{.link_layer = LinkLayer::ethernet, .pci_address = address});
+    if (presence.name != address) {
+      port.netdev = presence.name;
+      port.rate_bps = parse_unsigned(function.attribute("net/" + port.netdev + "/speed")).value_or(0) * 1'000'000;
+    }
+    return device;
+  }
+
+ private:
+  const std::string bus_;
+  const Selection named_;
+  /// By inode, so that a scan does not read the ids of a big host's hundreds of functions again.
+  std::map<std::uint64_t, bool> supported_;
+};
+
+}  // namespace
+
+std::shared_ptr<Discovery> make_discovery(const Options& options) {
+  const bool wanted = options.sources.empty() ? !options.selection.devices.empty() : options.names_source("bar");
+  return wanted ? std::make_shared<BarDiscovery>(options) : nullptr;
+}
+
+}  // namespace rdmascope::pmd::bar
