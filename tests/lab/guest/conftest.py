@@ -1,0 +1,67 @@
+"""Fixtures of the tests that run inside the guest, and their reports to the host."""
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from rig import Stub, Wire, bring_up_nics
+from support import product
+
+product.PATIENCE = 240
+TEST_TIMEOUT = 900  # Seconds.
+
+
+def pytest_addoption(parser):
+    parser.addoption("--list-to", type=Path, help="write each test's name and needs to this file")
+    parser.addoption("--report-to", type=Path, help="append the outcome of each phase of each test to this file")
+
+
+def pytest_collection_finish(session):
+    if path := session.config.getoption("--list-to"):
+        path.write_text(json.dumps({
+            item.nodeid: {mark.name: mark.args[0] for mark in item.iter_markers() if mark.name in ("kernel", "iomem")}
+            for item in session.items
+        }))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    if "RDMASCOPE_IN_GUEST" not in os.environ:
+        pytest.exit("these tests load modules and change NICs, so they run only in the guest: see doc/testing.md", 2)
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"it ran for over {TEST_TIMEOUT} s"))
+    signal.alarm(TEST_TIMEOUT)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if path := item.config.getoption("--report-to"):
+        text = report.longreprtext + "".join(f"\n--- {title} ---\n{body}" for title, body in report.sections)
+        line = {"name": item.nodeid, "phase": report.when, "outcome": report.outcome, "seconds": report.duration,
+                "text": text}
+        with path.open("a") as reports:
+            print(json.dumps(line), file=reports)
+
+
+@pytest.fixture
+def nics():
+    """The e1000e and the e1000, up, with addresses, on one hub. A test that unbinds a driver binds it again."""
+    return bring_up_nics()
+
+
+@pytest.fixture
+def wire(nics):
+    """New Soft-RoCE links, rxe0 on the e1000e and rxe1 on the e1000, whose traffic crosses the hub."""
+    links = Wire(nics)
+    yield links
+    links.remove()
+
+
+@pytest.fixture
+def stub():
+    """The stub provider, not yet loaded: `stub.load(...)` makes the device stub0."""
+    provider = Stub()
+    yield provider
+    provider.unload()

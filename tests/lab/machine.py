@@ -1,0 +1,122 @@
+#!/usr/bin/python3
+"""Boots one of Debian's kernels under QEMU and runs a shell command in it, as root, in the current directory.
+
+The guest sees this machine's files under a throw-away overlay and has no network beyond its own two NICs.
+"""
+import argparse
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from kernels import LAB, Kernel, LabError, run
+
+# Each kernel boots once, so each takes one of the two settings that decide whether a driver's BAR can be mapped.
+IOMEM = {"6.1": "relaxed", "6.12": "strict"}
+ROOT = LAB.parents[1]
+BUILD = Path(os.environ.get("RDMASCOPE_BUILD", ROOT / "build")).resolve()
+TIMEOUT = 3600  # Seconds. Emulation on a busy machine is ten times slower than on a quiet one.
+
+KERNEL_ARGUMENTS = (
+    "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests tsc=reliable no_timer_check "
+    "ipv6.disable_ipv6=1"  # Its chatter would spoil exact frame counts.
+)
+HARDWARE = """
+    -accel tcg -M q35 -cpu max -smp 2 -m 1024 -nodefaults -display none -no-reboot
+    -netdev hubport,id=n0,hubid=0 -device e1000e,netdev=n0,addr=3,romfile=,mac=52:54:00:00:00:01
+    -netdev hubport,id=n1,hubid=0 -device e1000,netdev=n1,addr=4,romfile=,mac=52:54:00:00:00:02
+    -fsdev local,id=host,path=/,security_model=none,readonly=on,multidevs=remap
+    -device virtio-9p-pci,fsdev=host,mount_tag=host,addr=8
+    -fsdev local,id=lab,path=.,security_model=none -device virtio-9p-pci,fsdev=lab,mount_tag=lab,addr=9
+    -serial file:console -initrd initrd
+""".split()
+
+
+@dataclass
+class Guest:
+    series: str
+    folder: Path  # The guest's /run/lab: the only place where its writes last.
+    iomem: str = ""
+
+    def read(self, name):
+        path = self.folder / name
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def _prepare(self, kernel, command):
+        root = self.folder / "initramfs"
+        shutil.copytree(kernel.boot_modules, root / "modules")
+        shutil.copy("/bin/busybox", root)
+        shutil.copy(LAB / "init.sh", root / "init")
+        (root / "visible").write_text("".join(f"{path}\n" for path in (ROOT, BUILD, Path.cwd(), kernel.modules)))
+        names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
+        run("cpio", "--quiet", "-o", "-H", "newc", "-O", self.folder / "initrd", input=names, cwd=root)
+        shutil.copy(kernel.stub_provider(), self.folder)
+
+        environment = {"PATH": f"{BUILD}:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root", "LANG": "C.UTF-8"}
+        environment |= {name: value for name, value in os.environ.items() if name.startswith("RDMASCOPE_")}
+        environment |= {"RDMASCOPE_BUILD": BUILD, "RDMASCOPE_IN_GUEST": 1}
+        steps = [["export", *(f"{name}={value}" for name, value in environment.items())],
+                 ["mkdir", "-p", "/lib/modules"],
+                 ["mount", "--bind", str(kernel.modules), "/lib/modules"],
+                 ["ulimit", "-l", "unlimited"],
+                 ["cd", str(Path.cwd())],
+                 ["exec", "bash", "-c", command]]
+        (self.folder / "command").write_text(" &&\n".join(map(shlex.join, steps)) + "\n")
+
+    def run(self, command, on_progress=lambda: None):
+        """Returns the command's exit status. Its output is in the files `stdout` and `stderr`."""
+        kernel = Kernel(self.series)
+        self._prepare(kernel, command)
+        arguments = f"{KERNEL_ARGUMENTS} iomem={self.iomem or IOMEM[self.series]}"
+        emulator = ["qemu-system-x86_64", *HARDWARE, "-kernel", kernel.image, "-append", arguments]
+        deadline = time.monotonic() + TIMEOUT
+        with (self.folder / "qemu").open("w") as log:
+            # The guest must not outlive us, however we end.
+            qemu = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *emulator], cwd=self.folder,
+                                    stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        try:
+            while qemu.poll() is None and time.monotonic() < deadline:
+                time.sleep(0.2)
+                on_progress()
+        finally:
+            qemu.kill()
+            qemu.wait()
+        if not self.read("status"):
+            raise LabError(f"the guest timed out or crashed:\n{self.read('qemu')}{self.read('console')[-4000:]}")
+        return int(self.read("status"))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kernel", choices=IOMEM, default="6.1")
+    parser.add_argument("--iomem", choices=IOMEM.values(), help="by default relaxed on 6.1 and strict on 6.12")
+    parser.add_argument("command", nargs=argparse.REMAINDER, help="one shell command, or a program and its arguments")
+    options = parser.parse_args()
+    if not options.command:
+        parser.error("give a command")
+
+    with tempfile.TemporaryDirectory(prefix="rdmascope-lab-") as folder:
+        guest = Guest(options.kernel, Path(folder), options.iomem)
+        with (guest.folder / "stdout").open("w+b") as out, (guest.folder / "stderr").open("w+b") as err:
+
+            def relay():
+                for source, sink in ((out, sys.stdout), (err, sys.stderr)):
+                    sink.buffer.write(source.read())
+                    sink.flush()
+
+            try:
+                return guest.run(shlex.join(options.command) if options.command[1:] else options.command[0], relay)
+            except LabError as error:
+                print(f"lab: {error}", file=sys.stderr)
+                return 125
+            finally:
+                relay()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,65 @@
+"""Runs the tests of guest/ under QEMU, in one boot for each kernel, and reports each as a test of its own."""
+import functools
+import json
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from kernels import LAB, LabError
+from machine import IOMEM, Guest
+
+GUEST_TESTS = LAB / "guest"
+PYTEST = ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "/usr/bin/python3", "-m", "pytest", "-q"]
+
+
+def cases():
+    """Lists the guest's tests here, where that is quick. None of their fixtures runs."""
+    with tempfile.NamedTemporaryFile("r") as listing:
+        result = subprocess.run([*PYTEST, "--collect-only", f"--list-to={listing.name}"], cwd=GUEST_TESTS, text=True,
+                                capture_output=True, env=os.environ | {"PYTEST_ADDOPTS": ""})
+        assert result.returncode == 0, result.stdout + result.stderr
+        tests = json.load(listing)
+    for series in IOMEM:
+        for name, needs in tests.items():
+            kernels = [s for s in IOMEM if needs.get("kernel", s) == s and needs.get("iomem", IOMEM[s]) == IOMEM[s]]
+            assert kernels, f"no guest has what {name} needs: {needs}"
+            if series in kernels:
+                yield pytest.param(series, name, id=f"{series}:{name}", marks=pytest.mark.xdist_group(f"linux{series}"))
+
+
+@pytest.fixture(scope="module")
+def boot(request, tmp_path_factory):
+    """Gives a kernel's results by test, and what to say of a test that has none. Only the selected tests run."""
+    selected = [item.callspec.params for item in request.session.items if item.path == Path(__file__)]
+
+    @functools.cache
+    def results(series):
+        guest = Guest(series, tmp_path_factory.mktemp("guest"))
+        names = [case["name"] for case in selected if case["series"] == series]
+        command = [*PYTEST, "--basetemp=/run/pytest", "--report-to=/run/lab/reports", *names]
+        try:
+            guest.run(f"cd {shlex.quote(str(GUEST_TESTS))} && {shlex.join(command)}")
+            trouble = ""
+        except LabError as error:
+            trouble = str(error)
+        reports = [json.loads(line) for line in guest.read("reports").split("\n")[:-1]]
+        return reports, trouble + guest.read("stdout")[-4000:] + guest.read("stderr")[-4000:]
+
+    return results
+
+
+@pytest.mark.parametrize("series, name", list(cases()))
+def test_in_guest(boot, series, name):
+    reports, trouble = boot(series)
+    phases = {report["phase"]: report for report in reports if report["name"] == name}
+    if failures := [report["text"] for report in phases.values() if report["outcome"] == "failed"]:
+        pytest.fail("\n".join(failures), pytrace=False)
+    if "teardown" not in phases:
+        pytest.fail(f"the guest did not finish this test:\n{trouble}", pytrace=False)
+    for report in phases.values():
+        if report["outcome"] == "skipped":
+            pytest.skip(report["text"])
