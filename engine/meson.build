@@ -7,3 +7,6 @@ subdir('capture')
 engine_deps = [model_dep]
 engine_deps += ring_dep
 engine_deps += capture_dep
+
+subdir('simd')
+engine_deps += simd_dep

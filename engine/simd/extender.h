@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/model/counter.h"
+#include "engine/model/frame.h"
+#include "engine/simd/kernels.h"
+#include "engine/simd/lane_array.h"
+
+namespace rdmascope::simd {
+
+/// Puts counters of one kind next to one another. An Extender is right in any order, and fastest in this one.
+void order_for_speed(std::vector<Counter>& counters);
+
+/// Turns one stream's raw readings into 64-bit totals that never fall, by the rules of doc/counters.md.
+///
+/// The kernels do nearly all of it. The rules themselves are in settle(), which sees only the rare lanes.
+/// Nothing allocates after construction. Times are on any one clock that never runs backwards.
+class Extender {
+ public:
+  /// All that one counter needs to go on in another Extender.
+  struct Memory {
+    std::uint64_t total = 0;
+    std::uint64_t origin = 0;
+    std::uint64_t reading = 0;
+    Nanos read_at = 0;
+    bool ever_read = false;
+    bool reset = false;  ///< The device has restarted since.
+  };
+
+  /// `rate_bps` is the port's, or 0 if unknown.
+  Extender(std::span<const Counter> counters, std::uint64_t rate_bps);
+
+  /// Where the next readings go. It moves after each extension.
+  [[nodiscard]] std::span<std::uint64_t> raw() noexcept { return {raw_, count_}; }
+  /// Nonzero for a reading that failed. Only extend_partial() looks at it, and clears it.
+  [[nodiscard]] std::span<std::uint8_t> errors() noexcept { return {errors_.data(), count_}; }
+
+  // Each takes a read that began at `start` and ended at `end`, and returns the union of the frame's flags.
+  Flags extend(Nanos start, Nanos end) noexcept;
+  Flags extend_partial(Nanos start, Nanos end) noexcept;
+  /// A read that failed as a whole.
+  Flags extend_failed(Nanos start, Nanos end) noexcept;
+
+  /// The device says that its counters have restarted, which overrides the arithmetic on the next readings.
+  void note_reset() noexcept;
+
+  [[nodiscard]] std::span<const std::uint64_t> totals() const noexcept { return {totals_.data(), count_}; }
+  [[nodiscard]] std::span<const Flags> flags() const noexcept { return {flags_.data(), count_}; }
+  /// The part of each total that was counted before the counter's last reset.
+  [[nodiscard]] std::span<const std::uint64_t> origins() const noexcept { return {origins_.data(), count_}; }
+
+  /// The least time in which one of its counters could wrap or, if it clears on read, fill.
+  [[nodiscard]] Nanos shortest_wrap() const noexcept { return shortest_wrap_; }
+
+  [[nodiscard]] Memory save(std::size_t counter) const;
+  void restore(std::size_t counter, const Memory& memory);
+
+ private:
+  /// What a lane remembers while the kernels' assumption, a good reading in the last frame, does not hold for it.
+  struct Lane {
+    Nanos read_at = 0;      ///< Valid while `unsettled`.
+    Nanos known_since = 0;  ///< Its first reading: a recent rate from before that means nothing.
+    bool unsettled = true;
+    bool ever_read = false;
+    bool reset = false;
+    std::uint8_t dips = 0;
+  };
+
+  void review(Nanos start, Nanos end) noexcept;
+  void unsettle(std::size_t i) noexcept;
+  Flags settle(std::size_t i, const Run& run, Nanos start, Nanos end) noexcept;
+  Flags count(std::size_t i, const Run& run, Nanos elapsed) noexcept;
+  Flags restart(std::size_t i, const Run& run, Nanos elapsed) noexcept;
+  Flags add(std::size_t i, std::uint64_t increase) noexcept;
+  [[nodiscard]] bool surprising(std::size_t i, const Run& run, std::uint64_t increase, Nanos elapsed) const noexcept;
+  void remember_totals(Nanos start) noexcept;
+
+  std::size_t count_;
+  std::vector<Run> runs_;
+  Batch batch_;
+  std::uint64_t* raw_;
+  std::uint64_t* previous_;
+  Nanos previous_start_ = 0;
+  Nanos shortest_wrap_;
+  Nanos safe_gap_;
+  unsigned frames_to_snapshot_ = 1;
+  bool needs_review_ = true;  ///< Some lane is unsettled or has a flag that lasts one frame.
+  Flags any_flags_ = 0;
+
+  LaneArray<std::uint64_t> readings_;  ///< `raw_` and `previous_`, which swap.
+  LaneArray<std::uint64_t> totals_;
+  LaneArray<Flags> flags_;
+  LaneArray<std::uint8_t> errors_;
+  LaneArray<std::uint8_t> rare_;
+  std::vector<std::uint64_t> origins_;
+  std::vector<Lane> lanes_;
+
+  /// Two snapshots of the totals. The recent rate is measured from the older.
+  struct Snapshot {
+    LaneArray<std::uint64_t> totals;
+    Nanos at = 0;
+  } older_, newer_;
+  bool has_snapshot_ = false;
+};
+
+}  // namespace rdmascope::simd

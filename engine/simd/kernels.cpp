@@ -1,0 +1,190 @@
+#include "engine/simd/kernels.h"
+
+#include <algorithm>
+#include <bit>
+
+// Highway includes this file again for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/simd/kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace rdmascope::simd::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+using D = hn::ScalableTag<std::uint64_t>;
+using V = hn::Vec<D>;
+
+/// All ones in those lanes of the vector at `i` that belong to `run`.
+HWY_INLINE V lanes_of(const Run& run, std::size_t i) {
+  const std::size_t before = run.begin > i ? run.begin - i : 0;
+  const std::size_t inside = std::min<std::size_t>(run.end - i, hn::Lanes(D()));
+  return hn::VecFromMask(D(), hn::AndNot(hn::FirstN(D(), before), hn::FirstN(D(), inside)));
+}
+
+struct Arrays {
+  const std::uint64_t* HWY_RESTRICT raw;
+  const std::uint64_t* HWY_RESTRICT previous;
+  std::uint64_t* HWY_RESTRICT totals;
+};
+
+/// One vector of the fast loop. It decides nothing: it ORs the increases into `added`, which is then at least the
+/// largest of them, and into `events` the borrows of wraps or the readings that have just reached their maximum.
+template <Behaviour kBehaviour>
+HWY_INLINE void add_vector(Arrays arrays, std::size_t i, V inside, V mask, V& added, V& events) {
+  const V raw = hn::Load(D(), arrays.raw + i);
+  const V total = hn::Load(D(), arrays.totals + i);
+  V increase = hn::Zero(D());
+  if constexpr (kBehaviour == Behaviour::wraps) {
+    const V difference = hn::And(hn::Sub(raw, hn::Load(D(), arrays.previous + i)), inside);
+    increase = hn::And(difference, mask);
+    events = hn::Or(events, difference);
+  } else if constexpr (kBehaviour == Behaviour::gauge) {
+    increase = hn::And(hn::Sub(raw, total), inside);
+  } else {
+    increase =
+        hn::And(kBehaviour == Behaviour::saturates ? hn::Sub(raw, hn::Load(D(), arrays.previous + i)) : raw, inside);
+    events = hn::Or(events, hn::IfThenElseZero(hn::Eq(raw, mask), increase));
+  }
+  added = hn::Or(added, increase);
+  hn::Store(hn::Add(total, increase), D(), arrays.totals + i);
+}
+
+HWY_INLINE bool any_above(V values, std::uint64_t bound) {
+  return !hn::AllFalse(D(), hn::Gt(values, hn::Set(D(), bound)));
+}
+
+/// Above this a wrapping counter's increase is impossible, or could as well be a decrease.
+HWY_INLINE std::uint64_t plain_increase(const Run& run, Nanos elapsed) {
+  return run.behaviour == Behaviour::wraps ? std::min(run.limit(elapsed), run.mask / 2) : run.limit(elapsed);
+}
+
+/// True if the run has to be sifted. Loads stay aligned: a vector that two runs share is visited by both, masked.
+template <Behaviour kBehaviour>
+HWY_INLINE bool add_run(Arrays arrays, const Run& run, Nanos elapsed) {
+  const std::size_t width = hn::Lanes(D());
+  const V mask = hn::Set(D(), run.mask);
+  const std::size_t whole_end = run.end - run.end % width;
+  V added = hn::Zero(D());
+  V events = hn::Zero(D());
+  std::size_t i = run.begin - run.begin % width;
+  if (i != run.begin) {
+    add_vector<kBehaviour>(arrays, i, lanes_of(run, i), mask, added, events);
+    i += width;
+  }
+#pragma GCC unroll 4
+  for (; i < whole_end; i += width) add_vector<kBehaviour>(arrays, i, hn::Set(D(), ~0ULL), mask, added, events);
+  if (i < run.end) add_vector<kBehaviour>(arrays, i, lanes_of(run, i), mask, added, events);
+
+  if constexpr (kBehaviour == Behaviour::gauge) return false;
+  if (any_above(added, plain_increase(run, elapsed))) return true;
+  if constexpr (kBehaviour != Behaviour::wraps) return any_above(events, 0);
+  return any_above(added, run.small_wrap) && any_above(events, run.mask);
+}
+
+/// ORs `value` into bytes[lane] for each lane that is set in `lanes`.
+HWY_INLINE void mark(V lanes, std::uint8_t value, std::uint8_t* bytes) {
+  const hn::Rebind<std::uint8_t, D> narrow;
+  const auto marks = hn::And(hn::TruncateTo(narrow, lanes), hn::Set(narrow, value));
+  hn::StoreU(hn::Or(hn::LoadU(narrow, bytes), marks), narrow, bytes);
+}
+
+/// Goes over a run again, lane by lane but still in vectors: flags saturation, and marks all that is not a plain
+/// increase or an expected wrap. It may mark too much, never too little. True if it changed anything.
+HWY_NOINLINE bool sift_run(const Batch& batch, const Run& run) {
+  const std::size_t width = hn::Lanes(D());
+  const V mask = hn::Set(D(), run.mask);
+  const V plain = hn::Set(D(), plain_increase(run, batch.elapsed_ns));
+  // A wrap surprises if increase * recent_ns > recent growth * kSurpriseFactor * elapsed. Shifts stand in for both
+  // products, rounded towards surprise.
+  const int scale = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(batch.recent_ns))) + 1 -
+                    static_cast<int>(std::bit_width(static_cast<std::uint64_t>(kSurpriseFactor * batch.elapsed_ns)));
+  V changed = hn::Zero(D());
+  for (std::size_t i = run.begin - run.begin % width; i < run.end; i += width) {
+    const V inside = lanes_of(run, i);
+    const V raw = hn::Load(D(), batch.raw + i);
+    V increase = run.behaviour == Behaviour::clears_on_read ? raw : hn::Sub(raw, hn::Load(D(), batch.previous + i));
+    V rare = hn::Zero(D());
+    if (run.behaviour == Behaviour::wraps) {
+      const auto wrapped = hn::Gt(increase, mask);
+      increase = hn::And(increase, mask);
+      const V growth =
+          hn::Sub(hn::Sub(hn::Load(D(), batch.totals + i), increase), hn::Load(D(), batch.recent_totals + i));
+      const auto expected = hn::Gt(hn::ShiftRightSame(growth, std::clamp(scale, 0, 63)),
+                                   hn::ShiftRightSame(increase, std::clamp(-scale, 0, 63)));
+      const auto large = hn::Gt(increase, hn::Set(D(), run.small_wrap));
+      rare = hn::VecFromMask(D(), hn::AndNot(expected, hn::And(wrapped, large)));
+    } else {
+      const V saturated = hn::IfThenElseZero(hn::Eq(raw, mask), inside);
+      mark(saturated, kSaturated, batch.flags + i);
+      changed = hn::Or(changed, saturated);
+    }
+    rare = hn::And(hn::Or(rare, hn::VecFromMask(D(), hn::Gt(increase, plain))), inside);
+    mark(rare, 1, batch.rare + i);
+    changed = hn::Or(changed, rare);
+  }
+  return any_above(changed, 0);
+}
+
+bool advance_runs(const Batch& batch) {
+  const Arrays arrays{batch.raw, batch.previous, batch.totals};
+  const Nanos elapsed = batch.elapsed_ns;
+  bool changed = false;
+  for (const Run& run : batch.runs) {
+    bool suspect = false;
+    if (run.behaviour == Behaviour::wraps) {
+      suspect = add_run<Behaviour::wraps>(arrays, run, elapsed);
+    } else if (run.behaviour == Behaviour::saturates) {
+      suspect = add_run<Behaviour::saturates>(arrays, run, elapsed);
+    } else if (run.behaviour == Behaviour::clears_on_read) {
+      suspect = add_run<Behaviour::clears_on_read>(arrays, run, elapsed);
+    } else {
+      suspect = add_run<Behaviour::gauge>(arrays, run, elapsed);
+    }
+    if (HWY_UNLIKELY(suspect)) changed |= sift_run(batch, run);
+  }
+  return changed;
+}
+
+void saturate_fields(std::size_t count, const std::uint64_t* HWY_RESTRICT totals,
+                     const std::uint64_t* HWY_RESTRICT shifts, const std::uint32_t* HWY_RESTRICT maxima,
+                     std::uint32_t* HWY_RESTRICT fields) {
+#if HWY_TARGET == HWY_SCALAR
+  for (std::size_t i = 0; i < count; ++i) {
+    fields[i] = static_cast<std::uint32_t>(std::min<std::uint64_t>(totals[i] >> shifts[i], maxima[i]));
+  }
+#else
+  // Most instruction sets have no 64-bit minimum, so the halves are parted first, which also doubles the lanes.
+  const hn::Repartition<std::uint32_t, D> halves;
+  const std::size_t width = hn::Lanes(D());
+#pragma GCC unroll 2
+  for (std::size_t i = 0; i < count; i += 2 * width) {
+    const auto first = hn::BitCast(halves, hn::Shr(hn::Load(D(), totals + i), hn::Load(D(), shifts + i)));
+    const auto second =
+        hn::BitCast(halves, hn::Shr(hn::Load(D(), totals + i + width), hn::Load(D(), shifts + i + width)));
+    const auto fits = hn::Eq(hn::ConcatOdd(halves, second, first), hn::Zero(halves));
+    const auto maximum = hn::Load(halves, maxima + i);
+    hn::Store(hn::IfThenElse(fits, hn::Min(hn::ConcatEven(halves, second, first), maximum), maximum), halves,
+              fields + i);
+  }
+#endif
+}
+
+}  // namespace rdmascope::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rdmascope::simd {
+
+HWY_EXPORT(advance_runs);
+HWY_EXPORT(saturate_fields);
+
+bool advance(const Batch& batch) noexcept { return HWY_DYNAMIC_DISPATCH(advance_runs)(batch); }
+
+void saturate(std::size_t count, const std::uint64_t* totals, const std::uint64_t* shifts, const std::uint32_t* maxima,
+              std::uint32_t* fields) noexcept {
+  HWY_DYNAMIC_DISPATCH(saturate_fields)(count, totals, shifts, maxima, fields);
+}
+
+}  // namespace rdmascope::simd
+#endif

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "engine/model/counter.h"
+#include "engine/model/frame.h"
+
+/// The vector loops, built for every instruction set and chosen at run time. Every array that they take is aligned to
+/// 64 bytes and padded with padded_lanes(), as LaneArray is.
+namespace rdmascope::simd {
+
+/// Neighbouring counters of one kind. Their constants stay in registers, so a lane costs three loads and a store.
+struct Run {
+  std::uint32_t begin = 0;
+  std::uint32_t end = 0;
+  Behaviour behaviour = Behaviour::wraps;
+  std::uint64_t mask = 0;
+  std::uint64_t small_wrap = 0;  ///< A wrap that adds no more than this needs no look at the recent rate.
+  double most_per_ns = 0;
+  Nanos slack_ns = 0;  ///< How much older than its read a value may be.
+  Nanos wrap_ns = 0;   ///< The least time in which it could go all the way round.
+
+  /// The most that it could have counted between two reads `elapsed` apart.
+  [[nodiscard]] std::uint64_t limit(Nanos elapsed) const noexcept {
+    // Keeps the totals far from overflow between the extender's checks for it.
+    constexpr double kCeiling = 0x1p56;
+    const double most = static_cast<double>(elapsed + slack_ns) * most_per_ns;
+    return static_cast<std::uint64_t>(static_cast<std::int64_t>(most < kCeiling ? most : kCeiling));
+  }
+};
+
+/// A wrap that adds this many times what the counter's recent rate predicts may have been a reset.
+inline constexpr std::int64_t kSurpriseFactor = 16;
+
+struct Batch {
+  std::span<const Run> runs;
+  const std::uint64_t* raw = nullptr;
+  const std::uint64_t* previous = nullptr;
+  std::uint64_t* totals = nullptr;
+  Flags* flags = nullptr;
+  const std::uint64_t* recent_totals = nullptr;  ///< The totals `recent_ns` before the previous read.
+  Nanos recent_ns = 0;
+  Nanos elapsed_ns = 0;
+  std::uint8_t* rare = nullptr;  ///< Set to 1 for each lane that needs a closer look.
+};
+
+/// Adds to each total what its reading shows, taking every decrease for a wrap, and flags the readings that have
+/// reached their maximum. False if it marked no lane rare and changed no flag, as in nearly every frame.
+[[nodiscard]] bool advance(const Batch& batch) noexcept;
+
+/// fields[i] = min(totals[i] >> shifts[i], maxima[i]).
+void saturate(std::size_t count, const std::uint64_t* totals, const std::uint64_t* shifts, const std::uint32_t* maxima,
+              std::uint32_t* fields) noexcept;
+
+}  // namespace rdmascope::simd

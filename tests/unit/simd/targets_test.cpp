@@ -1,0 +1,138 @@
+// Holds the kernels of every instruction set that this CPU runs to a plain reference.
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+#include <rapidcheck.h>
+
+#include <random>
+
+#include "engine/simd/extender.h"
+#include "tests/unit/simd/reference.h"
+
+namespace rdmascope::simd {
+namespace {
+
+constexpr std::uint64_t kRate = 100'000'000'000;
+
+class EveryTarget : public testing::TestWithParam<std::int64_t> {
+  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+using Random = std::mt19937_64;
+
+/// Spread evenly over the orders of magnitude.
+std::uint64_t any_size(Random& random, unsigned bits) { return random() >> (63 - random() % bits); }
+
+std::vector<Counter> mixed_counters(Random& random) {
+  constexpr std::uint8_t kWidths[] = {4, 8, 16, 24, 32, 40, 48, 56, 64};
+  std::vector<Counter> counters;
+  for (std::uint64_t runs = 1 + random() % 6; runs > 0; --runs) {
+    const Counter counter{
+        .unit = random() % 2 == 0 ? Unit::bytes : Unit::packets,
+        .bits = random() % 4 == 0 ? static_cast<std::uint8_t>(1 + random() % 64) : kWidths[random() % 9],
+        .behaviour = random() % 2 == 0 ? Behaviour::wraps : static_cast<Behaviour>(random() % 4),
+        .refresh_ns = random() % 4 == 0 ? 10 * kMillisecond : 0};
+    counters.insert(counters.end(), 1 + random() % 19, counter);
+  }
+  return counters;
+}
+
+/// A register that mostly counts, starts near its top, and now and then jumps or restarts.
+std::uint64_t next_reading(Random& random, const Counter& counter, std::uint64_t last, std::uint64_t pace, bool fault) {
+  if (fault) return (random() % 3 == 0 ? ~0ULL : any_size(random, 64)) & counter.mask();
+  const std::uint64_t step = random() % (pace + 1);
+  if (counter.behaviour == Behaviour::wraps) return (last + step) & counter.mask();
+  const std::uint64_t from = counter.behaviour == Behaviour::saturates ? last : 0;
+  return step > counter.mask() - from ? counter.mask() : from + step;
+}
+
+TEST_P(EveryTarget, ExtendsMixedCountersExactlyAsTheRulesSay) {
+  EXPECT_TRUE(rc::check([](std::uint64_t seed) {
+    Random random(seed);
+    const std::vector<Counter> counters = mixed_counters(random);
+    Extender extender(counters, kRate);
+    std::vector<ReferenceCounter> references;
+    std::vector<std::uint64_t> readings;
+    std::vector<std::uint64_t> paces;
+    for (const Counter& counter : counters) {
+      references.emplace_back(counter, kRate);
+      readings.push_back(~any_size(random, 28) & counter.mask());
+      paces.push_back(any_size(random, 20));
+    }
+    // Some cases are calm, or the fast loop would hardly ever be on its own.
+    const std::uint64_t calm = 20 + any_size(random, 16);
+    const auto period = static_cast<Nanos>(1000 + any_size(random, 24));
+    Nanos now = kSecond;
+    for (int frame = 0; frame < 200; ++frame) {
+      now += random() % calm == 0 ? 1000 * period : period;
+      const bool device_reset = random() % (4 * calm) == 0;
+      if (device_reset) extender.note_reset();
+      bool partial = false;
+      std::vector<Flags> expected;
+      for (std::size_t i = 0; i < counters.size(); ++i) {
+        if (random() % calm == 0) paces[i] = any_size(random, 22);
+        readings[i] = next_reading(random, counters[i], readings[i], paces[i], random() % calm == 0);
+        const bool fails = random() % calm == 0;
+        partial |= fails;
+        extender.raw()[i] = fails ? random() : readings[i];
+        extender.errors()[i] = fails ? EIO : 0;
+        if (device_reset) references[i].note_reset();
+        expected.push_back(references[i].read(fails ? std::nullopt : std::optional(readings[i]), now, now + 500));
+      }
+      const Flags any = partial ? extender.extend_partial(now, now + 500) : extender.extend(now, now + 500);
+      Flags expected_any = 0;
+      for (std::size_t i = 0; i < counters.size(); ++i) {
+        expected_any |= expected[i];
+        if (extender.totals()[i] == references[i].total && extender.flags()[i] == expected[i]) continue;
+        RC_FAIL("frame " + std::to_string(frame) + ", " + std::string(to_string(counters[i].behaviour)) + " at " +
+                std::to_string(counters[i].bits) + " bits: " + std::to_string(extender.totals()[i]) + " with flags " +
+                std::to_string(extender.flags()[i]) + ", not " + std::to_string(references[i].total) + " with " +
+                std::to_string(expected[i]));
+      }
+      RC_ASSERT(any == expected_any);
+    }
+  }));
+}
+
+TEST_P(EveryTarget, KeepsWrapsAndSaturationInTheVectorLoop) {
+  const simd::Run runs[] = {{0, 37, Behaviour::wraps, 0xffffff, 4095, 1e3},
+                            {37, 64, Behaviour::saturates, 0xffff, 4095, 1e3}};
+  LaneArray<std::uint64_t> raw(64), previous(64), totals(64), recent(64);
+  LaneArray<Flags> flags(64);
+  LaneArray<std::uint8_t> rare(64);
+  for (std::size_t i = 0; i < 64; ++i) {
+    totals[i] = previous[i] = i < 37 ? 0xffff00 : 0xff00;
+    raw[i] = i < 37 ? 10'000 : 0xffff;
+  }
+  EXPECT_TRUE(advance(
+      {runs, raw.data(), previous.data(), totals.data(), flags.data(), recent.data(), 1'000'000, 1000, rare.data()}));
+  for (std::size_t i = 0; i < 64; ++i) {
+    EXPECT_EQ(rare[i], 0) << i;
+    EXPECT_EQ(totals[i], i < 37 ? 0x1000000U + 10'000 : 0xffffU) << i;
+    EXPECT_EQ(flags[i], i < 37 ? 0 : kSaturated) << i;
+  }
+}
+
+TEST_P(EveryTarget, StopsPmaFieldsAtTheirMaximumAndNeverTruncates) {
+  EXPECT_TRUE(rc::check([](std::uint64_t seed) {
+    Random random(seed);
+    const std::size_t count = 1 + random() % 150;
+    LaneArray<std::uint64_t> totals(count), shifts(count);
+    LaneArray<std::uint32_t> maxima(count), fields(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      shifts[i] = random() % 2 * 2;
+      maxima[i] = UINT32_MAX >> (32 - (4 << random() % 4));
+      totals[i] = random() % 2 == 0 ? any_size(random, 64) : (std::uint64_t{maxima[i]} << shifts[i]) + random() % 9 - 4;
+    }
+    saturate(count, totals.data(), shifts.data(), maxima.data(), fields.data());
+    for (std::size_t i = 0; i < count; ++i) {
+      RC_ASSERT(fields[i] == std::min<std::uint64_t>(totals[i] / (shifts[i] == 0 ? 1 : 4), maxima[i]));
+    }
+  }));
+}
+
+INSTANTIATE_TEST_SUITE_P(Simd, EveryTarget, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return hwy::TargetName(target.param); });
+
+}  // namespace
+}  // namespace rdmascope::simd
