@@ -2,6 +2,7 @@ subdir('base')
 subdir('model')
 subdir('ring')
 subdir('capture')
+subdir('export')
 
 # Each folder adds its library to this list.
 engine_deps = [model_dep]
@@ -10,3 +11,4 @@ engine_deps += capture_dep
 
 subdir('simd')
 engine_deps += simd_dep
+engine_deps += export_dep

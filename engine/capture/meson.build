@@ -5,6 +5,7 @@ capture_dep = declare_dependency(
     'capture',
     files(
       'block_codec.cpp',
+      'csv/layout.cpp',
       'file.cpp',
       'host_clock.cpp',
       'input.cpp',
