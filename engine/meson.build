@@ -1,5 +1,6 @@
 subdir('base')
 subdir('model')
+subdir('sim')
 subdir('ring')
 subdir('capture')
 subdir('export')
@@ -12,3 +13,4 @@ engine_deps += capture_dep
 subdir('simd')
 engine_deps += simd_dep
 engine_deps += export_dep
+engine_deps += sim_dep
