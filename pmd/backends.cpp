@@ -6,6 +6,7 @@
 #include "engine/base/text.h"
 #include "pmd/bar/bar.h"
 #include "pmd/sim/sim.h"
+#include "pmd/sysfs/sysfs.h"
 
 namespace rdmascope::pmd {
 namespace {
@@ -30,7 +31,7 @@ const std::vector<Maker<Source>> kSources{
 
     // mad
 
-    // sysfs
+    {"sysfs", sysfs::make_source},
 
     // ethtool
 };
@@ -39,7 +40,7 @@ const std::vector<Maker<Source>> kSources{
 const std::vector<Maker<Discovery>> kDiscoveries{
     {"sim", sim::make_discovery},
 
-    // sysfs
+    {"sysfs", sysfs::make_discovery},
 
     // mad
 

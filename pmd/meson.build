@@ -2,6 +2,7 @@
 pmd_deps = []
 subdir('bar')
 subdir('sim')
+subdir('sysfs')
 
 pmd_dep = declare_dependency(
   dependencies: [model_dep, pmd_deps],

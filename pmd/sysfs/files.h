@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+/// Looking around in sysfs, where any file may be absent or refuse to be read: that gives an empty result. Only a
+/// shortage of descriptors or memory throws an Error, since it says nothing about the file.
+namespace rdmascope::pmd::sysfs {
+
+enum class Entries : bool { all, files };
+
+/// In alphabetical order.
+[[nodiscard]] std::vector<std::string> list_directory(const std::string& path, Entries wanted = Entries::all);
+
+/// The first line, trimmed.
+[[nodiscard]] std::string read_attribute(const std::string& path);
+
+/// The last component of a symbolic link's target.
+[[nodiscard]] std::string link_name(const std::string& path);
+
+/// False in a copy made of plain files.
+[[nodiscard]] bool served_by_kernel(const std::string& path);
+
+[[nodiscard]] inline std::string devices_directory(const std::string& root) { return root + "/class/infiniband"; }
+
+}  // namespace rdmascope::pmd::sysfs

@@ -1,0 +1,17 @@
+sysfs_dep = declare_dependency(
+  dependencies: [model_dep, fmt],
+  link_with: static_library(
+    'sysfs',
+    files(
+      'discovery.cpp',
+      'family.cpp',
+      'file_driver.cpp',
+      'files.cpp',
+      'kept_fd.cpp',
+      'parse.cpp',
+      'source.cpp',
+    ),
+    dependencies: [model_dep, fmt],
+  ),
+)
+pmd_deps += sysfs_dep
