@@ -13,20 +13,31 @@ namespace {
 
 int create(const std::string& path, Existing existing) {
   if (path == "-") return ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-  struct stat found {};
-  if (::stat(path.c_str(), &found) == 0 && (S_ISCHR(found.st_mode) || S_ISFIFO(found.st_mode))) {
-    return ::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY);
-  }
+  if (is_stream(path)) return ::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY);
   return ::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | (existing == Existing::replace ? O_TRUNC : O_EXCL),
                 0666);
 }
 
+[[noreturn]] void refuse(const std::string& path) {
+  throw Error(path + " already exists; choose another name, or give --force to overwrite it");
+}
+
 }  // namespace
+
+bool is_stream(const std::string& path) {
+  struct stat found {};
+  return path == "-" || (::stat(path.c_str(), &found) == 0 && (S_ISCHR(found.st_mode) || S_ISFIFO(found.st_mode)));
+}
+
+void check_vacant(const std::string& path, Existing existing) {
+  struct stat found {};
+  if (existing == Existing::refuse && !is_stream(path) && ::lstat(path.c_str(), &found) == 0) refuse(path);
+}
 
 File::File(const std::string& path, Existing existing)
     : name_(path == "-" ? "standard output" : path), fd_(create(path, existing)) {
   if (fd_) return;
-  if (errno == EEXIST) throw Error(name_ + " already exists; choose another name, or give --force to overwrite it");
+  if (errno == EEXIST) refuse(path);
   throw Error("cannot create " + name_ + ": " + errno_text(errno));
 }
 

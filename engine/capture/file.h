@@ -10,6 +10,12 @@ namespace rdmascope::capture {
 /// What to do about a file that is in the way.
 enum class Existing : bool { refuse, replace };
 
+/// Standard output ("-"), a device or a pipe.
+[[nodiscard]] bool is_stream(const std::string& path);
+
+/// Throws the Error that File would if something is in the way: for looking at several paths before creating any.
+void check_vacant(const std::string& path, Existing existing);
+
 /// A file that is only ever appended to. Each call throws an Error that names it and the cause.
 class File {
  public:
