@@ -26,7 +26,7 @@ std::vector<cli::Command> all() {
 
       // serve
 
-      // simulate
+      simulate_command(),
   };
 }
 

@@ -9,4 +9,6 @@ namespace rdmascope::commands {
 /// In the order of --help.
 [[nodiscard]] std::vector<cli::Command> all();
 
+[[nodiscard]] cli::Command simulate_command();
+
 }  // namespace rdmascope::commands

@@ -4,6 +4,7 @@ commands_dep = declare_dependency(
     'commands',
     files(
       'commands.cpp',
+      'simulate.cpp',
     ),
     dependencies: app_deps,
   ),

@@ -7,7 +7,6 @@ constexpr Nanos kShortestDisturbance = 3 * kMillisecond;
 constexpr Nanos kLongestDisturbance = 8 * kMillisecond;
 // A disturbance falls inside a collective, so that there is traffic for it to slow down and to recover to.
 constexpr Nanos kTrafficAround = 5 * kMillisecond;
-constexpr Nanos kLeastPeriodsApart = 50;
 
 const Scenario& checked_scenario(const Settings& settings) {
   const Scenario& scenario = find_scenario(settings.scenario);
@@ -22,10 +21,9 @@ Job::Job(const Settings& settings)
       fan_in_(settings.fan_in),
       hosts_(scenario_.ring + fan_in_ - 1),
       duration_(settings.duration_ns),
-      spacing_(std::max(settings.spacing_ns, kLeastPeriodsApart * settings.period_ns)),
+      spacing_(settings.spacing()),
       random_(settings.seed, Random::Use::workload),
-      fabric_(hosts_, settings.rate_bps, scenario_.nic == Nic::infiniband ? LinkLayer::infiniband : LinkLayer::ethernet,
-              settings.seed) {
+      fabric_(hosts_, settings.rate_bps, link_layer_of(scenario_.nic), settings.seed) {
   restore();
   if (!scenario_.disturbances.empty()) plan_disturbance(random_.time_between(spacing_ / 4, spacing_ / 2));
 }

@@ -2,7 +2,7 @@ sim_dep = declare_dependency(
   dependencies: model_dep,
   link_with: static_library(
     'sim',
-    files('fabric.cpp', 'job.cpp', 'nic.cpp', 'play.cpp', 'scenario.cpp', 'truth.cpp'),
-    dependencies: model_dep,
+    files('fabric.cpp', 'job.cpp', 'nic.cpp', 'play.cpp', 'scenario.cpp', 'tape.cpp', 'truth.cpp'),
+    dependencies: [model_dep, fmt],
   ),
 )

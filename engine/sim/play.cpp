@@ -56,7 +56,7 @@ class Sampler {
                   .driver = "mlx5",
                   .port = 1,
                   .source = "sim",
-                  .link_layer = nic == Nic::infiniband ? LinkLayer::infiniband : LinkLayer::ethernet,
+                  .link_layer = link_layer_of(nic),
                   .rate_bps = settings_.rate_bps,
                   .period_ns = settings_.period_ns,
                   .read_cost_ns = kReadCost,
@@ -100,6 +100,12 @@ class Sampler {
 };
 
 }  // namespace
+
+std::vector<std::string> host_names(const Scenario& scenario) {
+  std::vector<std::string> names;
+  for (const std::size_t host : scenario.observed) names.push_back(host_name(host));
+  return names;
+}
 
 std::vector<TrueEpisode> play(const Settings& settings, FrameSink& sink) {
   Job job(settings);

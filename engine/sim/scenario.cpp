@@ -10,9 +10,14 @@ namespace rdmascope::sim {
 namespace {
 
 constexpr std::uint64_t kGigabit = 1'000'000'000;
+constexpr Nanos kLongestRun = 3600 * kSecond;
 
 void require(bool holds, const char* complaint) {
   if (!holds) throw UsageError(complaint);
+}
+
+void check_period(Nanos period) {
+  require(period >= kMicrosecond && period <= 10 * kSecond, "the period must be from 1us to 10s");
 }
 
 }  // namespace
@@ -49,12 +54,25 @@ const Scenario& find_scenario(std::string_view name) {
   throw UsageError("there is no scenario '" + printable(name) + "'; the scenarios are " + join(names));
 }
 
+Nanos Settings::spacing() const { return std::max(spacing_ns, 50 * period_ns); }
+
+void Settings::change_period(Nanos period) {
+  check_period(period);
+  const auto scaled = [](Nanos length, Nanos to, Nanos from) {
+    return static_cast<Nanos>(static_cast<double>(length) / static_cast<double>(from) * static_cast<double>(to));
+  };
+  const Nanos old_spacing = spacing();
+  jitter_ns = scaled(jitter_ns, period, period_ns);
+  period_ns = period;
+  if (spacing() != old_spacing) duration_ns = std::min(scaled(duration_ns, spacing(), old_spacing), kLongestRun);
+}
+
 void Settings::check() const {
   require(rate_bps >= 10 * kGigabit && rate_bps <= 1600 * kGigabit, "the line rate must be from 10G to 1600G");
   require(fan_in >= 2 && fan_in <= 64, "the fan-in must be from 2 to 64");
-  require(period_ns >= kMicrosecond && period_ns <= 10 * kSecond, "the period must be from 1us to 10s");
+  check_period(period_ns);
   require(jitter_ns >= 0 && jitter_ns < period_ns, "the jitter must be less than the period");
-  require(duration_ns >= 2 * period_ns && duration_ns <= 3600 * kSecond,
+  require(duration_ns >= 2 * period_ns && duration_ns <= kLongestRun,
           "the duration must be from two periods to an hour");
 }
 

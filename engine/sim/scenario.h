@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/base/nanos.h"
+#include "engine/model/device.h"
 
 namespace rdmascope::sim {
 
@@ -23,6 +24,10 @@ enum class Disturbance : std::uint8_t {
 
 /// Which counters the observed NICs have.
 enum class Nic : std::uint8_t { roce, roce_without_traffic, infiniband };
+
+[[nodiscard]] constexpr LinkLayer link_layer_of(Nic nic) {
+  return nic == Nic::infiniband ? LinkLayer::infiniband : LinkLayer::ethernet;
+}
 
 /// A job's hosts pass data round a ring in bursts, and now and then something disturbs them.
 struct Scenario {
@@ -48,9 +53,13 @@ struct Settings {
   Nanos period_ns = 100 * kMicrosecond;
   Nanos jitter_ns = 0;  ///< Each read is late by up to this much. Less than the period.
   Nanos duration_ns = 500 * kMillisecond;
-  Nanos spacing_ns = 50 * kMillisecond;      ///< Between disturbances, on average; never under 50 periods.
+  Nanos spacing_ns = 50 * kMillisecond;      ///< Between disturbances, on average.
   Nanos start_ns = 1'735'701'120 * kSecond;  ///< Unix time: 2025-01-01 03:12:00 UTC.
 
+  /// `spacing_ns`, or 50 periods if that is longer: disturbances stay well apart however they are sampled.
+  [[nodiscard]] Nanos spacing() const;
+  /// Keeps the jitter's share of the period, and the number of disturbances.
+  void change_period(Nanos period);
   /// Throws a UsageError that names the setting and its range.
   void check() const;
 };

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "engine/base/nanos.h"
+#include "engine/sim/scenario.h"
 
 namespace rdmascope::sim {
 
@@ -37,5 +39,8 @@ struct TrueEpisode {
 
   bool operator==(const TrueEpisode&) const = default;
 };
+
+/// The settings, and the episodes under the keys that `analyze --json` uses.
+[[nodiscard]] std::string to_json(const Settings& settings, std::span<const TrueEpisode> episodes);
 
 }  // namespace rdmascope::sim

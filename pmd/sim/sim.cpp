@@ -7,74 +7,119 @@
 namespace rdmascope::pmd::sim {
 namespace {
 
-/// In the middle of the third burst, when every register that moves is moving.
-constexpr Nanos kWrapTime = 212 * kMillisecond;
+using rdmascope::sim::find_scenario;
+using rdmascope::sim::Nic;
+using rdmascope::sim::Scenario;
+using rdmascope::sim::Settings;
+
+/// Between the first disturbance and the second, so that whatever moves in one wraps in the second.
+constexpr Nanos kWrapTime = 150 * kMillisecond;
+
+Settings demo_settings(const Options& options) {
+  // Time for each of the mixed scenario's disturbances, and no whole number of seconds, so that a view by the second
+  // does not repeat itself.
+  Settings settings{.duration_ns = 1470 * kMillisecond, .spacing_ns = 200 * kMillisecond};
+  if (!options.scenario.empty()) settings.scenario = options.scenario;
+  return settings;
+}
+
+/// What every simulated NIC shares, and nothing writes.
+struct World {
+  explicit World(const Settings& settings) : tape(settings) {}
+
+  Tape tape;
+  Nanos start = monotonic_now();
+};
 
 /// Has registers of its own, so that it shares nothing with a fellow on another thread.
 class SimDriver final : public Driver {
  public:
-  SimDriver(unsigned nic, Nanos start, std::span<const Counter> chosen)
-      : nic_(nic), start_(start), registers_(totals_at(nic, kWrapTime)), reader_(registers_.open_reader(chosen)) {}
+  SimDriver(std::shared_ptr<const World> world, const RegisterLayout& layout, std::size_t nic,
+            std::span<const Counter> chosen)
+      : world_(std::move(world)),
+        head_(world_->tape, nic),
+        registers_(layout, head_.at(kWrapTime)),
+        reader_(registers_.open_reader(chosen)) {}
 
   ReadResult read(std::span<std::uint64_t> raw, std::span<std::uint8_t> errors) noexcept override {
-    registers_.store(totals_at(nic_, monotonic_now() - start_));
+    registers_.store(head_.at(monotonic_now() - world_->start));
     return reader_->read(raw, errors);
   }
 
  private:
-  unsigned nic_;
-  Nanos start_;
+  std::shared_ptr<const World> world_;
+  Tape::Head head_;
   RegisterFile registers_;
   std::unique_ptr<Driver> reader_;
 };
 
 class SimSource final : public Source {
  public:
+  explicit SimSource(Settings settings)
+      : settings_(std::move(settings)), layout_(find_scenario(settings_.scenario).nic) {}
+
   [[nodiscard]] std::string_view name() const override { return "sim"; }
 
   [[nodiscard]] Survey survey(const Device& device) override {
     if (!device.simulated) return {};
-    const auto open = [this, nic = static_cast<unsigned>(device.instance - 1)](std::span<const Counter> chosen) {
-      std::call_once(started_, [this] { start_ = monotonic_now(); });
-      return std::make_unique<SimDriver>(nic, start_, chosen);
+    const auto open = [this, nic = device.instance - 1](std::span<const Counter> chosen) {
+      // Simulated time begins when the first driver is opened.
+      std::call_once(started_, [this] { world_ = std::make_shared<World>(settings_); });
+      return std::make_unique<SimDriver>(world_, layout_, nic, chosen);
     };
     return {.offers = {{.port = 1,
-                        .counters = RegisterFile::counters(),
+                        .counters = layout_.counters(),
                         .burden = Burden::registers,
                         .default_period_ns = 20 * kMicrosecond,
                         .open = open}}};
   }
 
  private:
+  Settings settings_;
+  RegisterLayout layout_;
   std::once_flag started_;
-  Nanos start_ = 0;  ///< Simulated time begins when the first driver is opened.
+  std::shared_ptr<const World> world_;
 };
 
+/// Each of the scenario's observed hosts appears as a NIC of this one.
 class SimDiscovery final : public Discovery {
  public:
+  explicit SimDiscovery(const Settings& settings)
+      : scenario_(find_scenario(settings.scenario)), rate_bps_(settings.rate_bps) {}
+
   [[nodiscard]] std::vector<Presence> scan() override {
     std::vector<Presence> nics;
-    for (unsigned nic = 0; nic < kNics; ++nic)
+    for (std::size_t nic = 0; nic < scenario_.observed.size(); ++nic) {
       nics.push_back({.name = "sim" + std::to_string(nic), .instance = nic + 1});
+    }
     return nics;
   }
 
   [[nodiscard]] Device describe(const Presence& presence) override {
     Device device{presence};
     device.simulated = true;
-    device.driver = "irdma";
+    device.driver = scenario_.nic == Nic::roce ? "irdma" : "mlx5";
     device.node_type = NodeType::ca;
-    device.metadata = {{"hca_type", "simulated E830"}};
-    device.ports = {{.link_layer = LinkLayer::ethernet,
-                     .rate_bps = kLineRateBps,
+    device.metadata = {{"hca_type", "simulated"}};
+    device.ports = {{.link_layer = link_layer_of(scenario_.nic),
+                     .rate_bps = rate_bps_,
                      .metadata = {{"state", "4: ACTIVE"}, {"phys_state", "5: LinkUp"}}}};
     return device;
   }
+
+ private:
+  const Scenario& scenario_;
+  std::uint64_t rate_bps_;
 };
 
 }  // namespace
 
-std::shared_ptr<Discovery> make_discovery(const Options& /*options*/) { return std::make_shared<SimDiscovery>(); }
-std::shared_ptr<Source> make_source(const Options& /*options*/) { return std::make_shared<SimSource>(); }
+std::shared_ptr<Discovery> make_discovery(const Options& options) {
+  return std::make_shared<SimDiscovery>(demo_settings(options));
+}
+
+std::shared_ptr<Source> make_source(const Options& options) {
+  return std::make_shared<SimSource>(demo_settings(options));
+}
 
 }  // namespace rdmascope::pmd::sim

@@ -8,6 +8,7 @@
 #include "engine/base/error.h"
 #include "engine/model/schema_codec.h"
 #include "engine/sim/dcqcn.h"
+#include "engine/sim/tape.h"
 
 namespace rdmascope::sim {
 namespace {
@@ -184,6 +185,30 @@ TEST(Simulator, StreamsAreMarkedSimulatedAndDoNotGiveTheScenarioAway) {
   for (const char* name : {"incast", "loss", "slow_receiver"}) {
     EXPECT_EQ(encode_schema(Played(brief(name)).traces[0].schema), encode_schema(healthy.traces[0].schema));
   }
+}
+
+TEST(Tape, TotalsNeverFallAndDoNotDependOnWhenTheyWereLastRead) {
+  const Settings settings = brief("cc_ignored");
+  const Tape tape(settings);
+  Tape::Head often(tape, 1);
+  Tape::Totals before{};
+  for (Nanos time = 0; time < 2 * settings.duration_ns + kMillisecond; time += 1700) {
+    const Tape::Totals totals = often.at(time);
+    ASSERT_TRUE(std::ranges::equal(before, totals, std::less_equal())) << time;
+    // 1.7 us on the line hold 19 packets.
+    ASSERT_LE(totals[kTxPackets] - before[kTxPackets], 21) << time;
+    before = totals;
+    ASSERT_TRUE(time % 1000 != 0 || totals == Tape::Head(tape, 1).at(time)) << time;
+  }
+}
+
+TEST(Tape, LoopsWhatTheFabricCountedForYears) {
+  const Settings settings = brief("incast");
+  const Played run(settings);
+  const double cnps = run.of("node1").growth("cnp_sent", run.first(Cause::incast));
+  constexpr Nanos kLoops = 10'000'000'000;
+  const Tape tape(settings);
+  EXPECT_EQ(Tape::Head(tape, 0).at(kLoops * settings.duration_ns)[kCnpsSent], cnps * kLoops);
 }
 
 TEST(Dcqcn, TheFirstCnpHalvesTheRateAndFastRecoveryWinsBackHalfOfTheRest) {
