@@ -20,7 +20,8 @@ def test_the_stub_provider_is_seen_by_sysfs_and_by_iproute2(stub):
     stub.load(base=5)
     assert (DEVICES / "stub0/ports/1/counters/symbol_error").read_text() == f"{0x0405}\n"  # Bytes 4 and 5.
     assert rdma_statistic("stub0/1") == {"fixed_a": 1005, "fixed_b": 3005, "fixed_c": 5005}
-    stub.bind_qp(7)
+    sh("rdma statistic qp set link stub0/1 auto pid on")
+    stub.set(add_qp=7)
     (bound,) = json.loads(sh("rdma -j statistic qp show link stub0/1"))
     assert (bound["cntn"], bound["pid"], bound["fixed_b"]) == (7, os.getpid(), 3007)
 

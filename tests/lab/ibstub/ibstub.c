@@ -135,6 +135,13 @@ static int create_qp(struct ib_qp* qp, struct ib_qp_init_attr* attr, struct ib_u
   return 0;
 }
 
+static int modify_qp(struct ib_qp* qp, struct ib_qp_attr* attr, int mask, struct ib_udata* user) { return 0; }
+
+static int query_qp(struct ib_qp* qp, struct ib_qp_attr* attr, int mask, struct ib_qp_init_attr* initial) {
+  *attr = (struct ib_qp_attr){.qp_state = IB_QPS_INIT, .port_num = 1};
+  return 0;
+}
+
 static int destroy_qp(struct ib_qp* qp, struct ib_udata* user) { return 0; }
 
 static int counter_bind_qp(struct rdma_counter* set, struct ib_qp* qp) {
@@ -162,6 +169,7 @@ static int counter_update_stats(struct rdma_counter* set) {
 
 static int add_qp(const char* text, const struct kernel_param* parameter) {
   struct ib_qp_init_attr attr = {.qp_type = IB_QPT_RC, .port_num = 1};
+  struct ib_qp_attr first_step = {.qp_state = IB_QPS_INIT, .port_num = 1};
   struct ib_qp* qp;
 
   if (!stub || qp_count == MAX_QPS || kstrtou32(text, 0, &next_qp_number)) return -EINVAL;
@@ -171,7 +179,7 @@ static int add_qp(const char* text, const struct kernel_param* parameter) {
   qp->res.task = get_task_struct(current);
   qp->res.user = true;
   qps[qp_count++] = qp;
-  return 0;
+  return ib_modify_qp(qp, &first_step, IB_QP_STATE | IB_QP_PORT);  // Binds it, if the port is in auto mode.
 }
 module_param_call(add_qp, add_qp, NULL, NULL, 0200);
 MODULE_PARM_DESC(add_qp, "Write a number to make a QP of that number, which can be bound to a counter set");
@@ -189,6 +197,8 @@ static struct ib_device_ops ops = {
     .get_hw_stats = get_hw_stats,
     .modify_hw_stat = modify_hw_stat,
     .create_qp = create_qp,
+    .modify_qp = modify_qp,
+    .query_qp = query_qp,
     .destroy_qp = destroy_qp,
     .counter_bind_qp = counter_bind_qp,
     .counter_unbind_qp = counter_unbind_qp,
