@@ -4,3 +4,4 @@ subdir('cli')
 app_deps = [cli_dep, pmd_dep, engine_deps, fmt]
 
 subdir('commands')
+subdir('examples')

@@ -27,10 +27,10 @@ inline constexpr Nanos kSecond = 1'000'000'000;
 
 [[nodiscard]] constexpr double to_seconds(Nanos time) noexcept { return static_cast<double>(time) / kSecond; }
 
-/// Returns early when a signal arrives.
-inline void sleep_for(Nanos length) noexcept {
+/// Returns early, and false, when a signal arrives.
+inline bool sleep_for(Nanos length) noexcept {
   const timespec request = to_timespec(length);
-  ::nanosleep(&request, nullptr);
+  return ::nanosleep(&request, nullptr) == 0;
 }
 
 }  // namespace rdmascope

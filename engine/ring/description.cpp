@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "engine/model/schema_codec.h"
 #include "engine/ring/files.h"
@@ -40,9 +41,7 @@ void check_slots(const layout::Geometry& geometry, const Schema& schema) {
   require(geometry.first_seq < layout::kMaxSeq, "its first sequence number is out of range");
 }
 
-}  // namespace
-
-Fd open_ring(const std::string& path) {
+Fd open_file(const std::string& path) {
   Fd file = open_to_read(path);
   if (!file && errno == ELOOP) throw SystemError("it is a symbolic link, which no engine makes", ELOOP);
   if (!file && errno == EACCES) {
@@ -53,7 +52,7 @@ Fd open_ring(const std::string& path) {
   return file;
 }
 
-Description read_description(const Fd& file) {
+Description describe(Fd file) {
   struct stat found {};
   if (::fstat(file.get(), &found) != 0) throw_errno("examining it failed");
   if (!S_ISREG(found.st_mode)) throw Error("it is not a regular file");
@@ -72,9 +71,21 @@ Description read_description(const Fd& file) {
   std::string encoded(geometry.schema_bytes, '\0');
   const ssize_t size = ::pread(file.get(), encoded.data(), encoded.size(), static_cast<off_t>(geometry.schema_offset));
   require(size == static_cast<ssize_t>(encoded.size()), "it has been truncated");
-  Description description{geometry, decode_schema(encoded)};
+  Description description{std::move(file), geometry, decode_schema(encoded)};
   check_slots(geometry, description.schema);
   return description;
+}
+
+}  // namespace
+
+Description open_ring(const std::string& path) {
+  try {
+    return describe(open_file(path));
+  } catch (const SystemError& error) {
+    throw SystemError("cannot attach to " + path + ": " + error.what(), error.code());
+  } catch (const Error& error) {
+    throw Error("cannot attach to " + path + ": " + error.what());
+  }
 }
 
 }  // namespace rdmascope::ring

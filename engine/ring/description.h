@@ -8,16 +8,14 @@
 
 namespace rdmascope::ring {
 
-/// The part of a ring file that never changes.
+/// A ring file, open to read, and the part of it that never changes.
 struct Description {
-  layout::Geometry geometry;
+  Fd file;
+  layout::Geometry geometry{};
   Schema schema;
 };
 
-/// Read-only. Throws a SystemError, whose text leaves naming the file to the caller.
-[[nodiscard]] Fd open_ring(const std::string& path);
-
-/// Throws an Error unless every offset and size is aligned and inside the file.
-[[nodiscard]] Description read_description(const Fd& file);
+/// Throws an Error that names the file, unless every offset and size is aligned and inside it.
+[[nodiscard]] Description open_ring(const std::string& path);
 
 }  // namespace rdmascope::ring

@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cerrno>
-#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <vector>
@@ -22,15 +21,6 @@ namespace {
 
 constexpr const char* kLockFile = ".engine.lock";
 constexpr const char* kDraftPrefix = ".draft-";
-
-std::string absolute(std::string path) {
-  if (path.empty()) throw UsageError("the ring directory has an empty name");
-  while (path.size() > 1 && path.back() == '/') path.pop_back();
-  if (path.front() == '/') return path;
-  std::array<char, PATH_MAX> current{};
-  if (::getcwd(current.data(), current.size()) == nullptr) throw_errno("cannot find the ring directory " + path);
-  return std::string(current.data()) + '/' + path;
-}
 
 std::optional<gid_t> find_group(const std::string& name) {
   if (name.empty()) return std::nullopt;

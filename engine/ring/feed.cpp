@@ -46,12 +46,6 @@ struct Turn {
   bool operator<(const Turn& other) const noexcept { return time > other.time; }
 };
 
-/// False if a signal ended it.
-bool nap_for(Nanos length) {
-  const timespec request = to_timespec(length);
-  return length <= 0 || ::nanosleep(&request, nullptr) == 0;
-}
-
 }  // namespace
 
 struct Feed::State {
@@ -280,7 +274,8 @@ Feed::~Feed() = default;
 std::size_t Feed::pump(FrameSink& sink, Nanos timeout) {
   const Nanos start = monotonic_now();
   for (Nanos left = timeout;;) {
-    const bool interrupted = !nap_for(std::min(state_->next_delivery - monotonic_now(), left));
+    const Nanos nap = std::min(state_->next_delivery - monotonic_now(), left);
+    const bool interrupted = nap > 0 && !sleep_for(nap);
     const std::size_t frames = state_->visit(sink);
     left = timeout - (monotonic_now() - start);
     if (frames != 0 || interrupted || left <= 0) return frames;

@@ -21,8 +21,9 @@ class Feed {
   Feed(std::string directory, Selection selection, Start start);
   ~Feed();
 
-  /// Passes on what has arrived, a bounded amount a stream, and returns the number of frames. If there is nothing it
-  /// first sleeps, for at most `timeout`, but never so long that a ring could lap it. A signal ends the sleep.
+  /// Passes on what has arrived, a bounded amount a stream, and returns the number of frames. Unless it is behind, it
+  /// first sleeps until there is a batch: for at most `timeout`, and never so long that a ring could lap it. A signal
+  /// ends the sleep. A stream whose writer has ended stays open until its file is removed or replaced.
   std::size_t pump(FrameSink& sink, Nanos timeout);
 
   /// Ends every stream that `sink` has seen begin.

@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdint>
 #include <memory>
 
@@ -43,6 +45,15 @@ void throw_errno(const std::string& what) {
   const int code = errno;
   const char* const remedy = code == EMFILE ? "; raise the limit with ulimit -n" : "";
   throw SystemError(what + ": " + errno_text(code) + remedy, code);
+}
+
+std::string absolute(std::string path) {
+  if (path.empty()) throw UsageError("the ring directory has an empty name");
+  while (path.size() > 1 && path.back() == '/') path.pop_back();
+  if (path.front() == '/') return path;
+  std::array<char, PATH_MAX> current{};
+  if (::getcwd(current.data(), current.size()) == nullptr) throw_errno("cannot find the ring directory " + path);
+  return std::string(current.data()) + '/' + path;
 }
 
 std::string file_name_of(std::string_view stream) {

@@ -26,6 +26,9 @@ class SystemError : public Error {
 /// Throws a SystemError of `what`, errno in words and, where there is a general one, the remedy.
 [[noreturn]] void throw_errno(const std::string& what);
 
+/// The path of a directory from the root, with no slash at its end. Throws an Error.
+[[nodiscard]] std::string absolute(std::string path);
+
 /// "mlx5_0/1/sysfs" is in "mlx5_0+1+sysfs.ring". Any name gives a short, harmless file name of its own.
 [[nodiscard]] std::string file_name_of(std::string_view stream);
 

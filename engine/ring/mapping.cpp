@@ -12,7 +12,7 @@ Mapping::Mapping(const Fd& file, std::size_t bytes, Access access) : Mapping() {
   const bool writes = access == Access::write;
   void* const start = ::mmap(nullptr, bytes, writes ? PROT_READ | PROT_WRITE : PROT_READ,
                              writes ? MAP_SHARED | MAP_POPULATE : MAP_SHARED, file.get(), 0);
-  if (start == MAP_FAILED) throw_errno("mapping it failed");
+  if (start == MAP_FAILED) throw_errno("cannot map a ring of " + std::to_string(bytes) + " bytes");
   data_ = static_cast<std::byte*>(start);
   bytes_ = bytes;
   if (access != Access::read_unguarded) guard_ = BusGuard(start, bytes);

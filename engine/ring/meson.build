@@ -31,3 +31,5 @@ ring_dep = declare_dependency(
     gnu_symbol_visibility: 'hidden',
   ),
 )
+
+subdir('client')

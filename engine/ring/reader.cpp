@@ -22,17 +22,11 @@ const Word* words_at(const std::byte* start, std::size_t offset) noexcept {
 }  // namespace
 
 Reader::Reader(std::string path, Mapping::Access access) : path_(std::move(path)) {
-  try {
-    file_ = open_ring(path_);
-    Description description = read_description(file_);
-    geometry_ = description.geometry;
-    schema_ = std::move(description.schema);
-    mapping_ = Mapping(file_, geometry_.file_bytes, access);
-  } catch (const SystemError& error) {
-    throw SystemError("cannot attach to " + path_ + ": " + error.what(), error.code());
-  } catch (const Error& error) {
-    throw Error("cannot attach to " + path_ + ": " + error.what());
-  }
+  Description description = open_ring(path_);
+  file_ = std::move(description.file);
+  geometry_ = description.geometry;
+  schema_ = std::move(description.schema);
+  mapping_ = Mapping(file_, geometry_.file_bytes, access);
   counters_ = schema_.counters.size();
   first_slot_ = mapping_.data() + geometry_.slots_offset;
   slots_end_ = first_slot_ + geometry_.slot_count * geometry_.slot_bytes;

@@ -1,0 +1,2 @@
+executable('consumer', 'consumer.c', dependencies: librdmascope_dep)
+install_data('consumer.c', install_dir: get_option('datadir') / 'doc/rdmascope/examples')
