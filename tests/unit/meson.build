@@ -4,6 +4,13 @@ unit_tests = {}
 unit_tests += {'base': [files('base/quantity_test.cpp', 'base/text_test.cpp'), base_dep]}
 unit_tests += {'simd': [files('simd/rules_test.cpp', 'simd/targets_test.cpp'), simd_dep]}
 unit_tests += {'sim': [files('sim/demo_test.cpp', 'sim/play_test.cpp'), [sim_dep, pmd_dep]]}
+unit_tests += {'sim': [files('sim/play_test.cpp'), sim_dep]}
+unit_tests += {
+  'ring': [
+    files('ring/client_test.cpp', 'ring/directory_test.cpp', 'ring/feed_test.cpp', 'ring/harness.cpp', 'ring/protocol_test.cpp'),
+    [ring_dep, librdmascope_dep],
+  ],
+}
 
 foreach area, parts : unit_tests
   executable('test_' + area, parts[0], dependencies: [parts[1], test_deps], override_options: test_options)
