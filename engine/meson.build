@@ -14,3 +14,6 @@ subdir('simd')
 engine_deps += simd_dep
 engine_deps += export_dep
 engine_deps += sim_dep
+
+subdir('plan')
+engine_deps += plan_dep

@@ -9,6 +9,7 @@ base_dep = declare_dependency(
       'log.cpp',
       'quantity.cpp',
       'text.cpp',
+      'thread.cpp',
     ),
     include_directories: root_include,
     gnu_symbol_visibility: 'hidden',

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "engine/base/nanos.h"
+
+/// A call into a device may never return, so threads that make one are never joined. They own all that they touch.
+namespace rdmascope {
+
+/// Runs `work` on a detached thread that takes no asynchronous signals.
+void spawn(const std::string& name, std::function<void()> work);
+
+/// Whether any such thread is still at work. Static destructors must not run while one is.
+[[nodiscard]] bool spawned_threads_remain() noexcept;
+
+/// A call that is made on a thread of its own, so that the caller can give up on it.
+template <class Result>
+class Errand {
+ public:
+  Errand(const std::string& name, std::function<Result()> work) : state_(std::make_shared<State>()) {
+    spawn(name, [state = state_, work = std::move(work)]() mutable {
+      try {
+        state->result.emplace(work());
+      } catch (...) {
+        state->error = std::current_exception();
+      }
+      work = nullptr;
+      const std::scoped_lock lock(state->mutex);
+      state->done = true;
+      state->finished.notify_all();
+    });
+  }
+
+  /// True once it has finished; false at `deadline` on the monotonic clock, or soon after `cancelled` says so.
+  [[nodiscard]] bool wait_until(Nanos deadline, const std::function<bool()>& cancelled = {}) const {
+    std::unique_lock lock(state_->mutex);
+    for (Nanos left = 0; !state_->done && (left = deadline - monotonic_now()) > 0 && !(cancelled && cancelled());) {
+      state_->finished.wait_for(lock, std::chrono::nanoseconds(std::min(left, 50 * kMillisecond)));
+    }
+    return state_->done;
+  }
+
+  [[nodiscard]] bool done() const { return wait_until(0); }
+
+  /// Once it is done: its result, or what it threw.
+  [[nodiscard]] Result take() {
+    if (state_->error) std::rethrow_exception(state_->error);
+    return std::move(*state_->result);
+  }
+
+ private:
+  struct State {
+    std::mutex mutex;
+    std::condition_variable finished;
+    bool done = false;
+    std::optional<Result> result;
+    std::exception_ptr error;
+  };
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace rdmascope
