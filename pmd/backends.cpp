@@ -5,6 +5,7 @@
 #include "engine/base/error.h"
 #include "engine/base/text.h"
 #include "pmd/bar/bar.h"
+#include "pmd/devx/devx.h"
 #include "pmd/sim/sim.h"
 #include "pmd/sysfs/sysfs.h"
 
@@ -25,7 +26,7 @@ const std::vector<Maker<Source>> kSources{
 
     {"bar", bar::make_source},
 
-    // devx
+    {"devx", devx::make_source},
 
     // netlink
 

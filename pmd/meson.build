@@ -1,8 +1,9 @@
 # Each folder adds its library to this list.
 pmd_deps = []
+subdir('sysfs')
 subdir('bar')
 subdir('sim')
-subdir('sysfs')
+subdir('devx')
 
 pmd_dep = declare_dependency(
   dependencies: [model_dep, pmd_deps],

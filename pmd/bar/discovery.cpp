@@ -6,6 +6,7 @@
 #include "engine/base/text.h"
 #include "pmd/bar/bar.h"
 #include "pmd/bar/pci_function.h"
+#include "pmd/sysfs/files.h"
 
 namespace rdmascope::pmd::bar {
 namespace {
@@ -18,7 +19,7 @@ class BarDiscovery final : public Discovery {
   [[nodiscard]] std::vector<Presence> scan() override {
     std::vector<Presence> found;
     std::map<std::uint64_t, bool> supported;
-    for (const std::string& address : entries_of(bus_)) {
+    for (const std::string& address : sysfs::list_directory(bus_)) {
       // sysfs numbers a folder anew each time that it is added.
       struct stat folder {};
       if (::stat((bus_ + address).c_str(), &folder) != 0) continue;
@@ -29,7 +30,8 @@ class BarDiscovery final : public Discovery {
         supported[folder.st_ino] = find_family(*id) != nullptr;
       }
       const auto verdict = supported.find(folder.st_ino);
-      if (verdict == supported.end() || !verdict->second || !entries_of(function.path("infiniband")).empty()) continue;
+      if (verdict == supported.end() || !verdict->second || !sysfs::list_directory(function.path("infiniband")).empty())
+        continue;
 
       Presence presence{.instance = folder.st_ino, .aliases = function.netdevs()};
       presence.aliases.push_back(address);

@@ -1,5 +1,5 @@
 bar_dep = declare_dependency(
-  dependencies: [model_dep, fmt],
+  dependencies: sysfs_dep,
   link_with: static_library(
     'bar',
     files(
@@ -12,7 +12,7 @@ bar_dep = declare_dependency(
       'register_map.cpp',
       'source.cpp',
     ),
-    dependencies: [model_dep, fmt],
+    dependencies: sysfs_dep,
   ),
 )
 pmd_deps += bar_dep

@@ -1,26 +1,23 @@
 #include "pmd/bar/pci_function.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/pci_regs.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
-#include <memory>
 
 #include "engine/base/fd.h"
 #include "engine/base/text.h"
+#include "pmd/sysfs/files.h"
 
 namespace rdmascope::pmd::bar {
 namespace {
 
-std::string first_bytes(const std::string& path, std::size_t count) {
+/// The configuration space up to its command register. Empty if it cannot be read.
+std::string config_header(const std::string& path) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  std::string bytes(count, '\0');
-  bytes.resize(file ? std::max<ssize_t>(::read(file.get(), bytes.data(), count), 0) : 0);
-  return bytes;
+  std::string bytes(PCI_COMMAND + sizeof(std::uint16_t), '\0');
+  return file && ::read(file.get(), bytes.data(), bytes.size()) == std::ssize(bytes) ? bytes : std::string();
 }
 
 std::optional<std::uint16_t> parse_id(std::string_view text) {
@@ -32,10 +29,7 @@ std::optional<std::uint16_t> parse_id(std::string_view text) {
 
 bool PciFunction::has(std::string_view name) const { return ::access(path(name).c_str(), F_OK) == 0; }
 
-std::string PciFunction::attribute(std::string_view name) const {
-  constexpr std::size_t kLongest = 64;
-  return std::string(trim(first_bytes(path(name), kLongest)));
-}
+std::string PciFunction::attribute(std::string_view name) const { return sysfs::read_attribute(path(name)); }
 
 std::optional<PciId> PciFunction::id() const {
   const auto vendor = parse_id(attribute("vendor"));
@@ -44,15 +38,12 @@ std::optional<PciId> PciFunction::id() const {
 }
 
 std::string PciFunction::driver() const {
-  std::array<char, PATH_MAX> target{};
-  const ssize_t length = ::readlink(path("driver").c_str(), target.data(), target.size());
-  if (length <= 0) return has("driver") ? "a driver" : "";
-  const std::string_view link(target.data(), length);
-  return std::string(link.substr(link.rfind('/') + 1));
+  const std::string name = sysfs::link_name(path("driver"));
+  return name.empty() && has("driver") ? "its driver" : name;
 }
 
 std::vector<std::string> PciFunction::netdevs() const {
-  std::vector<std::string> names = entries_of(path("net"));
+  std::vector<std::string> names = sysfs::list_directory(path("net"));
   // A representor's name is its function's with a suffix.
   std::ranges::stable_sort(names, {}, &std::string::size);
   return names;
@@ -67,23 +58,13 @@ std::string PciFunction::obstacle() const {
   if (attribute("power/runtime_status") == "suspended") {
     return "the device is suspended; bring its link up, or write 'on' to " + path("power/control");
   }
-  const std::string config = first_bytes(path("config"), PCI_COMMAND + 2);
-  if (config.size() <= PCI_COMMAND) return "";
+  const std::string config = config_header(path("config"));
+  if (config.empty()) return "";
   if (config.starts_with("\xFF\xFF")) return "the device does not answer on the PCI bus";
   if ((config[PCI_COMMAND] & PCI_COMMAND_MEMORY) == 0) {
     return "the device's memory decoding is off; bind its driver, or write 1 to " + path("enable");
   }
   return "";
-}
-
-std::vector<std::string> entries_of(const std::string& folder) {
-  std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(folder.c_str()), ::closedir);
-  while (const dirent* entry = stream ? ::readdir(stream.get()) : nullptr) {
-    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
-  }
-  std::ranges::sort(names);
-  return names;
 }
 
 }  // namespace rdmascope::pmd::bar

@@ -34,7 +34,4 @@ class PciFunction {
   std::string folder_;
 };
 
-/// The names in a folder, sorted. None if it cannot be read.
-[[nodiscard]] std::vector<std::string> entries_of(const std::string& folder);
-
 }  // namespace rdmascope::pmd::bar

@@ -2,3 +2,5 @@ bar_tree_dep = declare_dependency(
   dependencies: bar_dep,
   link_with: static_library('bar_tree', 'bar_tree.cpp', dependencies: bar_dep, override_options: test_options),
 )
+
+fake_mlx5 = shared_library('fake_mlx5', 'fake_mlx5.cpp', include_directories: root_include)

@@ -11,6 +11,7 @@ unit_tests += {
     [ring_dep, librdmascope_dep],
   ],
 }
+unit_tests += {'bar': [files('bar/bus_guard_test.cpp', 'bar/reader_test.cpp'), bar_tree_dep]}
 
 foreach area, parts : unit_tests
   executable('test_' + area, parts[0], dependencies: [parts[1], test_deps], override_options: test_options)

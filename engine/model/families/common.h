@@ -29,6 +29,7 @@ inline constexpr Role kRoles[] = {
     {"cnp_handled", Unit::packets, true, "CNPs received that made this port slow a flow down."},
     {"cnp_ignored", Unit::packets, true, "CNPs received and not acted on: congestion control is off for them."},
     {"throttled_flows", Unit::flows, true, "Flows that congestion control holds below line rate at this moment."},
+    {"device_time", Unit::seconds, true, "The NIC's own clock when it took its congestion counts."},
     {"slow_restart", Unit::events, false, "Times that a flow restarted at a low rate after a loss."},
     {"slow_restart_cnp", Unit::events, false, "CNPs that slow restart generated."},
     {"slow_restart_transition", Unit::events, false, "Times that a flow entered the slow restart state."},

@@ -15,6 +15,7 @@ inline constexpr Row kMlx5[] = {
     {"rp_cnp_handled", "cnp_handled", "", kWide},
     {"rp_cnp_ignored", "cnp_ignored", "", kWide},
     {"rp_cur_flows", "throttled_flows", "", kGauge},
+    {"time_stamp", "device_time", "", {.scale = {1, 1'000'000}, .bits = 64, .gauge = true}},
     {"rx_icrc_encapsulated", "icrc_error", "", kWide},
     {"out_of_buffer", "out_of_buffer"},
     {"out_of_sequence", "out_of_sequence"},
