@@ -19,9 +19,8 @@ namespace {
 constexpr Nanos kUsualLifespan = 10 * kMillisecond;
 constexpr std::uint64_t kLongestLifespanMs = 10'000;
 
-/// How old a value in the hw_counters group at `path` may be.
-Nanos cache_time(const std::string& path) {
-  const auto lifespan = parse_unsigned(read_attribute(path + "/lifespan"));
+/// How old a value in the hw_counters group at `path` may be, given its `lifespan` in milliseconds.
+Nanos cache_time(const std::string& path, std::optional<std::uint64_t> lifespan) {
   const Nanos time =
       lifespan ? static_cast<Nanos>(std::min(*lifespan, kLongestLifespanMs)) * kMillisecond : kUsualLifespan;
   // The kernel's copy stays valid through the last tick of its lifespan.
@@ -47,6 +46,7 @@ struct Listing {
   std::vector<Counter> counters;
   std::map<std::string, CounterFile> files;  ///< By counter name.
   Nanos cache_ns = 0;
+  Metadata metadata;
 
   void add(const std::string& group, Counter counter, std::optional<std::size_t> pma_field = std::nullopt) {
     const std::string path = group + "/" + counter.name;
@@ -65,7 +65,9 @@ struct Listing {
     std::vector<std::string> names = list_directory(directory + "/hw_counters", Entries::files);
     std::erase(names, "lifespan");
     if (names.empty()) return;
-    cache_ns = cache_time(directory + "/hw_counters");
+    const auto lifespan = parse_unsigned(read_attribute(directory + "/hw_counters/lifespan"));
+    if (lifespan) metadata["lifespan_ms"] = std::to_string(*lifespan);
+    cache_ns = cache_time(directory + "/hw_counters", lifespan);
     const auto candidates = family.empty() ? catalog::candidates(names) : std::vector<std::string_view>();
     for (const std::string& name : names) {
       Counter counter = family.empty() ? describe_by_consensus(candidates, name) : catalog::describe(family, name);
@@ -163,7 +165,8 @@ class SysfsSource final : public Source {
                                          .counters = std::move(listing.counters),
                                          .burden = firmware ? Burden::firmware : Burden::thread,
                                          .default_period_ns = std::clamp(listing.cache_ns, kUsualLifespan, kSecond),
-                                         .cheaper_in_part = true});
+                                         .cheaper_in_part = true,
+                                         .metadata = listing.metadata});
     offer.open = [listing = std::move(listing)](std::span<const Counter> chosen) { return listing.open(chosen); };
   }
 
