@@ -17,3 +17,6 @@ engine_deps += sim_dep
 
 subdir('plan')
 engine_deps += plan_dep
+
+subdir('poll')
+engine_deps += poll_dep

@@ -1,0 +1,54 @@
+#include "engine/poll/auditions.h"
+
+#include <algorithm>
+
+namespace rdmascope::poll {
+
+void Auditions::hold(const std::vector<plan::StreamPlan>& plans) {
+  collect();
+  std::map<std::string, std::vector<plan::StreamPlan>> by_source;
+  for (const plan::StreamPlan& plan : plans) {
+    if (find(plan) == nullptr && !pending_.contains(plan.schema.source)) by_source[plan.schema.source].push_back(plan);
+  }
+  for (const auto& [source, own] : by_source) {
+    pending_.try_emplace(source, "trial", [own = own] {
+      std::vector<Trial> trials;
+      for (const plan::StreamPlan& plan : own) trials.push_back(open_for_trial(plan.open, plan.schema.counters));
+      try_out(trials);
+      Trials named;
+      for (std::size_t i = 0; i < own.size(); ++i) named.emplace_back(own[i].schema.name, std::move(trials[i]));
+      return named;
+    });
+  }
+  const Nanos deadline = monotonic_now() + patience_;
+  for (const auto& [source, own] : by_source) (void)pending_.at(source).wait_until(deadline, cancelled_);
+  collect();
+}
+
+void Auditions::collect() {
+  for (auto errand = pending_.begin(); errand != pending_.end();) {
+    if (!errand->second.done()) {
+      ++errand;
+      continue;
+    }
+    std::ranges::move(pending_.extract(errand++).mapped().take(), std::back_inserter(trials_));
+  }
+}
+
+Trial* Auditions::find(const plan::StreamPlan& plan) {
+  for (auto& [name, trial] : trials_) {
+    if (name == plan.schema.name && trial.counters == plan.schema.counters) return &trial;
+  }
+  return nullptr;
+}
+
+void Auditions::abandon() {
+  pending_.clear();
+  trials_.clear();
+}
+
+bool Auditions::has_late_answer() const {
+  return std::ranges::any_of(pending_, [](const auto& errand) { return errand.second.done(); });
+}
+
+}  // namespace rdmascope::poll

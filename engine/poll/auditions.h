@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/base/thread.h"
+#include "engine/plan/streams.h"
+#include "engine/poll/trial.h"
+
+namespace rdmascope::poll {
+
+/// Opens and tries the drivers of one device's planned streams. Each source does that on a thread of its own, since any
+/// may block. Trials are kept until they are taken or dropped.
+class Auditions {
+ public:
+  Auditions(Nanos patience, std::function<bool()> cancelled) : patience_(patience), cancelled_(std::move(cancelled)) {}
+
+  /// Tries those of `plans` that have no trial yet. One whose source does not answer in time is left without.
+  void hold(const std::vector<plan::StreamPlan>& plans);
+
+  [[nodiscard]] Trial* find(const plan::StreamPlan& plan);
+
+  /// Closes the drivers that nobody took.
+  void drop_trials() { trials_.clear(); }
+  /// Also gives up on those still under way: they were for a device that has gone.
+  void abandon();
+
+  [[nodiscard]] bool awaits_answer() const { return !pending_.empty(); }
+  [[nodiscard]] bool has_late_answer() const;
+
+ private:
+  using Trials = std::vector<std::pair<std::string, Trial>>;  ///< With the stream's name.
+
+  void collect();
+
+  Nanos patience_;
+  std::function<bool()> cancelled_;
+  std::map<std::string, Errand<Trials>> pending_;  ///< By source.
+  Trials trials_;
+};
+
+}  // namespace rdmascope::poll

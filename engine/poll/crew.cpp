@@ -1,0 +1,88 @@
+#include "engine/poll/crew.h"
+
+#include <sched.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "engine/base/log.h"
+#include "engine/base/thread.h"
+#include "engine/poll/eal.h"
+
+namespace rdmascope::poll {
+namespace {
+
+std::vector<unsigned> ids_of(const std::vector<plan::Cpu>& cpus) {
+  std::vector<unsigned> ids;
+  for (const plan::Cpu& cpu : cpus) ids.push_back(cpu.id);
+  return ids;
+}
+
+void pin_to(unsigned cpu) {
+  cpu_set_t cpus;
+  CPU_ZERO(&cpus);
+  CPU_SET(cpu, &cpus);
+  if (::sched_setaffinity(0, sizeof cpus, &cpus) == 0) return;
+  log::warn("cannot pin a poller to CPU " + std::to_string(cpu) + ": " + errno_text(errno));
+}
+
+}  // namespace
+
+Crew::Crew(const std::vector<unsigned>& cores, std::shared_ptr<const Clock> clock, bool telemetry)
+    : Crew(plan::usable_cpus(cores), !cores.empty(), std::move(clock), telemetry) {}
+
+Crew::Crew(std::vector<plan::Cpu> cpus, bool named, std::shared_ptr<const Clock> clock, bool telemetry)
+    : clock_(std::move(clock)),
+      cpu_ids_(ids_of(cpus)),
+      telemetry_(telemetry),
+      placement_(std::move(cpus), named, [this](unsigned cpu) { return claim(cpu); }) {
+  if (telemetry_) eal::start(cpu_ids_, true);
+}
+
+/// Two engines would otherwise both spin on the highest CPU. An abstract socket's name is the claim: it needs no file
+/// or privilege, nobody can connect to it, and it ends with the process.
+bool Crew::claim(unsigned cpu) {
+  if (claims_.contains(cpu)) return true;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  ("rdmascope/cpu" + std::to_string(cpu)).copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    return errno != EADDRINUSE;
+  claims_.emplace(cpu, std::move(socket));
+  return true;
+}
+
+std::shared_ptr<Poller> Crew::start_poller(Poller::Kind kind, unsigned cpu, const std::string& name) {
+  auto poller = std::make_shared<Poller>(clock_, kind);
+  if (kind == Poller::Kind::lcore) {
+    eal::start(cpu_ids_, telemetry_);
+    if (eal::launch(cpu, [poller] { poller->run(); })) return poller;
+  }
+  spawn(name, [poller, cpu] {
+    pin_to(cpu);
+    poller->run();
+  });
+  return poller;
+}
+
+std::shared_ptr<Crew::Post> Crew::hire(const plan::Placement::Work& work, const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  const unsigned cpu = placement_.place(work);
+  if (!work.lcore) return std::make_shared<Post>(*this, start_poller(Poller::Kind::thread, cpu, name), cpu, work);
+  Lcore& lcore = lcores_[cpu];
+  if (!lcore.poller) lcore.poller = start_poller(Poller::Kind::lcore, cpu, name);
+  ++lcore.posts;
+  return std::make_shared<Post>(*this, lcore.poller, cpu, work);
+}
+
+Crew::Post::~Post() {
+  const std::scoped_lock lock(crew_.mutex_);
+  crew_.placement_.release(cpu_, work_);
+  if (work_.lcore) {
+    if (--crew_.lcores_[cpu_].posts != 0) return;
+    crew_.lcores_.erase(cpu_);
+    crew_.claims_.erase(cpu_);
+  }
+  poller_->stop();
+}
+
+}  // namespace rdmascope::poll

@@ -1,0 +1,102 @@
+#include "engine/poll/engine.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+#include "engine/base/thread.h"
+#include "engine/poll/supervisor.h"
+
+namespace rdmascope::poll {
+namespace {
+
+constexpr Nanos kWaitForStragglers = 3 * kSecond;
+constexpr Nanos kWaitForAnyStream = 30 * kSecond;
+
+/// sysfs takes a descriptor a counter, and the usual soft limit is 1024.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void check_counters(const plan::Request& request, const std::vector<Counter>& offered) {
+  request.selection.check_counters(offered);
+  for (const plan::DeviceRequest& device : request.devices)
+    Selection{.counters = device.counters}.check_counters(offered);
+}
+
+}  // namespace
+
+Engine::Engine(Backends backends, plan::Request request, std::shared_ptr<const ring::Directory> directory,
+               const std::function<bool()>& cancelled) {
+  raise_descriptor_limit();
+  const std::vector<plan::Found> found = plan::Census(backends.discoveries).take();
+  if (!request.wait_for_devices) {
+    if (found.empty() && request.selection.devices.empty()) throw Error(plan::no_device_message(false));
+    plan::check_selection(request.selection, found);
+    const auto wanted = [&](const plan::Found& device) { return request.selection.wants(device.presence); };
+    if (std::ranges::none_of(found, wanted)) throw Error(plan::no_device_message(true));
+  }
+  supervisor_ = std::make_shared<Supervisor>(
+      std::make_shared<Context>(std::move(backends), std::move(request), std::move(directory)));
+  try {
+    supervisor_->assign(found);
+    spawn("supervisor", [supervisor = supervisor_] { supervisor->run(); });
+    await_start(cancelled);
+  } catch (...) {
+    supervisor_->stop();
+    throw;
+  }
+}
+
+Engine::~Engine() { supervisor_->stop(); }
+
+void Engine::await_start(const std::function<bool()>& cancelled) {
+  const auto keepers = supervisor_->keepers();
+  const auto publishing = [&] {
+    return std::ranges::any_of(keepers, [](const auto& keeper) { return !keeper->running().empty(); });
+  };
+  const Nanos start = monotonic_now();
+  std::size_t settled = 0;
+  while (settled < keepers.size() &&
+         monotonic_now() - start < (publishing() ? kWaitForStragglers : kWaitForAnyStream)) {
+    if (cancelled && cancelled()) return;
+    if (keepers[settled]->settled()) {
+      ++settled;
+    } else {
+      sleep_for(kMillisecond);
+    }
+  }
+
+  std::vector<Counter> offered;
+  std::vector<std::string> obstacles;
+  for (const auto& keeper : keepers) {
+    Keeper::Progress progress = keeper->take_progress();
+    if (progress.usage_error) std::rethrow_exception(progress.usage_error);
+    std::ranges::move(progress.offered, std::back_inserter(offered));
+    std::ranges::move(progress.obstacles, std::back_inserter(obstacles));
+  }
+  if (supervisor_->request().wait_for_devices) return;
+  if (settled == keepers.size() && !offered.empty()) check_counters(supervisor_->request(), offered);
+  if (publishing()) return;
+  constexpr std::size_t kMostObstacles = 4;
+  obstacles.resize(std::min(obstacles.size(), kMostObstacles));
+  obstacles.emplace_back("'rdmascope doctor' shows what each source needs");
+  throw Error("no counter can be read. " + join(obstacles, ". "));
+}
+
+std::vector<Engine::StreamState> Engine::streams() const {
+  std::vector<StreamState> states;
+  for (const auto& keeper : supervisor_->keepers()) {
+    for (const Running& running : keeper->running()) {
+      states.push_back({running.stream->schema(), running.stream->writer().status(), running.post->lcore()});
+    }
+  }
+  std::ranges::sort(states, {}, [](const StreamState& state) -> const std::string& { return state.schema.name; });
+  return states;
+}
+
+}  // namespace rdmascope::poll

@@ -1,0 +1,238 @@
+#include "engine/poll/keeper.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/base/log.h"
+
+namespace rdmascope::poll {
+namespace {
+
+constexpr Nanos kPatience = 2 * kSecond;
+constexpr auto kTick = std::chrono::milliseconds(200);
+constexpr Nanos kDescribeEvery = 5 * kSecond;  // A link's rate and state change unannounced.
+constexpr Nanos kLongestRetry = 60 * kSecond;
+
+/// The stream that already does what `plan` asks.
+const Running* find_serving(const std::vector<Running>& running, const plan::StreamPlan& plan) {
+  const auto found =
+      std::ranges::find_if(running, [&](const Running& other) { return other.plan->schema == plan.schema; });
+  return found != running.end() ? &*found : nullptr;
+}
+
+}  // namespace
+
+Keeper::Keeper(std::shared_ptr<Context> context)
+    : context_(std::move(context)),
+      lineup_(context_),
+      examiner_(context_->backends.sources, kPatience, [this] { return stopping_.load(); }),
+      auditions_(kPatience, [this] { return stopping_.load(); }),
+      retry_(200 * kMillisecond, kLongestRetry) {}
+
+void Keeper::assign(std::optional<plan::Found> found) {
+  const std::scoped_lock lock(mutex_);
+  if (assigned_ == found) return;
+  assigned_ = std::move(found);
+  woken_.notify_one();
+}
+
+void Keeper::stop() {
+  const std::scoped_lock lock(mutex_);
+  stopping_ = true;
+  woken_.notify_one();
+}
+
+Keeper::Progress Keeper::take_progress() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(progress_, {});
+}
+
+void Keeper::run() {
+  for (std::unique_lock lock(mutex_); !stopping_;) {
+    const std::optional<plan::Found> found = assigned_;
+    lock.unlock();
+    tend(found);
+    lock.lock();
+    if (!settled_) {
+      const bool answered = !examiner_.awaits_answer() && !auditions_.awaits_answer();
+      progress_ = answered ? std::exchange(draft_, {}) : draft_;
+      settled_ = answered;
+    }
+    woken_.wait_for(lock, kTick, [&] { return stopping_ || assigned_ != found; });
+  }
+  for (const Running& running : lineup_.running()) notices_.report_faults(*running.stream);
+  lineup_.shut_down();
+  finished_ = true;
+}
+
+void Keeper::tend(const std::optional<plan::Found>& found) {
+  try {
+    if (found != followed_) follow(found);
+    if (!found) return;
+    const Nanos now = monotonic_now();
+    const bool late_answer = examiner_.has_late_answer() || auditions_.has_late_answer();
+    const bool needs_care = streams_need_care() || unsurveyed_;
+    if (late_answer || (needs_care && retry_.may_try(now))) {
+      unsurveyed_ = true;
+      retry_.fail(now);
+    } else if (now < describe_at_ || needs_care) {
+      return;
+    } else {
+      retry_.succeed();  // It has been quiet since the last change.
+    }
+    describe_at_ = now + kDescribeEvery;
+    Device device = examiner_.describe(*found);
+    const bool fleeting = std::ranges::any_of(surveys_, [](const auto& source) { return source.survey.fleeting; });
+    if (!unsurveyed_ && !fleeting && device == device_) return;
+    device_ = std::move(device);
+    unsurveyed_ = true;
+    reconcile();
+  } catch (const UsageError& error) {
+    draft_.usage_error = std::current_exception();
+    if (settled_) notices_.warn(error.what());
+  } catch (const std::exception& error) {
+    if (!stopping_) obstacle((found ? found->presence.name : device_.name) + ": " + error.what());
+  }
+}
+
+void Keeper::follow(const std::optional<plan::Found>& found) {
+  const bool same_device = found && followed_ && found->presence.instance == followed_->presence.instance;
+  if (followed_ && !same_device) {
+    log::info(followed_->presence.name + " has gone");
+    auditions_.abandon();
+    (void)lineup_.change({}, {}, {});
+    lineup_.note_reset();
+    demoted_.clear();
+    surveys_.clear();  // Their offers may hold the device open.
+    notices_ = {};
+  }
+  if (same_device && found->presence.name != followed_->presence.name) {
+    log::info(followed_->presence.name + " is now " + found->presence.name);
+  } else if (found && !same_device && !device_.name.empty()) {
+    log::info(found->presence.name + " is back");
+  }
+  followed_ = found;
+  unsurveyed_ = true;
+  retry_.succeed();
+}
+
+bool Keeper::streams_need_care() {
+  bool needed = false;
+  for (const Running& running : lineup_.running()) {
+    Stream& stream = *running.stream;
+    notices_.report_faults(stream);
+    if (!stream.writer().intact()) {
+      notices_.warn(stream.schema().name + ": its ring was deleted or truncated; making a new one");
+      stream.health().outdated = true;
+    }
+    if (stream.health().failing) unsurveyed_ |= demote(running.plan->offer_key);
+    needed |= stream.health().outdated;
+  }
+  const Nanos now = monotonic_now();
+  return needed || std::ranges::any_of(demoted_, [&](const auto& offer) { return offer.second.may_try(now); });
+}
+
+/// Puts an offer behind all others for a while. False if it is there already.
+bool Keeper::demote(const std::string& offer_key) {
+  Backoff& backoff = demoted_.try_emplace(offer_key, 2 * kSecond, kLongestRetry).first->second;
+  const Nanos now = monotonic_now();
+  if (!backoff.may_try(now)) return false;
+  backoff.fail(now);
+  return true;
+}
+
+void Keeper::obstacle(const std::string& message) {
+  notices_.warn(message);
+  if (!settled_) draft_.obstacles.push_back(message);
+}
+
+void Keeper::survey() {
+  surveys_ = examiner_.survey(device_);
+  if (stopping_) return;
+  notices_.report_refusals(device_, surveys_, context_->request);
+  if (settled_) return;
+  draft_ = {};
+  for (const auto& [source, survey] : surveys_) {
+    for (const Offer& offer : survey.offers) std::ranges::copy(offer.counters, std::back_inserter(draft_.offered));
+    for (const Refusal& refusal : survey.refusals)
+      draft_.obstacles.push_back(device_.name + ": " + source + ": " + refusal.reason);
+  }
+}
+
+void Keeper::reconcile() {
+  survey();
+  std::vector<Running> running = lineup_.running();
+  std::erase_if(running, [](const Running& old) { return old.stream->health().outdated.load(); });
+  const std::vector<plan::StreamPlan> plans = choose_working_sources(running);
+  // Drivers are opened by name. Had the device been replaced meanwhile, its readings would pass for the old one's.
+  const std::vector<plan::Found> now = context_->census.take();
+  if (!stopping_ && std::ranges::find(now, *followed_) != now.end()) {
+    unsurveyed_ = std::ranges::any_of(surveys_, [](const plan::SourceSurvey& source) {
+      return std::ranges::any_of(source.survey.refusals, &Refusal::transient);
+    });
+    start_streams(plans, running);
+  }
+  auditions_.drop_trials();
+}
+
+/// Plans and tries streams until every source in the plan works, or has no stand-in.
+std::vector<plan::StreamPlan> Keeper::choose_working_sources(const std::vector<Running>& running) {
+  std::set<std::string> last;
+  for (const auto& [key, backoff] : demoted_) {
+    if (!backoff.may_try(monotonic_now())) last.insert(key);
+  }
+  for (;;) {
+    const std::vector<plan::StreamPlan> plans = plan::plan_streams(device_, surveys_, context_->request, last);
+    std::vector<plan::StreamPlan> untried;
+    std::ranges::copy_if(plans, std::back_inserter(untried),
+                         [&](const auto& plan) { return !find_serving(running, plan); });
+    auditions_.hold(untried);
+    const std::size_t known = last.size();
+    for (const plan::StreamPlan& plan : untried) {
+      const Trial* trial = auditions_.find(plan);
+      if (stopping_ || (trial != nullptr && trial->failure.empty())) continue;
+      obstacle(plan.schema.name + ": " + (trial != nullptr ? trial->failure : "its first read has not returned"));
+      demote(plan.offer_key);
+      last.insert(plan.offer_key);
+    }
+    if (last.size() != known) continue;
+    std::erase_if(demoted_, [&](const auto& offer) { return !last.contains(offer.first); });
+    return plans;
+  }
+}
+
+void Keeper::start_streams(const std::vector<plan::StreamPlan>& plans, const std::vector<Running>& running) {
+  // Each node on the fabric has firmware of its own.
+  std::map<std::optional<std::uint16_t>, std::vector<const plan::StreamPlan*>> by_node;
+  for (const plan::StreamPlan& plan : plans) {
+    const Trial* trial = auditions_.find(plan);
+    if (find_serving(running, plan) == nullptr && (trial == nullptr || !trial->driver)) continue;
+    by_node[plan.schema.metadata.contains("remote") ? plan.schema.lid : std::nullopt].push_back(&plan);
+  }
+  std::vector<std::string> kept;
+  std::vector<Lineup::Entrant> entrants;
+  for (const auto& [node, own] : by_node) {
+    std::vector<plan::Demand> demands;
+    for (const plan::StreamPlan* plan : own) {
+      const Running* serving = find_serving(running, *plan);
+      const Nanos cost = serving != nullptr ? serving->stream->schema().read_cost_ns : auditions_.find(*plan)->cost_ns;
+      demands.push_back({plan->burden, cost, plan->schema.period_ns, plan->period_insisted});
+    }
+    const std::vector<plan::Grant> grants = plan::grant_periods(demands);
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      if (const Running* serving = find_serving(running, *own[i])) {
+        kept.push_back(own[i]->schema.name);
+        serving->stream->set_share(grants[i].share);
+      } else {
+        entrants.push_back({*own[i], grants[i], std::move(*auditions_.find(*own[i]))});
+      }
+    }
+  }
+  for (const std::string& failure : lineup_.change(kept, std::move(entrants), device_.numa_node)) {
+    obstacle(failure);
+    unsurveyed_ = true;
+  }
+  for (const Running& stream : lineup_.running()) notices_.report_period(stream);
+}
+
+}  // namespace rdmascope::poll

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "engine/plan/inventory.h"
+#include "engine/poll/auditions.h"
+#include "engine/poll/backoff.h"
+#include "engine/poll/lineup.h"
+#include "engine/poll/notices.h"
+
+namespace rdmascope::poll {
+
+/// Looks after one device, on a thread of its own, so that a device which hangs holds up no other. Whenever something
+/// has changed it surveys the sources, plans the streams, and changes those that differ from the plan.
+class Keeper {
+ public:
+  /// What the engine needs to know to judge its start.
+  struct Progress {
+    std::vector<Counter> offered;
+    std::vector<std::string> obstacles;  ///< Why there are no more streams than there are.
+    std::exception_ptr usage_error;
+  };
+
+  explicit Keeper(std::shared_ptr<Context> context);
+
+  /// Its thread's body. Returns after stop().
+  void run();
+
+  // For the supervisor.
+  /// The device as it is now, or nothing while it is away.
+  void assign(std::optional<plan::Found> found);
+  void stop();
+  [[nodiscard]] bool finished() const { return finished_; }
+  /// Whether the device has answered every question of the first round.
+  [[nodiscard]] bool settled() const { return settled_; }
+  [[nodiscard]] Progress take_progress();
+  [[nodiscard]] std::vector<Running> running() const { return lineup_.running(); }
+
+ private:
+  void tend(const std::optional<plan::Found>& found);
+  void follow(const std::optional<plan::Found>& found);
+  bool streams_need_care();
+  void survey();
+  void reconcile();
+  std::vector<plan::StreamPlan> choose_working_sources(const std::vector<Running>& running);
+  bool demote(const std::string& offer_key);
+  void start_streams(const std::vector<plan::StreamPlan>& plans, const std::vector<Running>& running);
+  void obstacle(const std::string& message);
+
+  std::shared_ptr<Context> context_;
+  std::atomic<bool> stopping_{false};
+  std::atomic<bool> settled_{false};
+  std::atomic<bool> finished_{false};
+  Lineup lineup_;
+
+  // Its own thread's.
+  plan::Examiner examiner_;
+  Auditions auditions_;
+  Notices notices_;
+  std::optional<plan::Found> followed_;
+  Device device_;
+  std::vector<plan::SourceSurvey> surveys_;
+  std::map<std::string, Backoff> demoted_;  ///< Offers that failed, and when to try them first again.
+  Backoff retry_;
+  Nanos describe_at_ = 0;
+  bool unsurveyed_ = true;
+  Progress draft_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable woken_;
+  std::optional<plan::Found> assigned_;
+  Progress progress_;
+};
+
+}  // namespace rdmascope::poll

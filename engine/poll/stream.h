@@ -1,0 +1,101 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/model/driver.h"
+#include "engine/model/schema.h"
+#include "engine/poll/backoff.h"
+#include "engine/poll/clock.h"
+#include "engine/poll/pacer.h"
+#include "engine/ring/writer.h"
+#include "engine/simd/extender.h"
+#include "engine/simd/pma_view.h"
+
+namespace rdmascope::poll {
+
+/// One port read through one source at one period: driver, extender and ring in a row. One thread steps it.
+class Stream {
+ public:
+  /// Totals by counter name, kept while a stream is closed.
+  using Memories = std::map<std::string, simd::Extender::Memory>;
+
+  /// What the poller leaves for the supervisor, since it cannot log. Any thread may read it.
+  struct Health {
+    std::atomic<ReadResult> last_failure{};
+    std::atomic<bool> failing{false};   ///< Its reads have failed for a while.
+    std::atomic<bool> outdated{false};  ///< The driver has gone, or its counters have changed.
+    std::atomic<bool> has_counter_errors{false};
+    std::vector<std::atomic<std::uint8_t>> counter_errors;
+  };
+
+  /// `driver` reads `schema.counters`.
+  Stream(Schema schema, std::unique_ptr<Driver> driver);
+
+  /// Goes on from an earlier stream's totals. Before the first step.
+  void restore(const Memories& memories);
+  /// Once no thread steps it any more.
+  void save(Memories& memories) const;
+  /// Takes over what trial reads learnt and the next read won't tell: counts that they cleared, and a reset.
+  void inherit_trial(std::span<const std::uint64_t> drained, bool reset);
+
+  /// Makes its ring. The first step is due at once. `share` limits the time that it spends reading.
+  void start(const ring::Directory& directory, ring::Writer::Options options, double share = 0);
+
+  /// For any thread: the device's budget was shared out anew.
+  void set_share(double share) noexcept { share_.store(share, std::memory_order_relaxed); }
+
+  /// When step() should next be called, in steady time.
+  [[nodiscard]] Nanos due() const noexcept { return pacer_.due(); }
+  /// Whether a request is out. If so, step() is called again after each wait().
+  [[nodiscard]] bool in_flight() const noexcept { return phase_ != Phase::idle; }
+  void wait(Nanos monotonic_deadline) noexcept { driver_->wait(monotonic_deadline); }
+
+  /// Reads, extends and publishes. `now` has just been read from `clock`.
+  void step(const LocalClock& clock, Nanos now) noexcept;
+
+  [[nodiscard]] const Schema& schema() const noexcept { return schema_; }
+  /// Shorter than the schema's period if a counter could otherwise wrap unseen.
+  [[nodiscard]] Nanos read_period() const noexcept { return pacer_.period(); }
+  [[nodiscard]] ring::Writer& writer() noexcept { return *writer_; }
+  [[nodiscard]] const Driver& driver() const noexcept { return *driver_; }
+  [[nodiscard]] Health& health() noexcept { return health_; }
+
+ private:
+  enum class Phase : std::uint8_t { idle, queued, pending };
+
+  [[nodiscard]] std::int64_t reads_per_frame(double share) const;
+  Flags extend_troubled(ReadResult result, Nanos end) noexcept;
+  void note_failure(ReadResult result, Nanos now) noexcept;
+  Flags carry_flags(Flags any, bool publishing) noexcept;
+  void publish(const LocalClock& clock, Nanos end, Flags any) noexcept;
+
+  Pacer pacer_;
+  std::unique_ptr<Driver> driver_;
+  Phase phase_ = Phase::idle;
+  bool troubled_ = false;  ///< The last read failed.
+  std::atomic<double> share_{0};
+  Nanos read_start_ = 0;
+  Nanos last_unix_ = 0;
+  std::int64_t reads_per_frame_ = 1;
+  std::int64_t reads_to_frame_ = 1;
+  std::uint64_t missed_ = 0;
+  simd::Extender extender_;
+  std::optional<ring::Writer> writer_;
+  std::optional<simd::PmaViewer> pma_;
+  simd::LaneArray<Flags> carried_;  ///< The flags of the reads between two frames.
+
+  unsigned failures_ = 0;
+  Nanos failing_since_ = 0;
+  bool gone_ = false;
+  Backoff backoff_;
+  Schema schema_;
+  Health health_;
+};
+
+}  // namespace rdmascope::poll
