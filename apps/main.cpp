@@ -1,13 +1,17 @@
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 
 #include "apps/cli/parser.h"
 #include "apps/commands/commands.h"
 #include "engine/base/error.h"
 #include "engine/base/log.h"
+#include "engine/base/thread.h"
 
-int main(int argc, char** argv) {
-  using namespace rdmascope;
+namespace rdmascope {
+namespace {
+
+int run(int argc, char** argv) {
   try {
     const auto known = commands::all();
     const auto invocation = cli::parse_command_line(known, argc, argv);
@@ -19,4 +23,21 @@ int main(int argc, char** argv) {
     log::info(error.what());
     return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
   }
+}
+
+/// Threads that were told to stop need a moment to clean up. One that is stuck in a device never will.
+bool threads_ended() {
+  const Nanos deadline = monotonic_now() + 200 * kMillisecond;
+  while (spawned_threads_remain() && monotonic_now() < deadline) sleep_for(200 * kMicrosecond);
+  return !spawned_threads_remain();
+}
+
+}  // namespace
+}  // namespace rdmascope
+
+int main(int argc, char** argv) {
+  const int status = rdmascope::run(argc, argv);
+  if (rdmascope::threads_ended()) return status;
+  std::fflush(nullptr);
+  std::_Exit(status);
 }

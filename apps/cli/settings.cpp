@@ -1,6 +1,10 @@
 #include "apps/cli/settings.h"
 
+#include <sched.h>
 #include <sys/stat.h>
+
+#include "engine/base/quantity.h"
+#include "engine/base/text.h"
 
 namespace rdmascope::cli {
 namespace {
@@ -11,6 +15,20 @@ std::string existing_directory(const std::string& path) {
     throw UsageError("'" + path + "' is not a directory; give the one that stands for /sys and holds class/infiniband");
   }
   return path;
+}
+
+std::vector<unsigned> cpu_list(const std::string& text) {
+  auto cpus = parse_number_list(text, CPU_SETSIZE - 1);
+  if (!cpus) throw UsageError("'" + text + "' is not a list of CPUs; give numbers and ranges, such as 2,4-5");
+  return std::move(*cpus);
+}
+
+Nanos period(const std::string& text) {
+  constexpr Nanos kShortest = 100;
+  constexpr Nanos kLongest = 86400 * kSecond;
+  const Nanos length = parse_duration(text);
+  if (length < kShortest || length > kLongest) throw UsageError("'" + text + "' is not a period from 100ns to 24h");
+  return length;
 }
 
 }  // namespace
@@ -36,6 +54,23 @@ pmd::Options source_options_from(const Arguments& arguments) {
   if (!options.lids.empty() && !options.names_source("mad")) throw UsageError("--lid needs mad among --source");
   if (!options.scenario.empty() && !options.demo) throw UsageError("--scenario needs --demo");
   return options;
+}
+
+plan::Request request_from(const Arguments& arguments) {
+  plan::Request request{.selection = selection_from(arguments),
+                        .named_sources = source_options_from(arguments).sources,
+                        .period_ns = arguments.parse("period", period),
+                        .slow_period_ns = arguments.parse("slow-period", period).value_or(kSecond),
+                        .pma_view = arguments.has("pma-view"),
+                        .cores = arguments.parse("cores", cpu_list).value_or(std::vector<unsigned>{}),
+                        .ring_bytes = arguments.parse("ring-size", parse_size).value_or(0)};
+  for (const auto& [glob, own] : arguments.device_sections) {
+    request.devices.push_back({.glob = glob,
+                               .period_ns = own.parse("period", period),
+                               .slow_period_ns = own.parse("slow-period", period),
+                               .counters = own.list("counters")});
+  }
+  return request;
 }
 
 }  // namespace rdmascope::cli

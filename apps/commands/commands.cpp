@@ -8,9 +8,9 @@ std::vector<cli::Command> all() {
 
       // doctor
 
-      // run
+      run_command(),
 
-      // dump
+      dump_command(),
 
       // pma
 

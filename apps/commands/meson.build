@@ -4,6 +4,8 @@ commands_dep = declare_dependency(
     'commands',
     files(
       'commands.cpp',
+      'dump.cpp',
+      'run.cpp',
       'simulate.cpp',
     ),
     dependencies: app_deps,

@@ -5,6 +5,7 @@ export_dep = declare_dependency(
     'export',
     files(
       'csv_writer.cpp',
+      'jsonl_writer.cpp',
     ),
     dependencies: export_deps,
   ),
