@@ -59,11 +59,14 @@ class Reader : public Driver {
 /// same count of resets as the last, none fell in between. Anything unusual goes to read_carefully().
 class WrappingReader final : public Reader {
  public:
-  WrappingReader(std::shared_ptr<const Mapping> bar, const Family& family, std::span<const Location> locations)
+  WrappingReader(std::shared_ptr<const Mapping> bar, const Family& family, std::span<const Location> locations,
+                 std::shared_ptr<ResetMemory> memory)
       : Reader(std::move(bar), family.status, locations),
         watched_(family.status.resetting | family.status.reset_count),
-        in_halves_(family.access == Access::halves) {
-    for (const std::uint8_t bits : bits_) {
+        in_halves_(family.access == Access::halves),
+        memory_(std::move(memory)) {
+    for (const auto [offset, bits] : locations) {
+      cells_.push_back(&memory_->cell(offset));
       if (runs_.empty() || runs_.back().wide != (bits > 32)) runs_.push_back({.wide = bits > 32});
       ++runs_.back().count;
     }
@@ -77,6 +80,8 @@ class WrappingReader final : public Reader {
   }
 
  private:
+  using Cell = ResetMemory::Cell;
+
   /// Neighbours in the frame that take the same load.
   struct Run {
     std::uint32_t count = 0;
@@ -138,10 +143,28 @@ class WrappingReader final : public Reader {
   [[nodiscard]] Health check() noexcept {
     const std::uint32_t status = load_status();
     const Health health = health_of(*bar_, status_, status);
-    if (health == Health::resetting) reset_unreported_ = true;
+    if (health == Health::resetting) note_reset();
     if (health != Health::well) return health;
-    if (std::exchange(resets_, status & watched_) != (status & watched_)) reset_unreported_ = true;
+    if (std::exchange(resets_, status & watched_) != (status & watched_) && has_read_) note_reset();
     return health;
+  }
+
+  void note_reset() noexcept {
+    reset_unreported_ = true;
+    for (Cell* cell : cells_) {
+      if (cell->resets.load() != Cell::kNeverRead) cell->resets.store(Cell::kResetSince);
+    }
+  }
+
+  /// Whether the device was reset since the last good frame: this driver's, or an earlier one's if this is its first.
+  [[nodiscard]] bool take_reset() noexcept {
+    bool since_earlier_driver = false;
+    for (Cell* cell : cells_) {
+      const std::uint32_t then = cell->resets.exchange(resets_);
+      since_earlier_driver |= then != Cell::kNeverRead && then != resets_;
+    }
+    const bool since_last_frame = std::exchange(reset_unreported_, false);
+    return std::exchange(has_read_, true) ? since_last_frame : since_earlier_driver;
   }
 
   /// The status first, so that a device in trouble is left alone, then each register, then the status again.
@@ -162,8 +185,7 @@ class WrappingReader final : public Reader {
     if (const Health after = check(); after != Health::well) return failure(after);
     if (resets_ != resets_before) return failure(Health::resetting);
 
-    result.reset = std::exchange(reset_unreported_, false) && has_read_;
-    has_read_ = true;
+    result.reset = take_reset();
     calm_ = !in_halves_ && result.outcome == Outcome::complete;
     return result;
   }
@@ -175,6 +197,8 @@ class WrappingReader final : public Reader {
   bool in_halves_;
   bool has_read_ = false;
   bool reset_unreported_ = false;
+  std::shared_ptr<ResetMemory> memory_;
+  std::vector<Cell*> cells_;
 };
 
 /// For counters that clear when read. No register may be loaded twice, so there are no second opinions: all-ones from a
@@ -222,9 +246,9 @@ std::string_view describe(Health health) {
 }
 
 std::unique_ptr<Driver> open_reader(std::shared_ptr<const Mapping> bar, const Family& family,
-                                    std::span<const Location> locations) {
+                                    std::span<const Location> locations, std::shared_ptr<ResetMemory> memory) {
   if (family.access == Access::draining) return std::make_unique<DrainingReader>(std::move(bar), family, locations);
-  return std::make_unique<WrappingReader>(std::move(bar), family, locations);
+  return std::make_unique<WrappingReader>(std::move(bar), family, locations, std::move(memory));
 }
 
 }  // namespace rdmascope::pmd::bar

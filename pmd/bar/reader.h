@@ -8,6 +8,7 @@
 #include "engine/model/driver.h"
 #include "pmd/bar/family.h"
 #include "pmd/bar/mapping.h"
+#include "pmd/bar/reset_memory.h"
 
 namespace rdmascope::pmd::bar {
 
@@ -25,7 +26,8 @@ enum class Health : std::uint8_t { well, revoked, silent, resetting };
 
 /// A driver that loads `locations` in that order, and then the status register once. It is fastest if equal widths are
 /// neighbours. Opening it loads nothing.
-[[nodiscard]] std::unique_ptr<Driver> open_reader(std::shared_ptr<const Mapping> bar, const Family& family,
-                                                  std::span<const Location> locations);
+[[nodiscard]] std::unique_ptr<Driver> open_reader(
+    std::shared_ptr<const Mapping> bar, const Family& family, std::span<const Location> locations,
+    std::shared_ptr<ResetMemory> memory = std::make_shared<ResetMemory>());
 
 }  // namespace rdmascope::pmd::bar

@@ -47,6 +47,16 @@ class BarSource final : public Source {
   }
 
  private:
+  struct Mapped {
+    std::shared_ptr<const Mapping> bar;
+    std::shared_ptr<ResetMemory> resets;
+  };
+
+  struct Known {
+    std::weak_ptr<const Mapping> bar;
+    std::shared_ptr<ResetMemory> resets = std::make_shared<ResetMemory>();
+  };
+
   [[nodiscard]] std::string class_folder(const Device& device) const {
     return fmt::format("{}/class/{}/{}", options_.sysfs_root, device.rdma ? "infiniband" : "net", device.name);
   }
@@ -85,47 +95,54 @@ class BarSource final : public Source {
     }
     if (const std::string obstacle = function.obstacle(); !obstacle.empty()) throw Error(obstacle);
 
-    const std::shared_ptr<const Mapping> bar = map(function.path("resource0"), *family);
-    Offer offer{.port = port.number,
-                .burden = Burden::registers,
-                .default_period_ns = family->default_period_ns,
-                .cheaper_in_part = true,
-                .metadata = {{"bar_family", std::string(family->name)}}};
+    offer_port(device, port, *family, map(function.path("resource0"), *family), survey);
+  }
+
+  void offer_port(const Device& device, const Port& port, const Family& family, const Mapped& mapped,
+                  Survey& survey) const {
+    const Mapping& bar = *mapped.bar;
+    Metadata metadata{{"bar_family", std::string(family.name)}};
     RegisterMap registers;
     std::vector<Refusal> refusals;
-    require_well(*bar, *family);
-    for (const Block& block : family->blocks) {
+    require_well(bar, family);
+    for (const Block& block : family.blocks) {
       if (block.rdma && !runs_on_the_nic(device, port)) continue;
       const bool forbidden = block.unverified && !options_.allow_unverified;
       try {
         if (forbidden) throw Error("no upstream driver reads them; pass --allow-unverified to try them");
-        const std::uint32_t index = find_index(*bar, block, options_.allow_unverified);
+        const std::uint32_t index = find_index(bar, block, options_.allow_unverified);
         for (const Register& row : block.registers) {
-          Counter& counter = registers.add(*family, block, row, index);
+          Counter& counter = registers.add(family, block, row, index);
           if (block.rdma && device.rdma) follow_kernel_rename(device, port, counter);
         }
         if (block.index != Index::none)
-          offer.metadata[block.rdma ? "bar_rdma_index" : "bar_mac_port"] = std::to_string(index);
+          metadata[block.rdma ? "bar_rdma_index" : "bar_mac_port"] = std::to_string(index);
       } catch (const Error& error) {
         refusals.push_back({.port = port.number,
                             .reason = fmt::format("its {} registers are not read: {}", block.title, error.what()),
                             .routine = forbidden});
       }
     }
-    require_well(*bar, *family);  // Indices that were read in a reset mean nothing.
+    require_well(bar, family);  // Indices that were read in a reset mean nothing.
 
     survey.refusals.insert(survey.refusals.end(), refusals.begin(), refusals.end());
     if (registers.counters().empty()) return;
-    offer.counters = registers.counters();
-    offer.open = [bar, family, registers, share = options_.allow_clear_on_read](std::span<const Counter> chosen) {
-      if (family->access == Access::draining && !bar->claim() && !share) {
+    const auto open = [mapped, &family, registers,
+                       share = options_.allow_clear_on_read](std::span<const Counter> chosen) {
+      if (family.access == Access::draining && !mapped.bar->claim() && !share) {
         throw Error(
             "its counters clear when read, and another rdmascope is reading them; attach to that one with "
             "--ring, or pass --allow-clear-on-read to split the counts with it");
       }
-      return open_reader(bar, *family, registers.locate(chosen));
+      return open_reader(mapped.bar, family, registers.locate(chosen), mapped.resets);
     };
-    survey.offers.push_back(std::move(offer));
+    survey.offers.push_back({.port = port.number,
+                             .counters = registers.counters(),
+                             .burden = Burden::registers,
+                             .default_period_ns = family.default_period_ns,
+                             .cheaper_in_part = true,
+                             .metadata = std::move(metadata),
+                             .open = open});
   }
 
   static void require_well(const Mapping& bar, const Family& family) {
@@ -144,18 +161,17 @@ class BarSource final : public Source {
   }
 
   /// One mapping a function, so that its streams and later surveys share one claim on it.
-  [[nodiscard]] std::shared_ptr<const Mapping> map(const std::string& path, const Family& family) {
+  [[nodiscard]] Mapped map(const std::string& path, const Family& family) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(mappings_, [](const auto& entry) { return entry.second.expired(); });
-    std::shared_ptr<const Mapping> bar = mappings_[path].lock();
-    if (!bar || bar->revoked() || !bar->is_of(path))
-      mappings_[path] = bar = std::make_shared<Mapping>(path, family.extent());
-    return bar;
+    Known& known = known_[path];
+    std::shared_ptr<const Mapping> bar = known.bar.lock();
+    if (!bar || bar->revoked() || !bar->is_of(path)) known.bar = bar = std::make_shared<Mapping>(path, family.extent());
+    return {bar, known.resets};
   }
 
   const Options options_;
   std::mutex mutex_;
-  std::map<std::string, std::weak_ptr<const Mapping>> mappings_;
+  std::map<std::string, Known> known_;
 };
 
 }  // namespace

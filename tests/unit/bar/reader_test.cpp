@@ -235,6 +235,21 @@ TEST(BarSource, SurvivesSigbusAndMapsAfreshAfterwards) {
   EXPECT_EQ(open()->read({&raw, 1}, {&error, 1}).outcome, Outcome::complete);
 }
 
+TEST(BarSource, TellsItsNextDriverOfAResetThatFellBetweenTwo) {
+  const test::BarTree tree;
+  const auto source = make_source(tree.options());
+  const auto first_read_tells_of_a_reset = [&] {
+    const Offer offer = source->survey(test::BarTree::device()).offers.at(0);
+    std::uint64_t raw = 0;
+    std::uint8_t error = 0;
+    return offer.open(std::span(offer.counters).first(1))->read({&raw, 1}, {&error, 1}).reset;
+  };
+  EXPECT_FALSE(first_read_tells_of_a_reset());
+  tree.set32(0xB8188, kOneCoreReset);
+  EXPECT_TRUE(first_read_tells_of_a_reset());
+  EXPECT_FALSE(first_read_tells_of_a_reset());
+}
+
 TEST(BarSource, NamesTheCauseAndRemedyOfARefusedMapping) {
   for (const auto& [error, remedy] : {std::pair{EACCES, "root"}, {EPERM, "lockdown"}, {EINVAL, "iomem=relaxed"}}) {
     EXPECT_NE(std::string(MappingRefused("resource0", error).what()).find(remedy), std::string::npos) << remedy;
