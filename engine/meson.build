@@ -2,6 +2,7 @@ subdir('base')
 subdir('model')
 subdir('sim')
 subdir('ring')
+subdir('simd')
 subdir('capture')
 subdir('export')
 
@@ -10,7 +11,6 @@ engine_deps = [model_dep]
 engine_deps += ring_dep
 engine_deps += capture_dep
 
-subdir('simd')
 engine_deps += simd_dep
 engine_deps += export_dep
 engine_deps += sim_dep

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/error.h"
+#include "engine/capture/csv/reader.h"
 #include "engine/capture/input.h"
 #include "engine/capture/reader.h"
 
@@ -31,7 +32,7 @@ std::unique_ptr<Player> open(const std::string& path, const PlayOptions& options
   Input input(path);
   if (input.peek(1).empty()) throw Error(input.name() + " is empty");
   if (holds_capture(input)) return read_capture(std::move(input), options);
-  throw Error(input.name() + " is not a capture");
+  return csv::read(std::move(input), options);
 }
 
 Contents play(const std::string& path, FrameSink& sink, const PlayOptions& options) {
