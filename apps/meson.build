@@ -3,5 +3,8 @@ subdir('cli')
 # Each folder that commands build on adds its library to this list.
 app_deps = [cli_dep, pmd_dep, engine_deps, fmt]
 
+subdir('doctor')
+app_deps += doctor_dep
+
 subdir('commands')
 subdir('examples')

@@ -6,7 +6,7 @@ std::vector<cli::Command> all() {
   return {
       // list
 
-      // doctor
+      doctor_command(),
 
       run_command(),
 

@@ -9,6 +9,7 @@ namespace rdmascope::commands {
 /// In the order of --help.
 [[nodiscard]] std::vector<cli::Command> all();
 
+[[nodiscard]] cli::Command doctor_command();
 [[nodiscard]] cli::Command run_command();
 [[nodiscard]] cli::Command dump_command();
 [[nodiscard]] cli::Command simulate_command();

@@ -4,6 +4,7 @@ commands_dep = declare_dependency(
     'commands',
     files(
       'commands.cpp',
+      'doctor.cpp',
       'dump.cpp',
       'run.cpp',
       'simulate.cpp',

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/model/schema.h"
+
+namespace rdmascope::doctor {
+
+/// What one source can do for one port.
+struct SourceFinding {
+  std::string source;
+  std::string label;
+  std::vector<std::string> problems;  ///< Each with its remedy. A usable source may have some too.
+  bool usable = false;
+  std::size_t counters = 0;
+  std::size_t chosen = 0;  ///< How many of them `run` would take from this source.
+  Metadata metadata;
+
+  std::size_t reads = 0;
+  Nanos median_read_ns = 0;
+  Nanos p99_read_ns = 0;
+  Nanos refresh_ns = 0;
+  bool refresh_measured = false;  ///< Otherwise it is the documented one.
+  Nanos shortest_period_ns = 0;
+  std::vector<std::string> stuck;
+  std::vector<std::string> unreadable;
+};
+
+/// How much one counter grew, by two sources.
+struct Comparison {
+  std::string counter;
+  std::string reference;  ///< Read just before and just after the other, so it gives bounds.
+  std::uint64_t least = 0;
+  std::uint64_t most = 0;
+  std::string source;
+  std::uint64_t growth = 0;
+
+  [[nodiscard]] bool idle() const { return most == 0 && growth == 0; }
+  [[nodiscard]] bool agrees() const { return least <= growth && growth <= most; }
+};
+
+struct PortFinding {
+  std::string name;  ///< "mlx5_0/1".
+  std::optional<std::uint32_t> port;
+  std::optional<std::uint16_t> remote_lid;
+  std::vector<SourceFinding> sources;
+  std::vector<Comparison> comparisons;
+  /// The shortest period at which per-priority pause can be seen, and through which source.
+  std::optional<std::pair<Nanos, std::string>> pause_resolution;
+};
+
+struct DeviceFinding {
+  Device device;
+  std::string failure;
+  std::vector<PortFinding> ports;
+};
+
+}  // namespace rdmascope::doctor

@@ -1,0 +1,72 @@
+#include <nlohmann/json.hpp>
+
+#include "apps/doctor/render.h"
+#include "engine/base/text.h"
+
+namespace rdmascope::doctor {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json describe(const SourceFinding& source) {
+  const auto if_usable = [&](Json value) { return source.usable ? std::move(value) : Json(); };
+  return {{"source", source.source},
+          {"label", source.label.empty() ? Json() : Json(source.label)},
+          {"usable", source.usable},
+          {"reason", source.problems.empty() ? Json() : Json(join(source.problems, ". "))},
+          {"counters", source.counters},
+          {"counters_chosen", source.chosen},
+          {"reads", source.reads},
+          {"read_median_ns", if_usable(source.median_read_ns)},
+          {"read_p99_ns", if_usable(source.p99_read_ns)},
+          {"refresh_ns", if_usable(source.refresh_ns)},
+          {"refresh_measured", source.refresh_measured},
+          {"shortest_period_ns", if_usable(source.shortest_period_ns)},
+          {"stuck", source.stuck},
+          {"unreadable", source.unreadable},
+          {"metadata", source.metadata}};
+}
+
+Json describe(const Comparison& comparison) {
+  return {{"counter", comparison.counter},
+          {"verdict", comparison.idle() ? "idle" : comparison.agrees() ? "agree" : "differ"},
+          {"source", comparison.source},
+          {"growth", comparison.growth},
+          {"reference", comparison.reference},
+          {"reference_least", comparison.least},
+          {"reference_most", comparison.most}};
+}
+
+Json describe(const PortFinding& port) {
+  Json json{{"port", or_null(port.port)},
+            {"lid", or_null(port.remote_lid)},
+            {"pause_source", port.pause_resolution ? Json(port.pause_resolution->second) : Json()},
+            {"pause_resolution_ns", port.pause_resolution ? Json(port.pause_resolution->first) : Json()},
+            {"sources", Json::array()},
+            {"comparisons", Json::array()}};
+  for (const SourceFinding& source : port.sources) json["sources"].push_back(describe(source));
+  for (const Comparison& comparison : port.comparisons) json["comparisons"].push_back(describe(comparison));
+  return json;
+}
+
+}  // namespace
+
+std::string as_json(std::span<const DeviceFinding> findings) {
+  Json devices = Json::array();
+  for (const auto& [device, failure, ports] : findings) {
+    Json json{{"device", device.name},
+              {"simulated", device.simulated},
+              {"failure", failure.empty() ? Json() : Json(failure)},
+              {"ports", Json::array()}};
+    for (const PortFinding& port : ports) json["ports"].push_back(describe(port));
+    devices.push_back(std::move(json));
+  }
+  return devices.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace rdmascope::doctor

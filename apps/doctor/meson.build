@@ -1,0 +1,16 @@
+doctor_deps = [plan_dep, fmt, dependency('nlohmann_json')]
+
+doctor_dep = declare_dependency(
+  dependencies: doctor_deps,
+  link_with: static_library(
+    'doctor',
+    files(
+      'checkup.cpp',
+      'json.cpp',
+      'probe.cpp',
+      'refresh.cpp',
+      'text.cpp',
+    ),
+    dependencies: doctor_deps,
+  ),
+)

@@ -1,0 +1,120 @@
+#include "apps/doctor/probe.h"
+
+#include <algorithm>
+
+#include "engine/plan/budget.h"
+
+namespace rdmascope::doctor {
+namespace {
+
+constexpr unsigned kFailuresTolerated = 3;  // Each may put an error in the kernel's log.
+constexpr Nanos kShortestGap = 50 * kMicrosecond;
+
+}  // namespace
+
+Probe::Probe(Schema schema, const Offer& offer)
+    : schema_(std::move(schema)),
+      burden_(offer.burden),
+      extender_(std::make_unique<simd::Extender>(schema_.counters, schema_.rate_bps)),
+      refreshes_(schema_.counters.begin(), schema_.counters.end()),
+      flags_seen_(schema_.counters.size()) {
+  try {
+    driver_ = offer.open(schema_.counters);
+  } catch (const std::exception& error) {
+    problem_ = error.what();
+  }
+}
+
+void Probe::step() {
+  if (outcome_ == Outcome::queued) start_ = monotonic_now();
+  const ReadResult result = driver_->read(extender_->raw(), extender_->errors());
+  const Nanos end = monotonic_now();
+  outcome_ = result.outcome;
+  if (in_flight()) return;
+  if (result.reset) extender_->note_reset();
+  if (outcome_ == Outcome::failed || outcome_ == Outcome::gone) {
+    problem_ = driver_->explain(result);
+    ++failures_in_a_row_;
+    extender_->extend_failed(start_, end);
+    return;
+  }
+  failures_in_a_row_ = 0;
+  costs_.push_back(end - start_);
+  extender_->extend_partial(start_, end);
+  for (std::size_t i = 0; i < flags_seen_.size(); ++i) {
+    flags_seen_[i] |= extender_->flags()[i];
+    if (extender_->flags()[i] == 0) refreshes_[i].add(start_, extender_->totals()[i]);
+  }
+}
+
+void Probe::read_all(std::vector<Probe>& probes) {
+  for (Probe& probe : probes) {
+    if (probe.driver_ && probe.failures_in_a_row_ < kFailuresTolerated) probe.outcome_ = Outcome::queued;
+  }
+  for (;;) {
+    for (Probe& probe : probes) {
+      if (probe.in_flight()) probe.step();
+    }
+    const auto waiting = std::ranges::find_if(probes, &Probe::in_flight);
+    if (waiting == probes.end()) return;
+    waiting->driver_->wait(monotonic_now() + 10 * kMillisecond);
+  }
+}
+
+void Probe::sample(std::vector<Probe>& probes, Nanos length) {
+  const Burden heaviest = std::ranges::max_element(probes, {}, &Probe::burden_)->burden_;
+  const Nanos end = monotonic_now() + length;
+  for (Nanos start = monotonic_now(); start < end; start = monotonic_now()) {
+    read_all(probes);
+    const Nanos now = monotonic_now();
+    const Nanos next = start + plan::shortest_honest_period(heaviest, now - start, kShortestGap);
+    sleep_for(std::max<Nanos>(std::min(next, end) - now, 0));
+  }
+}
+
+void Probe::snapshot() {
+  Totals& totals = snapshots_.emplace_back(flags_seen_.size());
+  for (std::size_t i = 0; i < totals.size(); ++i) {
+    const Flags flags = flags_seen_[i] | extender_->flags()[i];
+    if (!costs_.empty() && (flags & (kMissing | kReset | kSaturated)) == 0) totals[i] = extender_->totals()[i];
+  }
+}
+
+SourceFinding Probe::finding() const {
+  SourceFinding finding{.source = schema_.source,
+                        .label = schema_.label,
+                        .usable = !costs_.empty() && failures_in_a_row_ == 0,
+                        .counters = schema_.counters.size(),
+                        .metadata = schema_.metadata,
+                        .reads = costs_.size()};
+  if (!problem_.empty()) finding.problems.push_back(problem_);
+  if (!finding.usable) return finding;
+
+  std::vector<Nanos> costs = costs_;
+  std::ranges::sort(costs);
+  finding.median_read_ns = costs[costs.size() / 2];
+  finding.p99_read_ns = costs[costs.size() * 99 / 100];
+
+  // The stream is as stale as its stalest kind of counter, and within a kind the busiest counter shows the truth.
+  const Nanos documented = schema_.refresh_ns();
+  std::optional<Nanos> measured;
+  for (std::size_t i = 0; i < refreshes_.size(); ++i) {
+    const Counter& counter = schema_.counters[i];
+    const Flags flags = extender_->flags()[i];
+    if ((flags & kSaturated) != 0) finding.stuck.push_back(counter.name);
+    if ((flags & kMissing) != 0) finding.unreadable.push_back(counter.name);
+    if (counter.refresh_ns != documented || counter.behaviour == Behaviour::gauge || counter.unit == Unit::seconds)
+      continue;
+    if (const auto period = refreshes_[i].period()) measured = std::min(*period, measured.value_or(*period));
+  }
+  finding.refresh_measured = measured.has_value();
+  finding.refresh_ns = measured.value_or(documented);
+  finding.shortest_period_ns = plan::shortest_honest_period(burden_, finding.median_read_ns, finding.refresh_ns);
+  if (finding.unreadable.size() == finding.counters) {
+    finding.usable = false;
+    finding.problems.emplace_back("none of its counters holds a number; the driver does not provide them on this port");
+  }
+  return finding;
+}
+
+}  // namespace rdmascope::doctor

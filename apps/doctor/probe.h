@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apps/doctor/findings.h"
+#include "apps/doctor/refresh.h"
+#include "engine/model/source.h"
+#include "engine/simd/extender.h"
+
+namespace rdmascope::doctor {
+
+/// One offer, opened and read for the sake of measuring it.
+class Probe {
+ public:
+  using Totals = std::vector<std::optional<std::uint64_t>>;
+
+  /// One that would not open is no error: it has a problem to report.
+  Probe(Schema schema, const Offer& offer);
+
+  /// Reads each of one source's probes once, side by side.
+  static void read_all(std::vector<Probe>& probes);
+  /// Reads them for `length`, as often as their share of the device's time allows.
+  static void sample(std::vector<Probe>& probes, Nanos length);
+
+  /// Keeps the latest totals. A counter that has been missing or reset has none.
+  void snapshot();
+  [[nodiscard]] const std::vector<Totals>& snapshots() const { return snapshots_; }
+
+  [[nodiscard]] const Schema& schema() const { return schema_; }
+  [[nodiscard]] SourceFinding finding() const;
+
+ private:
+  [[nodiscard]] bool in_flight() const { return outcome_ == Outcome::queued || outcome_ == Outcome::pending; }
+  void step();
+
+  Schema schema_;
+  Burden burden_;
+  std::unique_ptr<Driver> driver_;
+  std::unique_ptr<simd::Extender> extender_;
+  std::string problem_;
+  unsigned failures_in_a_row_ = 0;
+  Outcome outcome_ = Outcome::complete;
+  Nanos start_ = 0;
+  std::vector<Nanos> costs_;
+  std::vector<RefreshEstimate> refreshes_;
+  std::vector<Flags> flags_seen_;
+  std::vector<Totals> snapshots_;
+};
+
+}  // namespace rdmascope::doctor
