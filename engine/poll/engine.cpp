@@ -7,6 +7,7 @@
 #include "engine/base/text.h"
 #include "engine/base/thread.h"
 #include "engine/poll/supervisor.h"
+#include "engine/poll/telemetry.h"
 
 namespace rdmascope::poll {
 namespace {
@@ -40,6 +41,7 @@ Engine::Engine(Backends backends, plan::Request request, std::shared_ptr<const r
     const auto wanted = [&](const plan::Found& device) { return request.selection.wants(device.presence); };
     if (std::ranges::none_of(found, wanted)) throw Error(plan::no_device_message(true));
   }
+  const std::string path = directory->path();
   supervisor_ = std::make_shared<Supervisor>(
       std::make_shared<Context>(std::move(backends), std::move(request), std::move(directory)));
   try {
@@ -50,9 +52,13 @@ Engine::Engine(Backends backends, plan::Request request, std::shared_ptr<const r
     supervisor_->stop();
     throw;
   }
+  if (supervisor_->request().telemetry) telemetry::describe([this] { return streams(); }, path);
 }
 
-Engine::~Engine() { supervisor_->stop(); }
+Engine::~Engine() {
+  if (supervisor_->request().telemetry) telemetry::describe({}, "");
+  supervisor_->stop();
+}
 
 void Engine::await_start(const std::function<bool()>& cancelled) {
   const auto keepers = supervisor_->keepers();

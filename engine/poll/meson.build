@@ -29,6 +29,7 @@ poll_dep = declare_dependency(
       'poller.cpp',
       'stream.cpp',
       'supervisor.cpp',
+      'telemetry.cpp',
       'timebase.cpp',
       'trial.cpp',
     ),
