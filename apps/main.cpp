@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <exception>
 
+#include "apps/cli/config.h"
 #include "apps/cli/parser.h"
 #include "apps/commands/commands.h"
 #include "engine/base/error.h"
@@ -14,7 +15,8 @@ namespace {
 int run(int argc, char** argv) {
   try {
     const auto known = commands::all();
-    const auto invocation = cli::parse_command_line(known, argc, argv);
+    auto invocation = cli::parse_command_line(known, argc, argv);
+    if (invocation) cli::apply_config(*invocation->command, known, invocation->arguments);
     const int status = invocation ? invocation->command->run(invocation->arguments) : 0;
     if (std::fflush(stdout) != 0 && errno != EPIPE) throw Error("cannot write the output: " + errno_text(errno));
     return status;

@@ -1,9 +1,6 @@
 #include "pmd/backends.h"
 
-#include <algorithm>
-
 #include "engine/base/error.h"
-#include "engine/base/text.h"
 #include "pmd/bar/bar.h"
 #include "pmd/devx/devx.h"
 #include "pmd/sim/sim.h"
@@ -63,13 +60,7 @@ std::vector<std::string> source_names() {
 }
 
 Backends make_backends(const Options& options) {
-  const std::vector<std::string> known = source_names();
-  for (const std::string& name : options.sources) {
-    if (std::ranges::find(known, name) == known.end()) {
-      throw UsageError("there is no source '" + name + "'; the sources are " + join(known));
-    }
-    if (name == "sim" && !options.demo) throw UsageError("the source 'sim' needs --demo");
-  }
+  if (options.names_source("sim") && !options.demo) throw UsageError("the source 'sim' needs --demo");
   Backends backends;
   for (const auto& [name, make] : kDiscoveries) {
     if (!in_this_world(name, options)) continue;

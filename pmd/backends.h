@@ -11,7 +11,7 @@ namespace rdmascope::pmd {
 /// What `--source` accepts.
 [[nodiscard]] std::vector<std::string> source_names();
 
-/// The discoveries and sources that `options` call for. Throws a UsageError for a source that does not exist.
+/// The discoveries and sources that `options` call for.
 [[nodiscard]] Backends make_backends(const Options& options);
 
 }  // namespace rdmascope::pmd

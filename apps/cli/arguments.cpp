@@ -15,7 +15,28 @@ std::vector<std::string> Arguments::all(std::string_view name) const {
   return texts;
 }
 
-std::vector<std::string> Arguments::list(std::string_view name) const { return split(join(all(name), ","), ','); }
+bool Arguments::has_flag(std::string_view name) const {
+  const auto found = values_.find(name);
+  return found != values_.end() && found->second.front().origin == "--" + std::string(name);
+}
+
+std::vector<std::string> Arguments::list(std::string_view name, const std::vector<std::string>& known) const {
+  std::vector<std::string> items;
+  const auto found = values_.find(name);
+  if (found == values_.end()) return items;
+  for (const Value& value : found->second) {
+    const std::vector<std::string> pieces = split(value.text, ',');
+    // An empty list means everything, which is not what an unset shell variable should select.
+    if (pieces.empty()) throw UsageError(value.origin + ": the list is empty; name something, or leave it out");
+    for (const std::string& piece : pieces) {
+      if (!known.empty() && std::ranges::find(known, piece) == known.end()) {
+        throw UsageError(value.origin + ": '" + piece + "' is not one of " + join(known));
+      }
+      items.push_back(piece);
+    }
+  }
+  return items;
+}
 
 std::optional<std::string> Arguments::text(std::string_view name) const {
   return parse(name, [](const std::string& text) { return text; });

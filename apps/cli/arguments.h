@@ -24,10 +24,12 @@ class Arguments {
   void add(const std::string& name, Value value) { values_[name].push_back(std::move(value)); }
 
   [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
+  /// Whether it was on the command line, rather than in a config file.
+  [[nodiscard]] bool has_flag(std::string_view name) const;
   /// Every value, in the order given.
   [[nodiscard]] std::vector<std::string> all(std::string_view name) const;
-  /// Likewise, each split at commas.
-  [[nodiscard]] std::vector<std::string> list(std::string_view name) const;
+  /// Likewise, each split at commas. If `known` is not empty, anything else is a UsageError.
+  [[nodiscard]] std::vector<std::string> list(std::string_view name, const std::vector<std::string>& known = {}) const;
 
   // Of an option that was given twice these take the last value. They throw a UsageError that names its origin.
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;

@@ -1,11 +1,11 @@
 cli_deps = [engine_deps, pmd_dep, fmt]
 
-# Runs once, and takes three times as long to compile when optimised.
+# These run once, and take three times as long to compile when optimised.
 parser_lib = static_library(
   'parser',
-  'parser.cpp',
+  files('config.cpp', 'parser.cpp'),
   cpp_args: '-DRDMASCOPE_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [base_dep, dependency('CLI11')],
+  dependencies: [base_dep, dependency('CLI11'), dependency('tomlplusplus')],
   override_options: ['optimization=0'],
 )
 

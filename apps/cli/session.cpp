@@ -52,15 +52,16 @@ Session::Session(const Arguments& arguments, Purpose purpose) : state_(std::make
   catch_stop_signals();
   const std::optional<Nanos> duration = arguments.duration("duration");
   const std::string polling_option = first_polling_option(arguments);
-  std::string directory = arguments.text("ring").value_or("");
-  if (arguments.has("ring") && !polling_option.empty()) {
-    throw UsageError(polling_option +
-                     " cannot go with --ring: the engine that writes there decides what is polled. "
-                     "Give it to 'rdmascope run', or leave out --ring");
+  if (arguments.has_flag("ring") && (!polling_option.empty() || arguments.has("config"))) {
+    throw UsageError((arguments.has("config") ? "--config" : polling_option) +
+                     " cannot go with --ring: the engine that writes there decides what is polled. Give it to "
+                     "'rdmascope run', or leave out --ring");
   }
-  if (!arguments.has("ring") && polling_option.empty()) directory = ring::find_default_engine();
+  const std::string directory = !polling_option.empty() ? ""
+                                : arguments.has("ring") ? *arguments.text("ring")
+                                                        : ring::find_default_engine();
 
-  if (arguments.has("ring") || !directory.empty()) {
+  if (!directory.empty()) {
     const Selection selection = selection_from(arguments);
     state_->feed.emplace(directory, selection, ring::Feed::Start::latest);
     const std::vector<Schema> streams = state_->feed->available();

@@ -5,6 +5,7 @@
 
 #include "engine/base/quantity.h"
 #include "engine/base/text.h"
+#include "pmd/backends.h"
 
 namespace rdmascope::cli {
 namespace {
@@ -17,10 +18,14 @@ std::string existing_directory(const std::string& path) {
   return path;
 }
 
-std::vector<unsigned> cpu_list(const std::string& text) {
-  auto cpus = parse_number_list(text, CPU_SETSIZE - 1);
-  if (!cpus) throw UsageError("'" + text + "' is not a list of CPUs; give numbers and ranges, such as 2,4-5");
-  return std::move(*cpus);
+std::vector<unsigned> cores_from(const Arguments& arguments) {
+  const auto all_given = [&](const std::string& /*last*/) {
+    const std::string text = join(arguments.all("cores"), ",");
+    auto cpus = parse_number_list(text, CPU_SETSIZE - 1);
+    if (!cpus) throw UsageError("'" + text + "' is not a list of CPUs; give numbers and ranges, such as 2,4-5");
+    return std::move(*cpus);
+  };
+  return arguments.parse("cores", all_given).value_or(std::vector<unsigned>{});
 }
 
 Nanos period(const std::string& text) {
@@ -42,7 +47,7 @@ Selection selection_from(const Arguments& arguments) {
 pmd::Options source_options_from(const Arguments& arguments) {
   pmd::Options options{.sysfs_root = arguments.parse("sysfs-root", existing_directory).value_or("/sys"),
                        .selection = selection_from(arguments),
-                       .sources = arguments.list("source"),
+                       .sources = arguments.list("source", pmd::source_names()),
                        .lids = arguments.all("lid"),
                        .enable_optional = arguments.list("enable-optional"),
                        .qp_sets = arguments.has("qp-sets"),
@@ -62,7 +67,7 @@ plan::Request request_from(const Arguments& arguments) {
                         .period_ns = arguments.parse("period", period),
                         .slow_period_ns = arguments.parse("slow-period", period).value_or(kSecond),
                         .pma_view = arguments.has("pma-view"),
-                        .cores = arguments.parse("cores", cpu_list).value_or(std::vector<unsigned>{}),
+                        .cores = cores_from(arguments),
                         .ring_bytes = arguments.parse("ring-size", parse_size).value_or(0)};
   for (const auto& [glob, own] : arguments.device_sections) {
     request.devices.push_back({.glob = glob,
