@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 #include "pmd/bar/bar.h"
 #include "pmd/devx/devx.h"
+#include "pmd/mad/mad.h"
 #include "pmd/sim/sim.h"
 #include "pmd/sysfs/sysfs.h"
 
@@ -27,7 +28,7 @@ const std::vector<Maker<Source>> kSources{
 
     // netlink
 
-    // mad
+    {"mad", mad::make_source},
 
     {"sysfs", sysfs::make_source},
 
@@ -40,7 +41,7 @@ const std::vector<Maker<Discovery>> kDiscoveries{
 
     {"sysfs", sysfs::make_discovery},
 
-    // mad
+    {"mad", mad::make_discovery},
 
     // ethtool (netdevs)
 

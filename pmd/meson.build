@@ -2,6 +2,7 @@
 pmd_deps = []
 subdir('sysfs')
 subdir('bar')
+subdir('mad')
 subdir('sim')
 subdir('devx')
 

@@ -1,0 +1,140 @@
+#include "pmd/mad/fabric.h"
+
+#include <fmt/core.h>
+#include <infiniband/mad.h>
+
+#include <cstring>
+#include <deque>
+#include <utility>
+
+#include "pmd/mad/request.h"
+
+namespace rdmascope::pmd::mad {
+namespace {
+
+constexpr std::uint32_t kSupportsExtendedSpeeds = 1 << 14;
+constexpr unsigned kPortDown = 1;
+
+/// Puts all the questions, pipelined, and returns when each has an answer or has failed.
+std::deque<Request> ask(Session& session, const std::vector<Question>& questions) {
+  std::deque<Request> requests;
+  for (const Question& question : questions) requests.emplace_back(session, question);
+  while (true) {
+    bool done = true;
+    for (Request& request : requests) done &= request.advance(monotonic_now()) == Request::Stage::done;
+    if (done) return requests;
+    session.wait(monotonic_now() + kReplyTimeout);
+  }
+}
+
+/// The attribute of a subnet management reply, which libibmad takes apart.
+class Record {
+ public:
+  explicit Record(const Mad& reply) { std::memcpy(bytes_.data(), reply.data() + kAttributeAt, bytes_.size()); }
+
+  std::uint32_t operator[](MAD_FIELDS field) { return ::mad_get_field(bytes_.data(), 0, field); }
+  std::uint64_t wide(MAD_FIELDS field) { return ::mad_get_field64(bytes_.data(), 0, field); }
+  [[nodiscard]] std::string text() const { return {bytes_.data(), ::strnlen(bytes_.data(), bytes_.size())}; }
+
+ private:
+  alignas(std::uint64_t) std::array<char, IB_SMP_DATA_SIZE> bytes_{};
+};
+
+/// By the kernel's reckoning, so that a link has one rate whichever end reports it.
+std::uint64_t rate_of(Record& info, bool extended_speeds) {
+  using Table = std::map<std::uint32_t, std::uint64_t>;
+  static const Table kLanes{{1, 1}, {2, 4}, {4, 8}, {8, 12}, {16, 2}};
+  static const Table kMegabits{{1, 2'500}, {2, 5'000}, {4, 10'000}};
+  static const Table kExtendedMegabits{{1, 14'000}, {2, 25'000}, {4, 50'000}, {8, 100'000}};
+  const auto look_up = [](const Table& table, std::uint32_t code) { return table.contains(code) ? table.at(code) : 0; };
+
+  if (info[IB_PORT_STATE_F] == kPortDown) return 0;
+  const std::uint32_t extended = extended_speeds ? info[IB_PORT_LINK_SPEED_EXT_ACTIVE_F] : 0;
+  const std::uint64_t lane =
+      extended != 0 ? look_up(kExtendedMegabits, extended) : look_up(kMegabits, info[IB_PORT_LINK_SPEED_ACTIVE_F]);
+  return look_up(kLanes, info[IB_PORT_LINK_WIDTH_ACTIVE_F]) * lane * 1'000'000;
+}
+
+void note_identity(Node& node, Attribute attribute, Record record) {
+  if (attribute == kNodeDescription) {
+    node.metadata["node_desc"] = record.text();
+  } else if (attribute == kNodeInfo) {
+    node.is_switch = record[IB_NODE_TYPE_F] == IB_NODE_SWITCH;
+    node.last_port = record[IB_NODE_NPORTS_F];
+    node.metadata["node_guid"] = guid_text(record.wide(IB_NODE_GUID_F));
+  } else {
+    node.base_lid = record[IB_PORT_LID_F];
+    node.lmc = record[IB_PORT_LMC_F];
+    node.extended_speeds = (record[IB_PORT_CAPMASK_F] & kSupportsExtendedSpeeds) != 0;
+  }
+}
+
+}  // namespace
+
+void Fabric::learn_capabilities(const std::set<Target>& targets) {
+  std::vector<Question> questions;
+  for (const Target& target : targets) {
+    const bool known = nodes_.contains(target.lid) && nodes_[target.lid].failure.error == 0;
+    if (!known && (questions.empty() || questions.back().target.lid != target.lid))
+      questions.push_back({kClassPortInfo, target});
+  }
+  for (const Request& request : ask(*session_, questions)) {
+    Node& node = nodes_[request.question().target.lid];
+    node.failure = request.verdict();
+    if (node.failure.error == 0) node.capabilities = Capabilities::from(request.reply());
+  }
+}
+
+void Fabric::identify(const std::set<Target>& targets) {
+  if (!session_->allow_subnet_queries()) return;
+  // Never repeated: a node that is protected by a management key counts each query as a violation. For the same reason
+  // PortInfo goes alone. Its port 0 is a switch's own, and for other nodes the one that was addressed.
+  std::vector<Question> questions;
+  for (auto& [lid, node] : nodes_) {
+    if (node.failure.error == 0 && !std::exchange(node.identified, true)) questions.push_back({kPortInfo, {lid, 0}});
+  }
+  const std::deque<Request> first = ask(*session_, questions);
+
+  questions.clear();
+  for (const Request& request : first) {
+    if (request.verdict().error != 0) continue;
+    const std::uint16_t lid = request.question().target.lid;
+    note_identity(nodes_[lid], kPortInfo, Record(request.reply()));
+    questions.push_back({kNodeInfo, {lid, 0}});
+    questions.push_back({kNodeDescription, {lid, 0}});
+    for (auto target = targets.lower_bound({lid, 0}); target != targets.end() && target->lid == lid; ++target) {
+      questions.push_back({kPortInfo, *target});
+    }
+  }
+  for (const Request& request : ask(*session_, questions)) {
+    if (request.verdict().error != 0) continue;
+    const auto& [attribute, target] = request.question();
+    Node& node = nodes_[target.lid];
+    Record record(request.reply());
+    if (attribute != kPortInfo) {
+      note_identity(node, attribute, record);
+      continue;
+    }
+    Port& port = node.ports[target.port];
+    port.rate_bps = rate_of(record, node.extended_speeds);
+    port.metadata = port_states(record[IB_PORT_STATE_F], record[IB_PORT_PHYS_STATE_F]);
+  }
+}
+
+std::string guid_text(std::uint64_t guid) {
+  return fmt::format("{:04x}:{:04x}:{:04x}:{:04x}", guid >> 48, guid >> 32 & 0xffff, guid >> 16 & 0xffff,
+                     guid & 0xffff);
+}
+
+Metadata port_states(unsigned state, unsigned physical_state) {
+  static constexpr std::array kStates{"NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"};
+  static constexpr std::array kPhysicalStates{
+      "<unknown>",         "Sleep",   "Polling", "Disabled", "PortConfigurationTraining", "LinkUp",
+      "LinkErrorRecovery", "Phy Test"};
+  const auto text = [](const auto& names, unsigned code) {
+    return fmt::format("{}: {}", code, code < names.size() ? names[code] : "<unknown>");
+  };
+  return {{"state", text(kStates, state)}, {"phys_state", text(kPhysicalStates, physical_state)}};
+}
+
+}  // namespace rdmascope::pmd::mad

@@ -1,0 +1,21 @@
+ibmad = dependency('libibmad')
+ibumad = dependency('libibumad')
+
+mad_dep = declare_dependency(
+  dependencies: [model_dep, fmt, ibmad, ibumad],
+  link_with: static_library(
+    'mad',
+    files(
+      'fabric.cpp',
+      'local_devices.cpp',
+      'pma_driver.cpp',
+      'request.cpp',
+      'session.cpp',
+      'source.cpp',
+      'targets.cpp',
+      'wire.cpp',
+    ),
+    dependencies: [model_dep, fmt, ibmad, ibumad],
+  ),
+)
+pmd_deps += mad_dep

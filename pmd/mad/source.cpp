@@ -1,0 +1,203 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "pmd/mad/fabric.h"
+#include "pmd/mad/local_devices.h"
+#include "pmd/mad/mad.h"
+#include "pmd/mad/pma_driver.h"
+#include "pmd/mad/request.h"
+
+namespace rdmascope::pmd::mad {
+namespace {
+
+constexpr Nanos kLocalPeriod = 10 * kMillisecond;
+// Another node answers from a processor that also serves the subnet manager.
+constexpr Nanos kRemotePeriod = 100 * kMillisecond;
+
+Offer make_offer(const Fabric& fabric, Target target, Capabilities capabilities) {
+  return {.port = target.port,
+          .lid = target.lid,
+          .counters = pma_counters(capabilities),
+          .default_period_ns = kLocalPeriod,
+          .metadata = {{"cap_mask", fmt::format("0x{:02X}", capabilities.mask)},
+                       {"cap_mask2", fmt::format("0x{:07X}", capabilities.mask2)}},
+          .open = [session = fabric.session(), target, capabilities](std::span<const Counter> chosen) {
+            return open_pma_driver(session, target, capabilities, chosen);
+          }};
+}
+
+const Port* local_port_at(const Device& device, std::uint16_t lid) {
+  const auto port = std::ranges::find_if(device.ports, [&](const Port& each) {
+    return each.lid && lid >> each.lmc.value_or(0) == *each.lid >> each.lmc.value_or(0);
+  });
+  return port == device.ports.end() ? nullptr : &*port;
+}
+
+/// The device that --lid goes through: the first by name that is selected and has an active InfiniBand port. Nothing
+/// if names alone cannot tell, since a pattern means a netdev or PCI address.
+std::optional<std::string> elect_carrier(const Selection& selection) {
+  const std::vector<std::string> names = local_device_names();
+  for (const auto* patterns : {&selection.devices, &selection.excluded}) {
+    for (const std::string& pattern : *patterns) {
+      if (std::ranges::none_of(names, [&](const std::string& name) { return names_device(pattern, {name}); }))
+        return std::nullopt;
+    }
+  }
+  for (const std::string& name : names) {
+    try {
+      if (selection.wants(Presence{name}) &&
+          std::ranges::any_of(describe_local_device({name}).ports, is_active_infiniband))
+        return name;
+    } catch (const Error&) {  // A device that cannot be described cannot carry MADs either.
+      continue;
+    }
+  }
+  return std::nullopt;
+}
+
+class MadSource final : public Source {
+ public:
+  explicit MadSource(const Options& options)
+      : targets_(parse_targets(options.lids)),
+        selection_(options.selection),
+        named_(options.names_source("mad")),
+        real_sysfs_(options.sysfs_root == "/sys") {}
+
+  [[nodiscard]] std::string_view name() const override { return "mad"; }
+
+  Survey survey(const Device& device) override {
+    Survey survey;
+    const bool infiniband = std::ranges::count(device.ports, LinkLayer::infiniband, &Port::link_layer) != 0;
+    if (!infiniband) {
+      if (device.rdma && named_)
+        survey.refusals.push_back({.reason = "MADs need an InfiniBand link, and it has none", .routine = true});
+    } else if (!real_sysfs_) {
+      survey.refusals.push_back(
+          {.reason = "libibumad reads /sys, so it cannot be used with --sysfs-root", .routine = true});
+    } else if (targets_.empty()) {
+      for (const Port& port : device.ports) {
+        if (port.link_layer == LinkLayer::infiniband) survey_local(device, port, survey);
+      }
+    } else {
+      survey_targets(device, survey);
+    }
+    return survey;
+  }
+
+ private:
+  /// A device's surveys come one at a time, so only the map of these needs the lock.
+  struct Attachment {
+    std::uint64_t instance = 0;
+    std::optional<std::uint16_t> lid;
+    std::optional<Fabric> fabric;
+  };
+
+  Fabric& fabric_behind(const Device& device, const Port& port) {
+    std::unique_lock lock(mutex_);
+    Attachment& attachment = attachments_[{device.name, port.number}];
+    lock.unlock();
+    if (!attachment.fabric || attachment.instance != device.instance || attachment.fabric->session()->dead()) {
+      attachment.fabric.emplace(std::make_shared<Session>(device.name, port.number));
+    } else if (attachment.lid != port.lid) {
+      attachment.fabric = Fabric(attachment.fabric->session());  // The subnet has been numbered anew.
+    }
+    attachment.instance = device.instance;
+    attachment.lid = port.lid;
+    return *attachment.fabric;
+  }
+
+  // Refusals are routine, since sysfs has the same counters.
+  void survey_local(const Device& device, const Port& port, Survey& survey) {
+    const auto refuse = [&](std::string reason, bool transient) {
+      survey.refusals.push_back(
+          {.port = port.number, .reason = std::move(reason), .transient = transient && named_, .routine = true});
+    };
+    if (!is_active_infiniband(port))
+      return refuse("the port is not active; check its cable and the subnet manager", true);
+    if (!named_ && ::access(("/sys/class/infiniband/" + device.name + "/device/physfn").c_str(), F_OK) == 0) {
+      return refuse("a virtual function's LID may be answered for the whole physical port; --source mad asks anyway",
+                    false);
+    }
+    try {
+      Fabric& fabric = fabric_behind(device, port);
+      const Target target{*port.lid, static_cast<std::uint8_t>(port.number)};
+      fabric.learn_capabilities({target});
+      const Node& node = fabric.node(target.lid);
+      if (node.failure.error != 0) return refuse(explain_failure(target.lid, node.failure), true);
+      survey.offers.push_back(make_offer(fabric, target, node.capabilities));
+    } catch (const Error& error) {
+      refuse(error.what(), false);
+    }
+  }
+
+  void survey_targets(const Device& device, Survey& survey) {
+    const auto port = std::ranges::find_if(device.ports, is_active_infiniband);
+    if (port == device.ports.end()) {
+      survey.refusals.push_back(
+          {.reason = "it has no active InfiniBand port to send MADs from", .transient = true, .routine = true});
+      return;
+    }
+    if (!carries(device)) return;
+    Fabric& fabric = fabric_behind(device, *port);
+    fabric.learn_capabilities(targets_);
+    fabric.identify(targets_);
+
+    std::set<Target> offered;
+    std::set<std::uint16_t> refused;
+    for (const Target& typed : targets_) {
+      const Node& node = fabric.node(typed.lid);
+      const Port* local = local_port_at(device, typed.lid);
+      const Target target{local != nullptr ? *local->lid : node.base_lid.value_or(typed.lid), typed.port};
+      const unsigned first_port = node.is_switch ? 0 : 1;
+      if (node.failure.error != 0) {
+        if (refused.insert(typed.lid).second)
+          survey.refusals.push_back({.reason = explain_failure(typed.lid, node.failure), .transient = true});
+      } else if (node.last_port && (typed.port < first_port || typed.port > *node.last_port)) {
+        if (refused.insert(typed.lid).second) {
+          survey.refusals.push_back({.reason = fmt::format("LID {} has no port {}; its ports are {} to {}", typed.lid,
+                                                           typed.port, first_port, *node.last_port)});
+        }
+      } else if (offered.insert(target).second) {
+        Offer& offer = survey.offers.emplace_back(make_offer(fabric, target, node.capabilities));
+        if (local == nullptr || local->number != target.port) make_remote(offer, node, target);
+      }
+    }
+  }
+
+  static void make_remote(Offer& offer, const Node& node, Target target) {
+    Port& port = offer.remote.emplace(node.ports.contains(target.port) ? node.ports.at(target.port) : Port{});
+    port.number = target.port;
+    port.link_layer = LinkLayer::infiniband;
+    port.lid = target.lid;
+    port.lmc = node.lmc;
+    offer.metadata.insert(node.metadata.begin(), node.metadata.end());
+    offer.default_period_ns = kRemotePeriod;
+  }
+
+  /// A LID means something on one fabric only, so the device that is chosen first stays chosen.
+  bool carries(const Device& device) {
+    const std::lock_guard lock(carrier_mutex_);
+    if (!carrier_) carrier_ = Presence{elect_carrier(selection_).value_or(device.name)};
+    const bool renamed = carrier_->instance != 0 && carrier_->instance == device.instance;
+    if (carrier_->name != device.name && !renamed) return false;
+    carrier_ = device;
+    return true;
+  }
+
+  const std::set<Target> targets_;
+  const Selection selection_;
+  const bool named_;
+  const bool real_sysfs_;
+  std::mutex mutex_;
+  std::map<std::pair<std::string, std::uint32_t>, Attachment> attachments_;
+  std::mutex carrier_mutex_;
+  std::optional<Presence> carrier_;
+};
+
+}  // namespace
+
+std::shared_ptr<Source> make_source(const Options& options) { return std::make_shared<MadSource>(options); }
+
+}  // namespace rdmascope::pmd::mad
