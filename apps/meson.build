@@ -6,5 +6,7 @@ app_deps = [cli_dep, pmd_dep, engine_deps, fmt]
 subdir('doctor')
 app_deps += doctor_dep
 
+subdir('listing')
+subdir('perfquery')
 subdir('commands')
 subdir('examples')

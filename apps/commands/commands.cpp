@@ -4,7 +4,7 @@ namespace rdmascope::commands {
 
 std::vector<cli::Command> all() {
   return {
-      // list
+      list_command(),
 
       doctor_command(),
 

@@ -12,6 +12,8 @@ namespace rdmascope::commands {
 [[nodiscard]] cli::Command doctor_command();
 [[nodiscard]] cli::Command run_command();
 [[nodiscard]] cli::Command dump_command();
+[[nodiscard]] cli::Command list_command();
+[[nodiscard]] cli::Command pma_command();
 [[nodiscard]] cli::Command simulate_command();
 
 }  // namespace rdmascope::commands

@@ -7,6 +7,7 @@ commands_dep = declare_dependency(
       'doctor.cpp',
       'dump.cpp',
       'run.cpp',
+      'list.cpp',
       'simulate.cpp',
     ),
     dependencies: app_deps,
