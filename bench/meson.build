@@ -6,6 +6,9 @@ rounds_dep = declare_dependency(
 
 # One program an area: build/bench/bench_AREA. report.py runs them all.
 benchmarks = {}
+benchmarks += {'sysfs': [files('sysfs.cpp'), [sysfs_dep, simd_dep, ring_dep]]}
+in_ibsim = declare_dependency(compile_args: '-DFABRIC_SCRIPT="@0@"'.format(meson.project_source_root() / 'tests/lab/ibsim/fabric.py'))
+benchmarks += {'mad': [files('mad.cpp'), [mad_dep, in_ibsim]]}
 
 foreach area, parts : benchmarks
   executable('bench_' + area, parts[0], dependencies: [parts[1], rounds_dep])
