@@ -12,7 +12,7 @@ std::vector<cli::Command> all() {
 
       dump_command(),
 
-      // pma
+      pma_command(),
 
       // counters
 

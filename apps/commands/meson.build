@@ -8,6 +8,7 @@ commands_dep = declare_dependency(
       'dump.cpp',
       'run.cpp',
       'list.cpp',
+      'pma.cpp',
       'simulate.cpp',
     ),
     dependencies: app_deps,

@@ -101,7 +101,8 @@ PortReading read_port(cli::Session& session, const PortName& name) {
   for (bool running = true; running;) {
     running = session.pump(latest) && monotonic_now() < deadline;
     streams = streams_of(session.feed(), name);
-    if (std::ranges::all_of(streams, has_frame)) break;
+    // The rings of an engine that has ended are played from their start.
+    if (session.feed().engine_running() && std::ranges::all_of(streams, has_frame)) break;
   }
   if (streams.empty()) no_such_port(session.feed(), name);
 

@@ -13,8 +13,9 @@ namespace rdmascope::pmd::mad {
 namespace {
 
 constexpr Nanos kLocalPeriod = 10 * kMillisecond;
-// Another node answers from a processor that also serves the subnet manager.
+// Another node answers for all its ports from one processor, which also serves the subnet manager.
 constexpr Nanos kRemotePeriod = 100 * kMillisecond;
+constexpr Nanos kRemotePeriodForEachPort = 10 * kMillisecond;
 
 Offer make_offer(const Fabric& fabric, Target target, Capabilities capabilities) {
   return {.port = target.port,
@@ -161,19 +162,22 @@ class MadSource final : public Source {
         }
       } else if (offered.insert(target).second) {
         Offer& offer = survey.offers.emplace_back(make_offer(fabric, target, node.capabilities));
-        if (local == nullptr || local->number != target.port) make_remote(offer, node, target);
+        if (local == nullptr || local->number != target.port) make_remote(offer, node, target, typed.lid);
       }
     }
   }
 
-  static void make_remote(Offer& offer, const Node& node, Target target) {
+  void make_remote(Offer& offer, const Node& node, Target target, std::uint16_t typed_lid) const {
     Port& port = offer.remote.emplace(node.ports.contains(target.port) ? node.ports.at(target.port) : Port{});
     port.number = target.port;
     port.link_layer = LinkLayer::infiniband;
     port.lid = target.lid;
     port.lmc = node.lmc;
     offer.metadata.insert(node.metadata.begin(), node.metadata.end());
-    offer.default_period_ns = kRemotePeriod;
+    offer.burden = Burden::thread;  // The local firmware only passes the requests on.
+    const auto ports =
+        std::distance(targets_.lower_bound({typed_lid, 0}), targets_.upper_bound({typed_lid, UINT8_MAX}));
+    offer.default_period_ns = std::max(kRemotePeriod, ports * kRemotePeriodForEachPort);
   }
 
   /// A LID means something on one fabric only, so the device that is chosen first stays chosen.

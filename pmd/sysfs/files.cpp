@@ -9,6 +9,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <cstdlib>
 
 #include "engine/base/error.h"
 #include "engine/base/fd.h"
@@ -57,6 +58,8 @@ std::string link_name(const std::string& path) {
   const ssize_t size = ::readlink(path.c_str(), buffer.data(), buffer.size());
   std::string_view target(buffer.data(), std::max<ssize_t>(size, 0));
   while (target.ends_with('/')) target.remove_suffix(1);
+  // The kernel's links always end in a name, but a copy's may not.
+  if (target.ends_with("..") && ::realpath(path.c_str(), buffer.data()) != nullptr) target = buffer.data();
   return std::string(target.substr(target.rfind('/') + 1));
 }
 

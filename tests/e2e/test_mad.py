@@ -41,7 +41,7 @@ def symbol_errors(frames):
 
 def test_a_node_without_extended_counters_is_read_from_port_counters_alone(double):
     (frame,) = dump("--lid", f"{NARROW}:1", "--count", 1, env=double.env)
-    order = ERRORS[:9] + ["CounterSelect2"] + ERRORS[9:] + ["QP1_dropped", "VL15_dropped"] + PMA_TRAFFIC
+    order = ERRORS[:9] + ["CounterSelect2"] + ERRORS[9:] + ["VL15_dropped"] + PMA_TRAFFIC
     expected = {name: number for number, name in enumerate(order) if name != "CounterSelect2"}
     assert frame["values"] == {**expected, "symbol_error": 1, "QP1_dropped": 99}
     assert EXTENDED not in {attribute for *_, attribute in double.sent()}

@@ -43,8 +43,9 @@ def test_the_layout_is_libibmads(tree):
 def test_the_extended_layout_is_libibmads(tree):
     tree.add_mlx5(values=VALUES)
     attribute = struct.pack(">xB6x8Q", 1, *[VALUES[name] for name in PMA_TRAFFIC + PMA_CASTS])
-    assert pma("-x", "mlx5_0/1", "--sysfs-root", tree) == (
-        "# Port extended counters: mlx5_0 port 1\n" + libibmad_text("mad_dump_perfcounters_ext", attribute))
+    # Like perfquery, it leaves out the wide error counters of a port that has none.
+    expected = libibmad_text("mad_dump_perfcounters_ext", attribute).partition("CounterSelect2")[0]
+    assert pma("-x", "mlx5_0/1", "--sysfs-root", tree) == "# Port extended counters: mlx5_0 port 1\n" + expected
 
 
 def test_a_port_without_a_pma_gets_its_fields_from_roles(tree):

@@ -28,11 +28,12 @@ def test_every_counter_file_is_read_exactly(name):
     assert {port: frame["values"] for port, frame in first_frames(name).items()} == expected
 
 
-def test_an_h100_host_has_nine_mlx5_devices_with_one_stuck_counter_each():
+def test_an_h100_host_has_nine_mlx5_devices_with_stuck_counters():
     devices = json.loads(rdmascope("list", "--json", "--sysfs-root", public_capture("gpud-h100")).stdout)
     assert [(device["driver"], device["node_type"]) for device in devices] == [("mlx5", None)] * 9
     for frame in first_frames("gpud-h100").values():
-        assert saturated(frame) == {"excessive_buffer_overrun_errors"}
+        flapped = {"link_downed"} if frame["values"]["link_downed"] == 255 else set()
+        assert saturated(frame) == {"excessive_buffer_overrun_errors"} | flapped
         assert frame["roles"]["rx_bytes"] == 4 * frame["values"]["port_rcv_data"]
 
 

@@ -31,7 +31,7 @@ def link(path, target):
     path.parent.mkdir(parents=True, exist_ok=True)
     target.mkdir(parents=True, exist_ok=True)
     if not path.is_symlink():
-        path.symlink_to(os.path.relpath(target, path.parent.resolve()))
+        path.symlink_to(Path(os.path.relpath(target.parent.resolve(), path.parent.resolve())) / target.name)
 
 
 def port(counters=None, hw_counters=None, **files):
