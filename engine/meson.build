@@ -4,12 +4,14 @@ subdir('sim')
 subdir('ring')
 subdir('simd')
 subdir('capture')
+subdir('analysis')
 subdir('export')
 
 # Each folder adds its library to this list.
 engine_deps = [model_dep]
 engine_deps += ring_dep
 engine_deps += capture_dep
+engine_deps += analysis_dep
 
 engine_deps += simd_dep
 engine_deps += export_dep

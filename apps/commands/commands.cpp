@@ -20,7 +20,7 @@ std::vector<cli::Command> all() {
 
       // record
 
-      // analyze
+      analyze_command(),
 
       // export
 

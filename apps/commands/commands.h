@@ -10,6 +10,7 @@ namespace rdmascope::commands {
 [[nodiscard]] std::vector<cli::Command> all();
 
 [[nodiscard]] cli::Command doctor_command();
+[[nodiscard]] cli::Command analyze_command();
 [[nodiscard]] cli::Command run_command();
 [[nodiscard]] cli::Command dump_command();
 [[nodiscard]] cli::Command list_command();

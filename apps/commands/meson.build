@@ -3,6 +3,7 @@ commands_dep = declare_dependency(
   link_with: static_library(
     'commands',
     files(
+      'analyze.cpp',
       'commands.cpp',
       'doctor.cpp',
       'dump.cpp',

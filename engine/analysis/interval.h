@@ -14,7 +14,9 @@ namespace rdmascope::analysis {
 enum class Trust : std::uint8_t {
   exact,  ///< Its rate may be shown as a peak.
   mean,   ///< The amount is right, but not when it came: frames were lost or late. Count it, and take no peak from it.
-  none,   ///< A reset, or a missing, saturated or impossible value. The amount is 0, and the rate is unknown.
+  /// The rate is unknown: a reset, or a saturated or impossible value. The amount is 0, unless a stale counter caught
+  /// up; then it belongs in a total, but came earlier.
+  none,
 };
 
 /// How much one signal grew between two readings. A stretch in which it stood still may come as one long interval.

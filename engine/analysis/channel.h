@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/analysis/cadence.h"
+#include "engine/analysis/interval.h"
+#include "engine/model/roles.h"
+
+namespace rdmascope::analysis {
+
+/// The slowest refresh that is looked for. Drivers that refresh from a timer do so every second or two.
+inline constexpr Nanos kLongestRefresh = 2200 * kMillisecond;
+
+/// One signal of one stream: totals in, intervals out.
+///
+/// A counter that is read more often than it is refreshed stands still and then jumps. Its intervals run from one
+/// change to the next. If it does not declare a refresh period, a lone jump is held back until it is clear whether
+/// more follow at a steady pace.
+class Channel {
+ public:
+  Channel(Signal signal, RoleSum sum, Nanos declared_refresh_ns, std::uint64_t rate_bps);
+
+  /// `sibling_refresh` is a refresh period that another of the stream's counters was found to have, or 0.
+  void read(const FrameBlock& block, std::span<const Beat> beats, Nanos period, Nanos sibling_refresh, bool flagged);
+
+  /// Moves the intervals that can no longer change to `ready`; all of them if `last`.
+  void take(std::vector<Interval>& ready, bool last);
+
+  /// The next reading is only a baseline.
+  void restart() noexcept;
+
+  [[nodiscard]] Signal signal() const noexcept { return signal_; }
+  [[nodiscard]] const RoleSum& sum() const noexcept { return sum_; }
+  [[nodiscard]] Nanos resolution(Nanos period) const noexcept;
+  /// 0 unless it was found to refresh slowly.
+  [[nodiscard]] Nanos learnt_refresh() const noexcept { return learnt_; }
+  [[nodiscard]] std::optional<Nanos> held() const noexcept;
+
+ private:
+  static constexpr std::size_t kNothing = ~std::size_t{0};
+
+  [[nodiscard]] std::uint64_t total(const std::uint64_t* values) const noexcept;
+  [[nodiscard]] Nanos refresh() const noexcept;
+  [[nodiscard]] bool ends_in_growth() const noexcept;
+  [[nodiscard]] bool impossible(const Interval& interval) const noexcept;
+
+  void step(Nanos time, std::uint64_t reading, Trust trust);
+  void irregular_step(Nanos time, std::uint64_t reading, Beat beat, Flags flags);
+  void push(Nanos start, Nanos end, double amount, Trust trust);
+  void push_stale(Nanos end, double amount);
+  void stand_still_until(Nanos time);
+  void watch_jump(std::uint64_t growth);
+  void weigh_jumps();
+  void learn(Nanos refresh);
+  void screen_bytes(std::span<Interval> intervals);
+  void screen_events(std::span<Interval> intervals) const;
+
+  Signal signal_;
+  RoleSum sum_;
+  bool bytes_;
+  double scale_;
+  double line_per_ns_;  ///< Of bytes; 0 if unknown.
+  double most_per_ns_;
+  Nanos declared_;
+  Nanos learnt_ = 0;
+  Nanos period_ = 0;
+  Nanos sibling_refresh_ = 0;
+
+  bool based_ = false;
+  bool fresh_ = false;    ///< It has changed in two samples running.
+  bool broken_ = false;   ///< A skipped frame was flagged.
+  bool gapped_ = false;   ///< A reading is missing since the baseline.
+  bool changed_ = false;  ///< Since the baseline, whose own age is unknown.
+  bool idle_ = false;     ///< A stale counter has let a refresh pass without a change.
+  bool virgin_ = true;    ///< No interval has been made.
+  std::uint64_t reading_ = 0;
+  Nanos read_at_ = 0;
+  Nanos cursor_ = 0;  ///< The end of the last interval. It stood still from here to `read_at_`.
+  double carried_ = 0;
+
+  std::vector<Interval> out_;
+  std::size_t held_ = kNothing;  ///< The index in `out_` of the first jump that is held back.
+
+  Interval last_growth_;
+  int over_line_ = 0;
+};
+
+}  // namespace rdmascope::analysis

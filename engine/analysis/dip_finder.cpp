@@ -1,0 +1,89 @@
+#include "engine/analysis/dip_finder.h"
+
+#include <algorithm>
+
+namespace rdmascope::analysis {
+namespace {
+
+constexpr Nanos kSteadySamples = 30;
+constexpr Nanos kLeastSamples = 3;
+constexpr double kSteadyBand = 0.25;
+constexpr double kSag = 0.6;
+constexpr double kIdle = 0.05;
+/// With fewer full packets in a sample, their number alone makes the rate ragged.
+constexpr double kLeastBytesInSample = 4 * 4096;
+
+}  // namespace
+
+void DipFinder::start_over(const Interval& interval) {
+  if (phase_ != Phase::steady) unsteady_ns_ += dip_.length();
+  // Idleness before the first traffic says nothing of its kind.
+  if (steady_bytes_ > 0) unsteady_ns_ += steady_ns_;
+  phase_ = Phase::steady;
+  steady_bytes_ = interval.amount;
+  steady_ns_ = interval.length();
+}
+
+void DipFinder::add_one(const Interval& interval, std::vector<Spell>& closed) {
+  const double usual = steady_ns_ > 0 ? steady_bytes_ / static_cast<double>(steady_ns_) : 0;
+  const double expected = usual * static_cast<double>(interval.length());
+  const bool level = std::abs(interval.amount - expected) <= kSteadyBand * expected;
+  const bool low = interval.amount < kSag * expected;
+  if (phase_ == Phase::sagging) {
+    if (level) {
+      const bool idle = dip_.amount < kIdle * usual * static_cast<double>(dip_.length());
+      if (idle) return start_over(interval);
+      phase_ = dip_.samples >= kLeastSamples ? Phase::confirming : Phase::steady;
+      back_ns_ = 0;
+    } else if (interval.amount > expected || dip_.length() > 2 * steady_ns_) {
+      return start_over(interval);
+    } else {
+      dip_.end_ns = interval.end_ns;
+      dip_.amount += interval.amount;
+      ++dip_.samples;
+      return;
+    }
+  }
+  if (phase_ == Phase::confirming) {
+    if (low) return start_over(interval);
+    back_ns_ += interval.length();
+    if (back_ns_ >= 3 * std::max(dip_.length(), std::min(steady_ns_, 10 * dip_.length()))) close(closed);
+  } else if (level) {
+    steady_bytes_ += interval.amount;
+    steady_ns_ += interval.length();
+  } else if (steady_ns_ < kSteadySamples * resolution_ || steady_ns_ < 4 * unsteady_ns_ ||
+             usual * static_cast<double>(resolution_) < kLeastBytesInSample) {
+    start_over(interval);
+  } else if (low) {
+    phase_ = Phase::sagging;
+    dip_ = {.watch = {bytes_of(direction_), Symptom::dip, direction_},
+            .start_ns = interval.start_ns,
+            .end_ns = interval.end_ns,
+            .resolution_ns = resolution_,
+            .amount = interval.amount,
+            .samples = 1};
+  } else if (unsteady_ns_ += interval.length(); steady_ns_ < 4 * unsteady_ns_) {
+    start_over(interval);
+  }
+}
+
+void DipFinder::add(std::span<const Interval> intervals, Nanos resolution, std::vector<Spell>& closed) {
+  resolution_ = resolution;
+  for (const Interval& interval : intervals) {
+    if (interval.trust == Trust::exact) add_one(interval, closed);
+  }
+}
+
+void DipFinder::close(std::vector<Spell>& closed) {
+  if (phase_ == Phase::confirming && back_ns_ >= std::max(dip_.length() / 2, kLeastSamples * resolution_)) {
+    closed.push_back(dip_);
+    closed.back().significant = true;
+    steady_bytes_ += steady_bytes_ * static_cast<double>(back_ns_) / static_cast<double>(steady_ns_);
+    steady_ns_ += back_ns_;
+  }
+  phase_ = Phase::steady;
+}
+
+std::optional<Spell> DipFinder::open() const { return phase_ == Phase::steady ? std::nullopt : std::optional(dip_); }
+
+}  // namespace rdmascope::analysis

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/analysis/series.h"
+#include "engine/analysis/symptom.h"
+
+/// Which spells are one disturbance.
+namespace rdmascope::analysis {
+
+/// The spells of one episode.
+struct Group {
+  std::vector<Spell> spells;
+  Nanos start_ns = 0;
+  Nanos end_ns = 0;
+  Nanos resolution_ns = 0;             ///< That of its longest spell.
+  std::optional<Direction> direction;  ///< Empty if it has only errors.
+
+  [[nodiscard]] Nanos length() const noexcept { return end_ns - start_ns; }
+  /// Whether a spell of `watch` could belong to it.
+  [[nodiscard]] bool admits(const Watch& watch) const noexcept {
+    return !direction || is_error(watch.symptom) || watch.direction == *direction;
+  }
+};
+
+/// Whether samples of length `coarse` are too long to give edges beside those of length `fine`.
+[[nodiscard]] constexpr bool much_coarser(Nanos coarse, Nanos fine) { return coarse / 3 > fine; }
+
+/// Whether samples of this length, in this stretch, are all due to an event of the given length.
+[[nodiscard]] constexpr bool explained_by(Nanos length, Nanos resolution, Nanos event_length) {
+  return length <= event_length + 2 * resolution + resolution / 2;
+}
+
+/// The traffic just before `start_ns`, for comparing with that of an episode of this length.
+[[nodiscard]] Stretch traffic_before(const Series& bytes, Nanos start_ns, Nanos length, Nanos resolution_ns);
+/// How far back traffic_before() may look.
+[[nodiscard]] Nanos longest_look_back(Nanos resolution_ns);
+
+/// Whether two spells of one signal are teeth of one sawtooth. `bytes` is the traffic in their direction.
+[[nodiscard]] bool same_sawtooth(const Spell& earlier, const Spell& later, const Series& bytes, Nanos bytes_resolution);
+
+/// By start.
+[[nodiscard]] std::vector<Group> group_spells(std::span<const Spell> spells);
+
+}  // namespace rdmascope::analysis

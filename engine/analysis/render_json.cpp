@@ -1,0 +1,171 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "engine/analysis/render.h"
+#include "engine/base/text.h"
+
+namespace rdmascope::analysis {
+namespace {
+
+/// A JSON value as text. Reports can be large, and a tree of them would take ten times the memory.
+struct Json {
+  std::string text;
+
+  Json() : text("null") {}
+  Json(bool value) : text(value ? "true" : "false") {}
+  Json(std::string_view value) : text(json_string(value)) {}
+  Json(const std::string& value) : text(json_string(value)) {}
+  Json(std::integral auto value) : text(std::to_string(value)) {}
+  Json(double value)
+      : text(!std::isfinite(value) ? "null"
+                                   : fmt::format(fmt::runtime(std::abs(value) >= 1e6 ? "{:.0f}" : "{:.9g}"), value)) {}
+  template <class T>
+  Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
+};
+
+using Members = std::vector<std::pair<std::string_view, Json>>;
+
+Json verbatim(std::string text) {
+  Json json;
+  json.text = std::move(text);
+  return json;
+}
+
+Json object(const Members& members, std::string_view separator = ",") {
+  std::string text = "{";
+  for (const auto& [key, value] : members) {
+    text.append(text.size() > 1 ? separator : "").append("\"").append(key).append("\":").append(value.text);
+  }
+  return verbatim(std::move(text += '}'));
+}
+
+template <class Items, class Convert = std::identity>
+Json array(const Items& items, Convert convert = {}, std::string_view separator = ",") {
+  std::string text = "[";
+  for (const auto& item : items) text.append(text.size() > 1 ? separator : "").append(Json(convert(item)).text);
+  return verbatim(std::move(text += ']'));
+}
+
+/// What names a port, and then `more`.
+Json about_port(const PortInfo& port, const Members& more) {
+  Members members{{"host", port.host}, {"device", port.device}, {"port", port.port}, {"port_name", port.name}};
+  members.insert(members.end(), more.begin(), more.end());
+  return object(members);
+}
+
+Json episode_json(const Episode& episode, const PortInfo& port) {
+  Members counts;
+  for (const Count& count : episode.counts) {
+    counts.emplace_back(to_string(count.signal), object({{"total", count.total},
+                                                         {"peak_per_second", count.peak_per_second},
+                                                         {"resolution_ns", count.resolution_ns},
+                                                         {"coarse", count.coarse}}));
+  }
+  const Throughput& throughput = episode.throughput;
+  return about_port(port, {{"start_ns", episode.start_ns},
+                           {"end_ns", episode.end_ns},
+                           {"cause", to_string(episode.cause)},
+                           {"evidence", join(episode.evidence, " ")},
+                           {"headline", episode.headline},
+                           {"advice", episode.advice},
+                           {"missing", array(episode.missing)},
+                           {"direction", to_string(episode.direction)},
+                           {"resolution_ns", episode.resolution_ns},
+                           {"shorter_than_sample", episode.shorter_than_sample},
+                           {"start_unseen", episode.start_unseen},
+                           {"ongoing", episode.ongoing},
+                           {"counts", object(counts)},
+                           {"throughput", object({{"before_bps", throughput.before_bps},
+                                                  {"during_bps", throughput.during_bps},
+                                                  {"lowest_bps", throughput.lowest_bps},
+                                                  {"dip", throughput.dip},
+                                                  {"recovery_ns", throughput.recovery_ns}})},
+                           {"time_lost_ns", episode.time_lost_ns},
+                           {"simulated", episode.simulated}});
+}
+
+Json traffic_json(const std::optional<TrafficSummary>& traffic, bool rate_known) {
+  if (!traffic) return {};
+  const auto lengths = [&](const Lengths& of) {
+    const auto known = [&](Nanos length) { return of.count > 0 ? Json(length) : Json(); };
+    return !rate_known ? Json()
+                       : object({{"count", of.count},
+                                 {"p50_ns", known(of.p50_ns)},
+                                 {"p99_ns", known(of.p99_ns)},
+                                 {"longest_ns", known(of.longest_ns)}});
+  };
+  return object({{"bytes", traffic->bytes},
+                 {"mean_bps", traffic->mean_bps},
+                 {"p50_bps", traffic->p50_bps},
+                 {"p90_bps", traffic->p90_bps},
+                 {"p99_bps", traffic->p99_bps},
+                 {"peak_bps", traffic->peak_bps},
+                 {"peak_at_ns", traffic->peak_at_ns != 0 ? Json(traffic->peak_at_ns) : Json()},
+                 {"peak_1s_bps", traffic->peak_1s_bps},
+                 {"bursts", lengths(traffic->bursts)},
+                 {"gaps", lengths(traffic->gaps)}});
+}
+
+Json port_json(const PortSummary& port) {
+  const PortInfo& info = port.info;
+  Members signals;
+  for (const SignalDef& def : kSignals) {
+    const SignalSource& source = info.signals[def.signal];
+    if (!source.present) continue;
+    signals.emplace_back(to_string(def.signal), object({{"total", port.totals[def.signal]},
+                                                        {"role", source.role},
+                                                        {"resolution_ns", source.resolution_ns},
+                                                        {"stale", source.stale}}));
+  }
+  const auto paused = [&](Signal signal) {
+    return port.totals[signal] ? Json(static_cast<Nanos>(std::min(*port.totals[signal], 9e9) * 1e9 + 0.5)) : Json();
+  };
+  const Faults& faults = info.faults;
+  return about_port(info, {{"rate_bps", info.rate_bps != 0 ? Json(info.rate_bps) : Json()},
+                           {"start_ns", info.first_ns},
+                           {"end_ns", info.last_ns},
+                           {"frames", info.frames},
+                           {"rx", traffic_json(port.rx, info.rate_bps != 0)},
+                           {"tx", traffic_json(port.tx, info.rate_bps != 0)},
+                           {"paused_ns", paused(Signal::pause_rx_duration)},
+                           {"pausing_ns", paused(Signal::pause_tx_duration)},
+                           {"cnp_sent_per_gb", port.cnp_sent_per_gb},
+                           {"cnp_handled_per_gb", port.cnp_handled_per_gb},
+                           {"episodes", port.episodes},
+                           {"congested_ns", port.congested_ns},
+                           {"time_lost_ns", port.time_lost_ns},
+                           {"signals", object(signals)},
+                           {"faults", object({{"lost", faults.lost},
+                                              {"late", faults.late},
+                                              {"repeated", faults.repeated},
+                                              {"resets", faults.resets},
+                                              {"missing", faults.missing},
+                                              {"saturated", faults.saturated},
+                                              {"uncertain", faults.uncertain},
+                                              {"clock_steps", faults.clock_steps}})},
+                           {"simulated", info.simulated}});
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  const auto episode = [&](const Episode& one) { return episode_json(one, report.ports[one.port_id].info); };
+  const auto link = [](const Link& one) {
+    return object({{"receiver", one.receiver}, {"senders", array(one.senders)}});
+  };
+  const auto rank = [&](PortId id) {
+    return about_port(report.ports[id].info, {{"time_lost_ns", report.ports[id].time_lost_ns}});
+  };
+  Members members{{"simulated", report.simulated}, {"start_ns", report.start_ns}, {"end_ns", report.end_ns}};
+  members.emplace_back("episodes", array(report.episodes, episode, ",\n  "));
+  members.emplace_back("episodes_omitted", report.episodes_omitted);
+  members.emplace_back("ports", array(report.ports, port_json, ",\n  "));
+  members.emplace_back("links", array(report.links, link));
+  members.emplace_back("ranking", array(report.ranking, rank, ",\n  "));
+  members.emplace_back("clock_error_ns", report.clock_error_ns);
+  members.emplace_back("caveats", array(report.caveats, {}, ",\n  "));
+  return std::move(object(members, ",\n ").text += '\n');
+}
+
+}  // namespace rdmascope::analysis

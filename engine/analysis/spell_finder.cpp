@@ -1,0 +1,175 @@
+#include "engine/analysis/spell_finder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+namespace rdmascope::analysis {
+namespace {
+
+/// How many times its background a signal must reach.
+constexpr double kContrast = 4;
+/// A long sample is judged as if all its counts had come within this time, so that it cannot hide a short event.
+constexpr double kLongestDilution = 100e6;
+constexpr double kShortestMemory = 10e9;
+constexpr double kSamplesRemembered = 64;
+/// Random events leave a gap of this many times their mean spacing once in 3000.
+constexpr Nanos kSpacingsOfSilence = 8;
+
+/// Walks in from one edge of a spell, and returns the stretch at which it really begins.
+template <class Stretches, class Depth>
+const Stretch* first_of_substance(Stretches stretches, Depth depth_of, double dividing_rate, double most_amount) {
+  const Stretch* edge = nullptr;
+  double passed = 0;
+  double lowest = 0;
+  for (const Stretch& stretch : stretches) {
+    if (stretch.amount == 0) continue;
+    const double surplus = passed - dividing_rate * to_seconds(depth_of(stretch));
+    if (edge == nullptr || surplus < lowest) {
+      edge = &stretch;
+      lowest = surplus;
+    }
+    passed += stretch.amount;
+    if (passed > most_amount) break;
+  }
+  return edge;
+}
+
+}  // namespace
+
+double SpellFinder::trigger_per_ns() const noexcept {
+  // With one event added, a background that has hardly been watched counts as high.
+  const double background = (background_amount_ + thresholds_.grain) / std::max(background_ns_, 1.0);
+  const double floor = thresholds_.floor / 1e9 * std::min(1.0, kLongestDilution / static_cast<double>(resolution_));
+  return std::clamp(kContrast * background, floor, thresholds_.ceiling / 1e9);
+}
+
+bool SpellFinder::significant() const noexcept {
+  // The more background there has been, and the lumpier, the larger the clusters that chance will bring.
+  const double lump = dismissed_spells_ > 0 ? dismissed_amount_ / dismissed_spells_ : thresholds_.grain;
+  const double chance = 2 * lump * std::log1p(background_amount_ / lump);
+  return spell_.amount - spell_.background * to_seconds(spell_.length()) >= thresholds_.least + chance;
+}
+
+inline bool SpellFinder::over_by(Nanos time) const noexcept {
+  const Nanos lull = time - spell_.end_ns;
+  if (lull <= kShortLull || lull <= 3 * resolution_ + resolution_ / 2) return false;
+  if (lull / kSpacingsOfSilence <= spell_.length() / static_cast<Nanos>(spell_.samples)) return false;
+  return significant() || static_cast<double>(lull) * spell_trigger_ > std::min(spell_.amount, thresholds_.least);
+}
+
+void SpellFinder::add_background(double amount, Nanos length) {
+  background_amount_ += amount;
+  background_ns_ += static_cast<double>(length);
+  const double memory = std::max(kShortestMemory, kSamplesRemembered * static_cast<double>(resolution_));
+  if (background_ns_ > 2 * memory) {
+    background_amount_ *= memory / background_ns_;
+    background_ns_ = memory;
+  }
+}
+
+void SpellFinder::dismiss(const Spell& spell) {
+  add_background(spell.amount, spell.length());
+  dismissed_amount_ += spell.amount;
+  ++dismissed_spells_;
+}
+
+void SpellFinder::close(std::vector<Spell>& closed) {
+  if (!spell_.open) return;
+  spell_.significant = significant();
+  spell_.open = false;
+  add_background(tail_amount_, seen_ - spell_.end_ns);
+  if (!spell_.significant && spell_.start_ns > teeth_until_) return dismiss(spell_);
+  teeth_until_ = spell_.end_ns + (spell_.significant ? kLongestLull : kSawtoothLull);
+  closed.push_back(spell_);
+}
+
+void SpellFinder::add_quiet(const Interval& interval) {
+  const double trigger = interval.amount == 0 ? 0 : trigger_per_ns();
+  // What piled up in a gap starts a spell only at a rate that background never has.
+  const bool gap = interval.trust == Trust::mean && interval.length() > 4 * resolution_;
+  if (interval.amount <= (gap ? thresholds_.ceiling / 1e9 : trigger) * static_cast<double>(interval.length())) {
+    return add_background(interval.amount, interval.length());
+  }
+  spell_ = {.watch = watch_,
+            .start_ns = interval.start_ns,
+            .end_ns = interval.end_ns,
+            .resolution_ns = resolution_,
+            .amount = interval.amount,
+            .background = background_ns_ > 0 ? background_amount_ * 1e9 / background_ns_ : 0,
+            .samples = 1,
+            .open = true};
+  spell_trigger_ = trigger;
+  tail_amount_ = 0;
+}
+
+inline void SpellFinder::add_one(const Interval& interval, std::vector<Spell>& closed) {
+  if (spell_.open && over_by(interval.amount > 0 ? interval.start_ns : interval.end_ns)) close(closed);
+  seen_ = interval.end_ns;
+  if (!spell_.open) return add_quiet(interval);
+  tail_amount_ += interval.amount;
+  if (tail_amount_ > spell_trigger_ * static_cast<double>(interval.end_ns - spell_.end_ns)) {
+    spell_.end_ns = interval.end_ns;
+    spell_.amount += tail_amount_;
+    ++spell_.samples;
+    tail_amount_ = 0;
+  }
+}
+
+void SpellFinder::add(std::span<const Interval> intervals, const SignalSource& source, std::vector<Spell>& closed) {
+  resolution_ = std::max<Nanos>(source.resolution_ns, 1);
+  if (spell_.open) spell_.resolution_ns = resolution_;
+  for (const Interval& interval : intervals) {
+    if (interval.trust != Trust::none) [[likely]] {
+      add_one(interval, closed);
+    } else if (interval.amount > 0 && source.stale) {
+      add_one({interval.end_ns - resolution_, interval.end_ns, interval.amount, Trust::mean}, closed);
+    } else if (spell_.open && over_by(interval.end_ns)) {
+      close(closed);
+    }
+  }
+}
+
+std::optional<Spell> SpellFinder::open() const {
+  if (!spell_.open) return std::nullopt;
+  Spell spell = spell_;
+  spell.significant = significant();
+  return spell;
+}
+
+void SpellFinder::sharpen(Spell& spell, const Series& series) const {
+  const std::span<const Stretch> stretches = series.touching(spell.start_ns, spell.end_ns);
+  if (stretches.size() < 2) return;
+  const Stretch whole = sum_of(stretches);
+  const Stretch* first = &stretches.front();
+  const Stretch* last = &stretches.back();
+  const double background =
+      std::max(spell.background, background_ns_ > 0 ? background_amount_ * 1e9 / background_ns_ : 0);
+  const double own_rate = std::max(whole.mean(), std::min(whole.busy(), 30 * whole.mean()) / 30);
+  if (background > 0 && own_rate > 2 * background) {
+    // Of two Poisson rates, the higher is the likelier for counts above their logarithmic mean.
+    const double dividing_rate = (own_rate - background) / std::log(own_rate / background);
+    const double by_chance = thresholds_.least + 2 * background * to_seconds(spell.length());
+    const double most = std::min(by_chance, spell.amount / 4);
+    first = first_of_substance(
+        stretches, [&](const Stretch& stretch) { return stretch.start_ns - whole.start_ns; }, dividing_rate, most);
+    last = first_of_substance(
+        std::views::reverse(stretches), [&](const Stretch& stretch) { return whole.end_ns - stretch.end_ns; },
+        dividing_rate, most);
+  }
+  if (first == nullptr || last == nullptr || first > last) return;
+
+  const Stretch inner = last - first > 1 ? sum_of({first + 1, last}) : Stretch{};
+  const auto taken_up = [&](const Stretch& edge) {
+    const Nanos length = edge.end_ns - edge.start_ns;
+    if (edge.has_extremes() || inner.amount == 0 || length < 2 * spell.resolution_ns) return length;
+    const double surplus = edge.amount - background * to_seconds(length);
+    const double estimate = std::min(surplus / inner.mean() * 1e9, static_cast<double>(length));
+    return std::max(static_cast<Nanos>(estimate), spell.resolution_ns);
+  };
+  const Nanos start = first->end_ns - taken_up(*first);
+  if (first != &stretches.front() || start > first->start_ns) spell.start_ns = std::max(spell.start_ns, start);
+  spell.end_ns = std::min(spell.end_ns, last->start_ns + taken_up(*last));
+}
+
+}  // namespace rdmascope::analysis
