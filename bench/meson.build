@@ -9,6 +9,9 @@ benchmarks = {}
 benchmarks += {'sysfs': [files('sysfs.cpp'), [sysfs_dep, simd_dep, ring_dep]]}
 in_ibsim = declare_dependency(compile_args: '-DFABRIC_SCRIPT="@0@"'.format(meson.project_source_root() / 'tests/lab/ibsim/fabric.py'))
 benchmarks += {'mad': [files('mad.cpp'), [mad_dep, in_ibsim]]}
+benchmarks += {'kernels': [files('kernels.cpp'), simd_dep]}
+benchmarks += {'tick': [files('tick.cpp'), [poll_internals_dep, bar_tree_dep]]}
+benchmarks += {'pacing': [files('pacing.cpp'), [poll_internals_dep, bar_tree_dep, librdmascope_dep]]}
 
 foreach area, parts : benchmarks
   executable('bench_' + area, parts[0], dependencies: [parts[1], rounds_dep])

@@ -4,18 +4,15 @@
 #include <cstdlib>
 
 namespace rdmascope::bench {
-namespace {
 
-double quantile(std::vector<double>& samples, double fraction) {
+double quantile(std::vector<double> samples, double fraction) {
   std::sort(samples.begin(), samples.end());
   return samples.at(static_cast<std::size_t>(fraction * static_cast<double>(samples.size())));
 }
 
-}  // namespace
-
 int rounds(int full) { return std::getenv("RDMASCOPE_BENCH_BRIEF") != nullptr ? std::min(full, 2) : full; }
 
-void report(benchmark::State& state, const std::string& key, std::vector<double> samples) {
+void report(benchmark::State& state, const std::string& key, const std::vector<double>& samples) {
   state.counters[key] = quantile(samples, 0.5);
   state.counters[key + ".q1"] = quantile(samples, 0.25);
   state.counters[key + ".q3"] = quantile(samples, 0.75);
@@ -36,8 +33,7 @@ void compare(benchmark::State& state, const Contender& ours, const std::vector<R
     std::vector<double> quotients = our_figures;
     for (std::size_t round = 0; round < quotients.size(); ++round) quotients[round] /= baseline_figures[i][round];
     report(state, ratios[i].key, quotients);
-    std::vector<double> unsorted = our_figures;
-    state.counters[ratios[i].key + ".ours"] = quantile(unsorted, 0.5);
+    state.counters[ratios[i].key + ".ours"] = quantile(our_figures, 0.5);
     state.counters[ratios[i].key + ".baseline"] = quantile(baseline_figures[i], 0.5);
   }
 }

@@ -23,7 +23,9 @@ struct Ratio {
 void compare(benchmark::State& state, const Contender& ours, const std::vector<Ratio>& ratios);
 
 /// Reports the median and quartiles of `samples` as KEY, KEY.q1 and KEY.q3.
-void report(benchmark::State& state, const std::string& key, std::vector<double> samples);
+void report(benchmark::State& state, const std::string& key, const std::vector<double>& samples);
+
+[[nodiscard]] double quantile(std::vector<double> samples, double fraction);
 
 /// `full`, or a couple if the benchmarks are only being checked (RDMASCOPE_BENCH_BRIEF is set).
 [[nodiscard]] int rounds(int full);

@@ -17,19 +17,21 @@ RefreshEstimate::RefreshEstimate(const Counter& counter)
                                              : kBusyPackets) {}
 
 void RefreshEstimate::add(Nanos time, std::uint64_t total) {
-  if (last_) ++reads_;
-  if (last_ && total != *last_) {
+  const bool changed = last_ && total != *last_;
+  if (changed) {
     ++changes_;
+    if (just_changed_) ++changes_in_a_row_;
     if (total - *last_ >= busy_step_) ++busy_changes_;
     if (changed_at_ && gaps_.size() < kMostGaps) gaps_.push_back(time - *changed_at_);
     changed_at_ = time;
   }
+  just_changed_ = changed;
   last_ = total;
 }
 
 std::optional<Nanos> RefreshEstimate::period() const {
   if (gaps_.size() < kFewestGaps) return std::nullopt;
-  if (changes_ * 10 >= reads_ * 9) return 0;
+  if (changes_in_a_row_ * 4 >= changes_ * 3) return 0;
   if (busy_changes_ * 4 < changes_ * 3) return std::nullopt;
   // A cache expires like clockwork; bursts of traffic seldom do.
   std::vector<Nanos> gaps = gaps_;

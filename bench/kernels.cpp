@@ -1,0 +1,179 @@
+// The extender and the PMA kernel on 512 mixed counters, beside memcpy and plain scalar loops.
+#include <algorithm>
+#include <cstring>
+#include <random>
+
+#include "bench/rounds.h"
+#include "bench/stopwatch.h"
+#include "engine/simd/extender.h"
+
+namespace rdmascope::bench {
+namespace {
+
+constexpr std::size_t kCounters = 512;
+constexpr std::uint64_t kRate = 400'000'000'000;
+constexpr Nanos kPeriod = 10 * kMicrosecond;
+constexpr int kFrames = 2000;
+
+/// Eight kinds in uneven numbers, so that most runs start in the middle of a vector.
+std::vector<Counter> mixed_counters() {
+  const struct {
+    std::size_t count;
+    std::uint8_t bits;
+    Behaviour behaviour = Behaviour::wraps;
+  } kinds[] = {{61, 24},
+               {99, 32},
+               {70, 40},
+               {133, 48},
+               {30, 56},
+               {55, 64},
+               {37, 32, Behaviour::saturates},
+               {27, 32, Behaviour::clears_on_read}};
+  std::vector<Counter> counters;
+  for (const auto& [count, bits, behaviour] : kinds) {
+    counters.insert(counters.end(), count, {.unit = Unit::packets, .bits = bits, .behaviour = behaviour});
+  }
+  return counters;
+}
+
+/// Registers that each count at a rate of their own, up to line rate. They start near the top, so all but the widest
+/// wrap or saturate during a run, and the 24-bit ones keep doing so.
+class Registers {
+ public:
+  explicit Registers(const std::vector<Counter>& counters) : counters_(counters.begin(), counters.end()) {
+    std::mt19937_64 random(1);
+    for (const Counter& counter : counters) {
+      steps_.push_back(random() % 5900);
+      values_.push_back(counter.bits == 64 ? random() % 1000 : counter.mask() - random() % (1 << 24));
+    }
+  }
+
+  void read(std::uint64_t* raw) {
+    for (std::size_t i = 0; i < kCounters; ++i) {
+      const std::uint64_t mask = counters_[i].mask();
+      const std::uint64_t sum = values_[i] + steps_[i];
+      const Behaviour behaviour = counters_[i].behaviour;
+      values_[i] = behaviour == Behaviour::wraps       ? sum & mask
+                   : behaviour == Behaviour::saturates ? std::min(sum, mask)
+                                                       : steps_[i];
+    }
+    std::copy(values_.begin(), values_.end(), raw);
+  }
+
+ private:
+  struct Kind {
+    Kind(const Counter& counter) : top(counter.mask()), behaviour(counter.behaviour) {}
+    [[nodiscard]] std::uint64_t mask() const { return top; }
+    std::uint64_t top;
+    Behaviour behaviour;
+  };
+  std::vector<Kind> counters_;
+  std::vector<std::uint64_t> steps_;
+  std::vector<std::uint64_t> values_;
+};
+
+/// The same work a counter at a time, from a table, as one would write it without vectors.
+class ScalarExtender {
+ public:
+  explicit ScalarExtender(const std::vector<Counter>& counters) {
+    for (const Counter& counter : counters) {
+      const auto limit = static_cast<std::uint64_t>(4 * max_per_second(counter, kRate) * to_seconds(kPeriod));
+      kinds_.push_back({counter.mask(), limit, counter.behaviour});
+    }
+  }
+
+  [[gnu::noinline, gnu::optimize("no-tree-vectorize")]] void extend() {
+    const Kind* const kinds = kinds_.data();
+    for (std::size_t i = 0; i < kCounters; ++i) {
+      const auto [mask, limit, behaviour] = kinds[i];
+      const std::uint64_t reading = raw[i];
+      const std::uint64_t increase = behaviour == Behaviour::clears_on_read ? reading : (reading - previous[i]) & mask;
+      totals[i] += increase;
+      previous[i] = reading;
+      flags[i] =
+          (increase > limit ? kUncertain : 0) | (behaviour != Behaviour::wraps && reading == mask ? kSaturated : 0);
+    }
+  }
+
+  std::uint64_t raw[kCounters]{};
+  std::uint64_t previous[kCounters]{};
+  std::uint64_t totals[kCounters]{};
+  Flags flags[kCounters]{};
+
+ private:
+  struct Kind {
+    std::uint64_t mask;
+    std::uint64_t limit;
+    Behaviour behaviour;
+  };
+  std::vector<Kind> kinds_;
+};
+
+// Each contender is timed alone on a frame that was just written, as a driver leaves it.
+void extend(benchmark::State& state) {
+  const std::vector<Counter> counters = mixed_counters();
+  simd::Extender extender(counters, kRate);
+  ScalarExtender scalar(counters);
+  simd::LaneArray<std::uint64_t> from(kCounters);
+  simd::LaneArray<std::uint64_t> to(kCounters);
+  Registers for_ours(counters);
+  Registers for_scalar(counters);
+  Registers for_memcpy(counters);
+  Nanos now = 0;
+  const auto ours = [&] {
+    return time_alone(
+        kFrames, [&] { for_ours.read(extender.raw().data()); },
+        [&] {
+          now += kPeriod;
+          extender.extend(now, now);
+        });
+  };
+  const auto plain = [&] {
+    return time_alone(
+        kFrames, [&] { for_scalar.read(scalar.raw); }, [&] { scalar.extend(); });
+  };
+  const auto copy = [&] {
+    std::size_t bytes = kCounters * sizeof(std::uint64_t);
+    benchmark::DoNotOptimize(bytes);  // The C library's memcpy, not the compiler's.
+    return time_alone(
+        kFrames, [&] { for_memcpy.read(from.data()); }, [&] { std::memcpy(to.data(), from.data(), bytes); });
+  };
+  compare(state, ours, {{"extend_vs_memcpy", copy}, {"extend_vs_scalar", plain}});
+  if (!std::ranges::equal(extender.totals(), scalar.totals) || !std::ranges::equal(extender.flags(), scalar.flags)) {
+    state.SkipWithError("the extender and the scalar loop disagree");
+  }
+}
+BENCHMARK(extend)->Iterations(rounds(301));
+
+[[gnu::noinline, gnu::optimize("no-tree-vectorize")]] void saturate_scalar(const std::uint64_t* totals,
+                                                                           const std::uint64_t* shifts,
+                                                                           const std::uint32_t* maxima,
+                                                                           std::uint32_t* fields) {
+  for (std::size_t i = 0; i < kCounters; ++i) {
+    const std::uint64_t value = totals[i] >> shifts[i];
+    fields[i] = value < maxima[i] ? static_cast<std::uint32_t>(value) : maxima[i];
+  }
+}
+
+void saturate(benchmark::State& state) {
+  simd::LaneArray<std::uint64_t> totals(kCounters);
+  simd::LaneArray<std::uint64_t> shifts(kCounters);
+  simd::LaneArray<std::uint32_t> maxima(kCounters);
+  simd::LaneArray<std::uint32_t> ours(kCounters);
+  simd::LaneArray<std::uint32_t> plain(kCounters);
+  std::mt19937_64 random(1);
+  for (std::size_t i = 0; i < kCounters; ++i) {
+    totals[i] = random() >> random() % 64;
+    shifts[i] = random() % 4 == 0 ? 2 : 0;
+    maxima[i] = UINT32_MAX >> (32 - (4 << random() % 4));
+  }
+  const auto vector = [&] { simd::saturate(kCounters, totals.data(), shifts.data(), maxima.data(), ours.data()); };
+  const auto scalar = [&] { saturate_scalar(totals.data(), shifts.data(), maxima.data(), plain.data()); };
+  compare(state, [&] { return time_each(kFrames, vector); },
+          {{"saturate_vs_scalar", [&] { return time_each(kFrames, scalar); }}});
+  if (!std::equal(ours.data(), ours.data() + kCounters, plain.data())) state.SkipWithError("the two PMA views differ");
+}
+BENCHMARK(saturate)->Iterations(rounds(301));
+
+}  // namespace
+}  // namespace rdmascope::bench

@@ -1,0 +1,180 @@
+// How well a poller keeps its deadlines, with a reader on another core, beside a spin loop that does nothing else.
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "bench/rounds.h"
+#include "bench/x722.h"
+#include "engine/plan/topology.h"
+#include "engine/poll/poller.h"
+#include "engine/ring/client/rdmascope.h"
+
+namespace rdmascope::bench {
+namespace {
+
+constexpr Nanos kRound = 20 * kMillisecond;
+constexpr double kPointsAllowed = 2;
+
+void pin(unsigned cpu) {
+  cpu_set_t cpus;
+  CPU_ZERO(&cpus);
+  CPU_SET(cpu, &cpus);
+  ::sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+/// When each read of a round began, and how many deadlines were skipped before it.
+struct Timeline {
+  std::vector<std::pair<Nanos, std::uint64_t>> reads;
+  std::uint64_t met = 0;
+  std::uint64_t missed = 0;
+
+  [[nodiscard]] double percent_met() const {
+    return 100.0 * static_cast<double>(met) / static_cast<double>(met + missed);
+  }
+
+  /// Each read against the first deadline that was open, so a skipped deadline makes a read later, not earlier.
+  void add_lateness(Nanos period, std::vector<double>& lateness) const {
+    Nanos deadline = reads.front().first;
+    for (const auto& [time, skipped] : reads) {
+      lateness.push_back(static_cast<double>(time - deadline));
+      deadline += static_cast<Nanos>(skipped + 1) * period;
+    }
+  }
+};
+
+class Rig {
+ public:
+  Rig() { pin(cpus().front().id); }
+
+  /// The shipped poller and stream, and a reader that copies every frame through the C library.
+  Timeline ours(std::size_t counters, Nanos period) {
+    nic_.clock->calibrate();
+    const std::shared_ptr<poll::Stream> stream = nic_.stream(counters, period);
+    rdmascope_reader* reader = nullptr;
+    if (rdmascope_open(nic_.directory->path().c_str(), stream->schema().name.c_str(), RDMASCOPE_FROM_OLDEST, &reader) <
+        0) {
+      throw Error(rdmascope_error());
+    }
+    Timeline timeline = empty(period);
+    poll::Poller poller(nic_.clock, poll::Poller::Kind::lcore);
+    poller.add({&stream, 1});
+    std::thread lcore([&] {
+      pin(cpus().back().id);
+      poller.run();
+    });
+    constexpr std::size_t kBurst = 64;
+    std::vector<rdmascope_frame> frames(kBurst);
+    std::vector<std::uint64_t> values(kBurst * counters);
+    std::vector<std::uint8_t> flags(kBurst * counters);
+    while (timeline.reads.empty() || timeline.reads.back().first < timeline.reads.front().first + kRound) {
+      rdmascope_wait(reader, kSecond, RDMASCOPE_SPIN);
+      const int count = rdmascope_burst(reader, frames.data(), values.data(), flags.data(), kBurst);
+      for (int i = 0; i < count; ++i) timeline.reads.emplace_back(frames[i].time_ns, frames[i].missed + frames[i].lost);
+    }
+    poller.stop();
+    lcore.join();
+    rdmascope_close(reader);
+    if (values[counters - 1] != nic_.registers.back().offset) throw Error("the reader did not get the registers");
+    const ring::WriterStatus status = stream->writer().status();
+    timeline.met = status.published;
+    timeline.missed = status.missed_deadlines;
+    return timeline;
+  }
+
+  /// The same clock and pacer, and nothing to read. The other core spins too.
+  Timeline empty_loop(Nanos period) {
+    Timeline timeline = empty(period);
+    std::atomic<bool> done{false};
+    std::thread spinner([&] {
+      pin(cpus().back().id);
+      const poll::LocalClock clock(*nic_.clock);
+      poll::Pacer pacer(period);
+      for (Nanos now = clock.now(), end = now + kRound; now < end; now = clock.now()) {
+        if (now < pacer.due()) continue;
+        timeline.missed += timeline.reads.emplace_back(now, pacer.begin(now)).second;
+      }
+      done = true;
+    });
+    while (!done) {
+    }
+    spinner.join();
+    timeline.met = timeline.reads.size();
+    return timeline;
+  }
+
+  /// How many points fewer of its deadlines ours meets, round by round.
+  std::vector<double> shortfall(std::size_t counters, Nanos period, int count) {
+    std::vector<double> points;
+    for (int i = 0; i < count; ++i)
+      points.push_back(empty_loop(period).percent_met() - ours(counters, period).percent_met());
+    return points;
+  }
+
+ private:
+  static const std::vector<plan::Cpu>& cpus() {
+    static const std::vector<plan::Cpu> usable = plan::usable_cpus({});
+    return usable;
+  }
+
+  /// With its pages present, so that no round takes page faults.
+  static Timeline empty(Nanos period) {
+    Timeline timeline{.reads = decltype(Timeline::reads)(static_cast<std::size_t>(2 * kRound / period))};
+    timeline.reads.clear();
+    return timeline;
+  }
+
+  X722 nic_;
+};
+
+void one_microsecond(benchmark::State& state) {
+  Rig rig;
+  std::vector<double> ours;
+  std::vector<double> points;
+  while (state.KeepRunning()) {
+    const double bare = rig.empty_loop(kMicrosecond).percent_met();
+    ours.push_back(rig.ours(X722::kRegisters, kMicrosecond).percent_met());
+    points.push_back(bare - ours.back());
+  }
+  report(state, "deadlines_1us_percent_met", ours);
+  report(state, "deadlines_1us_points_below_spin", points);
+}
+BENCHMARK(one_microsecond)->Iterations(rounds(61));
+
+/// Goes down through the periods until one is not sustained.
+void shortest_period(benchmark::State& state) {
+  Rig rig;
+  const auto counters = static_cast<std::size_t>(state.range());
+  Nanos shortest = 0;
+  while (state.KeepRunning()) {
+    for (const Nanos period : {2000, 1000, 750, 500, 400, 300, 250, 200, 150, 100}) {
+      if (quantile(rig.shortfall(counters, period, rounds(21)), 0.5) > kPointsAllowed) break;
+      shortest = period;
+    }
+  }
+  // If it sustains none, as on a busy machine, there is no figure.
+  if (shortest != 0)
+    state.counters["shortest_period_" + std::to_string(counters) + "_ns"] = static_cast<double>(shortest);
+}
+BENCHMARK(shortest_period)->Arg(4)->Arg(X722::kRegisters)->Iterations(1);
+
+void lateness(benchmark::State& state) {
+  constexpr Nanos kPeriod = 10 * kMicrosecond;
+  Rig rig;
+  std::vector<double> ours;
+  std::vector<double> bare;
+  while (state.KeepRunning()) {
+    rig.ours(X722::kRegisters, kPeriod).add_lateness(kPeriod, ours);
+    rig.empty_loop(kPeriod).add_lateness(kPeriod, bare);
+  }
+  for (const auto& [name, fraction] : {std::pair{"p50", 0.5}, {"p99", 0.99}, {"p999", 0.999}}) {
+    const std::string key = std::string("lateness_10us_") + name + "_ns";
+    state.counters[key] = quantile(ours, fraction);
+    state.counters[key + ".baseline"] = quantile(bare, fraction);
+  }
+}
+BENCHMARK(lateness)->Iterations(rounds(61));
+
+}  // namespace
+}  // namespace rdmascope::bench
