@@ -16,7 +16,7 @@ std::vector<cli::Command> all() {
 
       // counters
 
-      // top
+      top_command(),
 
       // record
 

@@ -16,5 +16,6 @@ namespace rdmascope::commands {
 [[nodiscard]] cli::Command list_command();
 [[nodiscard]] cli::Command pma_command();
 [[nodiscard]] cli::Command simulate_command();
+[[nodiscard]] cli::Command top_command();
 
 }  // namespace rdmascope::commands

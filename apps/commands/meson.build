@@ -11,6 +11,7 @@ commands_dep = declare_dependency(
       'list.cpp',
       'pma.cpp',
       'simulate.cpp',
+      'top.cpp',
     ),
     dependencies: app_deps,
   ),

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "apps/top/trend.h"
+#include "engine/analysis/report.h"
+#include "engine/ring/status.h"
+
+/// The live view. A Monitor keeps a Board up to date, and the screen or plain lines are drawn from that alone.
+namespace rdmascope::top {
+
+using analysis::Signal;
+using EpisodePtr = std::shared_ptr<const analysis::Episode>;
+
+struct Trend {
+  bool present = false;
+  Recent recent;
+  History history;
+};
+
+/// A flag that a port's frames carried lately.
+struct Notice {
+  Nanos seen_ns = 0;
+  std::string subject;  ///< The counters that had it.
+};
+
+struct PortRow {
+  std::string name;
+  LinkLayer link_layer = LinkLayer::unknown;
+  std::uint64_t rate_bps = 0;
+  bool simulated = false;
+  std::string sources;  ///< "bar every 10 us, sysfs every 1 s".
+
+  std::optional<ring::WriterState> writer;  ///< Nothing once its rings have gone.
+  Nanos age_ns = 0;
+  Nanos sampled_ns = 0;
+  std::map<std::string_view, Notice> notices;  ///< By the flag's name, or "lost".
+
+  analysis::PerSignal<Trend> trends;
+  History congestion;               ///< Has an amount wherever there was an episode.
+  std::deque<EpisodePtr> episodes;  ///< The last few that are over, the newest first.
+  std::vector<EpisodePtr> open_episodes;
+
+  [[nodiscard]] bool live() const noexcept { return writer == ring::WriterState::live; }
+  [[nodiscard]] std::string_view state() const { return writer ? to_string(*writer) : "gone"; }
+};
+
+/// A value, so that pausing is taking a copy.
+struct Board {
+  std::string host;
+  Nanos now_ns = 0;  ///< On the frames' clock.
+  Nanos interval_ns = 0;
+  Nanos bucket_ns = 0;
+  bool engine_running = true;
+  std::map<std::string, PortRow> ports;
+};
+
+}  // namespace rdmascope::top

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <unordered_map>
+#include <utility>
+
+#include "apps/top/board.h"
+#include "engine/analysis/analyzer.h"
+#include "engine/ring/feed.h"
+
+namespace rdmascope::top {
+
+/// Keeps a Board from frames. Every rate and episode is the analysis's own.
+class Monitor final : public FrameSink, private analysis::IntervalSink {
+ public:
+  /// Rates are those of the last `interval`, in which tick() is called `ticks` times.
+  Monitor(Nanos interval, std::size_t ticks);
+
+  void begin_stream(StreamId id, const Schema& schema) override;
+  void frames(StreamId id, const FrameBlock& block) override;
+  void end_stream(StreamId id) override;
+
+  /// Brings the board up to the Unix time `now`.
+  void tick(Nanos now, std::span<const ring::Feed::Stream> streams, bool engine_running);
+  /// Closes the episodes that are still open, for the last tick.
+  void finish() { analyzer_.flush(); }
+
+  [[nodiscard]] const Board& board() const noexcept { return board_; }
+  /// The episodes that ended between the last two ticks.
+  [[nodiscard]] std::span<const EpisodePtr> ended() const noexcept { return ended_; }
+
+ private:
+  struct Stream {
+    std::string port;
+    std::vector<std::string> counters;
+  };
+
+  void intervals(const analysis::PortInfo& port, Signal signal, std::span<const analysis::Interval> intervals) override;
+  void clock_stepped(const analysis::PortInfo& port) override;
+  void add_episode(const analysis::Episode& episode);
+  void tick_rates();
+
+  std::size_t ticks_;
+  Board board_;
+  std::unordered_map<StreamId, Stream> streams_;
+  std::vector<EpisodePtr> ending_;
+  std::vector<EpisodePtr> ended_;
+  analysis::Analyzer analyzer_;
+};
+
+}  // namespace rdmascope::top

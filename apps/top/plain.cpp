@@ -1,0 +1,58 @@
+#include "apps/top/plain.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/base/text.h"
+
+namespace rdmascope::top {
+namespace {
+
+template <class TextOf>
+std::string line(std::string_view time, std::string_view port, TextOf text_of, std::string_view age,
+                 std::string_view flags) {
+  std::string text = fmt::format("{:<8} {:<12}", time, port);
+  for (const Column& column : columns()) {
+    text += fmt::format(" {:>{}}", text_of(column), std::max<std::size_t>(column.name.size(), 4));
+  }
+  return text + fmt::format(" {:>4} {}\n", age, flags);
+}
+
+std::string one_word(std::string_view name) {
+  std::string word;
+  for (const char letter : printable(name)) word += letter == ' ' ? std::string("\\x20") : std::string(1, letter);
+  return word;
+}
+
+std::string flags_of(const PortRow& port) {
+  std::vector<std::string> flags;
+  if (port.simulated) flags.emplace_back("SIMULATED");
+  if (!port.live()) flags.emplace_back(port.state());
+  for (const auto& [name, notice] : port.notices) flags.emplace_back(name);
+  return flags.empty() ? "ok" : join(flags, ",");
+}
+
+}  // namespace
+
+std::string plain_heading() {
+  return line(
+      "time", "port", [](const Column& column) { return column.name; }, "age", "flags");
+}
+
+std::string plain_lines(const Board& board, const Column* sort, std::span<const EpisodePtr> episodes) {
+  std::string text;
+  for (const PortRow* port : sorted_ports(board, sort, false)) {
+    text += line(
+        time_of_day(board.now_ns, false), one_word(port->name),
+        [&](const Column& column) { return column.figure(*port).text; }, short_age(port->age_ns), flags_of(*port));
+  }
+  for (const EpisodePtr& episode : episodes) {
+    text += fmt::format("# {} {} {} for {}: {}{}\n", time_of_day(episode->start_ns, true), one_word(episode->port_name),
+                        to_string(episode->cause), length_of(*episode), summary_of(*episode, "->"),
+                        episode->simulated ? " (SIMULATED)" : "");
+  }
+  return text;
+}
+
+}  // namespace rdmascope::top

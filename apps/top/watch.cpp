@@ -1,0 +1,98 @@
+#include "apps/top/watch.h"
+
+#include <cerrno>
+#include <cstdio>
+
+#include "apps/cli/session.h"
+#include "apps/top/log_tail.h"
+#include "apps/top/monitor.h"
+#include "apps/top/plain.h"
+#include "apps/top/screen.h"
+#include "apps/top/terminal.h"
+
+namespace rdmascope::top {
+namespace {
+
+constexpr std::size_t kDrawsInInterval = 4;
+
+/// Ticks a monitor at a steady pace.
+class Ticker {
+ public:
+  Ticker(cli::Session& session, Monitor& monitor, Nanos period)
+      : session_(session), monitor_(monitor), period_(period), due_(monotonic_now() + period) {}
+
+  bool tick_if_due() {
+    const Nanos now = monotonic_now();
+    if (now < due_) return false;
+    due_ = (now - due_ < period_ ? due_ : now) + period_;
+    tick();
+    return true;
+  }
+
+  void tick() { monitor_.tick(unix_now(), session_.feed().streams(), session_.feed().engine_running()); }
+
+ private:
+  cli::Session& session_;
+  Monitor& monitor_;
+  Nanos period_;
+  Nanos due_;
+};
+
+void watch_on_screen(const cli::Arguments& arguments, const Options& options) {
+  const LogTail log;
+  Monitor monitor(options.interval_ns, kDrawsInInterval);
+  cli::Session session(arguments, cli::Session::Purpose::watch);
+  session.outlive_engine();
+  Ticker ticker(session, monitor, options.interval_ns / kDrawsInInterval);
+  Terminal terminal;
+  View view{.sort = options.sort};
+  std::optional<Board> frozen;
+  for (bool first = true; session.pump(monitor); first = false) {
+    if (first) ticker.tick();
+    bool changed = ticker.tick_if_due() || first;
+    while (const std::optional<Key> key = terminal.next_key()) {
+      if (key == Key::quit && !view.helping) return;
+      view.press(*key, frozen ? *frozen : monitor.board());
+      if (view.paused != frozen.has_value()) frozen = view.paused ? std::optional(monitor.board()) : std::nullopt;
+      changed = true;
+    }
+    if (!changed) continue;
+    Canvas canvas = terminal.blank_canvas();
+    draw_screen(canvas, frozen ? *frozen : monitor.board(), view, log.latest());
+    terminal.show(canvas);
+  }
+}
+
+/// False if the reader has gone.
+bool print(const std::string& text) {
+  if (std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0) return true;
+  if (errno == EPIPE) return false;
+  throw Error("cannot write to standard output: " + errno_text(errno));
+}
+
+void watch_in_lines(const cli::Arguments& arguments, const Options& options) {
+  Monitor monitor(options.interval_ns, 1);
+  cli::Session session(arguments, cli::Session::Purpose::watch);
+  Ticker ticker(session, monitor, options.interval_ns);
+  const auto print_board = [&] { return print(plain_lines(monitor.board(), options.sort, monitor.ended())); };
+  if (!print(plain_heading())) return;
+  while (session.pump(monitor)) {
+    if (ticker.tick_if_due() && !print_board()) return;
+  }
+  // The last part of an interval, with how the writers ended.
+  monitor.finish();
+  ticker.tick();
+  print_board();
+}
+
+}  // namespace
+
+void watch(const cli::Arguments& arguments, const Options& options) {
+  if (!options.plain && Terminal::available()) {
+    watch_on_screen(arguments, options);
+  } else {
+    watch_in_lines(arguments, options);
+  }
+}
+
+}  // namespace rdmascope::top
