@@ -22,3 +22,6 @@ engine_deps += plan_dep
 
 subdir('poll')
 engine_deps += poll_dep
+
+subdir('record')
+engine_deps += record_dep

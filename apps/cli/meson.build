@@ -19,6 +19,7 @@ cli_dep = declare_dependency(
       'settings.cpp',
       'shared_options.cpp',
       'signals.cpp',
+      'status_line.cpp',
     ),
     dependencies: cli_deps,
     link_with: parser_lib,

@@ -18,11 +18,11 @@ std::vector<cli::Command> all() {
 
       top_command(),
 
-      // record
+      record_command(),
 
       analyze_command(),
 
-      // export
+      export_command(),
 
       // serve
 

@@ -15,6 +15,8 @@ namespace rdmascope::commands {
 [[nodiscard]] cli::Command dump_command();
 [[nodiscard]] cli::Command list_command();
 [[nodiscard]] cli::Command pma_command();
+[[nodiscard]] cli::Command record_command();
+[[nodiscard]] cli::Command export_command();
 [[nodiscard]] cli::Command simulate_command();
 [[nodiscard]] cli::Command top_command();
 

@@ -7,6 +7,8 @@ commands_dep = declare_dependency(
       'commands.cpp',
       'doctor.cpp',
       'dump.cpp',
+      'export.cpp',
+      'record.cpp',
       'run.cpp',
       'list.cpp',
       'pma.cpp',

@@ -1,0 +1,165 @@
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "apps/cli/settings.h"
+#include "apps/cli/signals.h"
+#include "apps/commands/commands.h"
+#include "engine/base/log.h"
+#include "engine/base/quantity.h"
+#include "engine/base/text.h"
+#include "engine/capture/file.h"
+#include "engine/capture/input.h"
+#include "engine/capture/player.h"
+#include "engine/capture/records.h"
+#include "engine/export/csv_writer.h"
+#include "engine/export/excerpt.h"
+#include "engine/export/trace.h"
+
+namespace rdmascope::commands {
+namespace {
+
+/// Set for a regular file, which can be read twice.
+std::optional<std::pair<dev_t, ino_t>> identity_of(const std::string& path) {
+  struct stat found {};
+  if (path == "-" || ::stat(path.c_str(), &found) != 0 || !S_ISREG(found.st_mode)) return std::nullopt;
+  return std::pair(found.st_dev, found.st_ino);
+}
+
+/// An export can be made again, so an earlier one is replaced. What it is made from cannot.
+void protect_sources(const std::string& output, const std::vector<std::string>& inputs) {
+  const auto target = identity_of(output);
+  if (!target) return;
+  for (const std::string& input : inputs) {
+    if (identity_of(input == "-" ? "/dev/stdin" : input) != target) continue;
+    throw UsageError("-o " + output + " would overwrite the input " + input + "; choose another name");
+  }
+  capture::Input existing(output);
+  if (existing.peek(capture::kMarker.size()).starts_with(capture::kMarker)) {
+    throw Error(output + " is a capture, which export never overwrites; choose another name");
+  }
+}
+
+/// A first pass, for what must be known before the first line is written.
+struct Survey final : FrameSink {
+  std::vector<Schema> schemas;
+
+  void begin_stream(StreamId /*id*/, const Schema& schema) override {
+    // A flight recording begins the same streams again at each event.
+    std::string key = schema.host + "\n" + schema.name + (schema.pma_view ? "\npma" : "");
+    for (const Counter& counter : schema.counters) key += "\n" + counter.name;
+    if (seen_.insert(std::move(key)).second) schemas.push_back(schema);
+  }
+  void frames(StreamId /*id*/, const FrameBlock& /*block*/) override {}
+
+  void check(const Selection& selection) const {
+    if (schemas.empty()) return;
+    std::vector<Presence> devices;
+    std::vector<Counter> counters;
+    for (const Schema& schema : schemas) {
+      devices.push_back(presence_of(schema));
+      if (selection.wants(schema)) counters.insert(counters.end(), schema.counters.begin(), schema.counters.end());
+    }
+    selection.check_devices(devices);
+    selection.check_counters(counters);
+  }
+
+ private:
+  std::set<std::string> seen_;
+};
+
+/// A time_ns, or a duration that counts from `first_ns`.
+std::optional<Nanos> moment(const cli::Arguments& arguments, std::string_view name, std::optional<Nanos> first_ns) {
+  return arguments.parse(name, [&](const std::string& text) {
+    if (const auto time = parse_unsigned(text); time && *time < capture::kLatestTime) return static_cast<Nanos>(*time);
+    const Nanos offset = parse_duration(text);
+    if (!first_ns) throw UsageError("a pipe's first frame is not known beforehand; give a time_ns, or a file");
+    return *first_ns + offset;
+  });
+}
+
+bool wants_trace(const cli::Arguments& arguments, const std::string& output) {
+  const bool implied = arguments.has("merge") || output.ends_with(".json") || output.ends_with(".json.gz");
+  const bool trace = arguments.choice("format", {"csv", "trace"}).value_or(implied ? "trace" : "csv") == "trace";
+  if (!trace && (arguments.has("merge") || arguments.has("step")))
+    throw UsageError("--merge and --step are for --format trace");
+  return trace;
+}
+
+int run(const cli::Arguments& arguments) {
+  const std::string input = *arguments.text("FILE");
+  const std::string output = arguments.text("output").value_or("-");
+  const bool trace = wants_trace(arguments, output);
+  export_::TraceOptions options{.merge_into = arguments.text("merge").value_or(""),
+                                .step_ns = arguments.duration("step").value_or(0),
+                                .line_rate_bps = arguments.parse("line-rate", parse_bit_rate).value_or(0)};
+  if (arguments.has("merge") && capture::is_stream(options.merge_into)) {
+    throw UsageError("--merge reads its trace twice, so give it a file and not a pipe");
+  }
+  protect_sources(output, {input, options.merge_into});
+
+  const capture::PlayOptions play_options{options.line_rate_bps};
+  export_::Scope scope{cli::selection_from(arguments)};
+  Survey survey;
+  std::optional<Nanos> first_ns;
+  if (identity_of(input)) first_ns = capture::play(input, survey, play_options).first_ns;
+  survey.check(scope.selection);
+  scope.from_ns = moment(arguments, "from", first_ns).value_or(scope.from_ns);
+  scope.to_ns = moment(arguments, "to", first_ns).value_or(scope.to_ns);
+  if (scope.to_ns < scope.from_ns) throw UsageError("--to is before --from");
+  options.first_ns = std::max(first_ns.value_or(0), scope.from_ns);
+
+  const auto player = capture::open(input, play_options);
+  export_::OutputFile out(output);
+  const auto play = [&](FrameSink& sink) {
+    cli::catch_stop_signals();  // So that no half-made file is left.
+    export_::Excerpt excerpt(sink, scope);
+    while (out.wanted() && player->pump(excerpt)) {
+      if (cli::stop_requested()) throw Error("stopped by a signal before the export was complete");
+    }
+    capture::Contents contents = player->contents();
+    for (const std::string& warning : contents.warnings) log::warn(input + ": " + warning);
+    if (excerpt.frames_passed() == 0)
+      log::warn(input + " has no frames" + (contents.frames == 0 ? "" : " among those asked for"));
+    std::erase_if(contents.events,
+                  [&](const auto& event) { return event.time_ns < scope.from_ns || event.time_ns > scope.to_ns; });
+    return contents;
+  };
+  if (trace) {
+    export_::write_trace(out, play, options);
+  } else {
+    export_::CsvWriter writer(out.get());
+    for (const Schema& schema : survey.schemas) {
+      if (const auto narrowed = scope.narrow(schema)) writer.expect(*narrowed);
+    }
+    play(writer);
+    writer.finish();
+  }
+  out.commit();
+  return 0;
+}
+
+}  // namespace
+
+cli::Command export_command() {
+  return {.name = "export",
+          .summary = "Turn a capture into CSV for pandas and DuckDB, or into a trace for Perfetto",
+          .details =
+              "CSV has a row for each frame and a column of totals for each counter. A trace has rates as counter "
+              "tracks and episodes as slices. An OUT that ends in .gz is gzipped.",
+          .examples = {"rdmascope export run.rsc --format csv -o run.csv",
+                       "rdmascope export run.rsc --format trace --merge rank0.pt.trace.json.gz -o both.json.gz"},
+          .groups = cli::kSelection,
+          .options = {{"format", "FORMAT", "csv or trace (trace if OUT ends in .json or with --merge, else csv)"},
+                      {"output", "OUT", "Where to write; by default standard output", 'o'},
+                      {"merge", "TRACE", "Add to a copy of this PyTorch profiler trace, on its clock"},
+                      {"step", "D", "In a trace, average rates over at least this long, for a smaller file"},
+                      {"from", "TIME", "Leave out what is earlier: a time_ns, or a duration after the first frame"},
+                      {"to", "TIME", "Leave out what is later"},
+                      {"line-rate", "RATE", "The ports' line rate, such as 100G, for a file that gives none"}},
+          .operands = {{"FILE", "A capture or a CSV file; - for standard input"}},
+          .run = run};
+}
+
+}  // namespace rdmascope::commands

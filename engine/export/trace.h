@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "engine/capture/contents.h"
+#include "engine/export/output_file.h"
+#include "engine/model/frame_sink.h"
+
+namespace rdmascope::export_ {
+
+/// Plays frames into the sink that it is given, and returns what else their file held.
+using Play = std::function<capture::Contents(FrameSink&)>;
+
+struct TraceOptions {
+  std::string merge_into;  ///< The path of a profiler's trace, or empty.
+  Nanos first_ns = 0;      ///< No frame is earlier. A trace of its own starts its clock at that second.
+  Nanos step_ns = 0;
+  std::uint64_t line_rate_bps = 0;
+};
+
+/// Writes trace-event JSON: the frames' rates and episodes, alone or among the events of another trace.
+void write_trace(const OutputFile& out, const Play& play, const TraceOptions& options);
+
+}  // namespace rdmascope::export_

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "engine/base/nanos.h"
+
+namespace rdmascope::export_ {
+
+/// What it takes to add events to someone's trace-event JSON without touching a byte of it.
+struct TraceOutline {
+  std::optional<Nanos> base_ns;  ///< Its baseTimeNanoseconds. Without one, its times are taken for Unix time.
+  std::uint64_t events_end = 0;  ///< The offset of the bracket that closes its events, once unzipped.
+  std::uint64_t events = 0;
+  std::uint32_t highest_pid = 0;  ///< Of those below 2^30.
+  /// The times of its events, on its own clock. Metadata events don't count.
+  std::optional<double> first_us;
+  std::optional<double> last_us;
+};
+
+/// Reads a trace of any size, plain or gzipped, in bounded memory. It checks the structure and not the text in strings,
+/// where profilers leave bytes that a strict parser would refuse. Throws an Error.
+[[nodiscard]] TraceOutline outline_trace(const std::string& path);
+
+}  // namespace rdmascope::export_

@@ -1,0 +1,191 @@
+#include "engine/record/flight_recorder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/capture/frame_range.h"
+
+namespace rdmascope::record {
+namespace {
+
+constexpr Nanos kSealPeriod = 250 * kMillisecond;
+/// A frame is stamped when its read starts, and arrives when it has ended.
+constexpr Nanos kLatestArrival = 100 * kMillisecond;
+constexpr std::size_t kValuesInATick = std::size_t{1} << 20;
+constexpr std::size_t kBlockOverhead = 96;
+
+}  // namespace
+
+FlightRecorder::FlightRecorder(FrameSink& out, Options options) : out_(out), options_(std::move(options)) {}
+
+void FlightRecorder::begin_stream(StreamId id, const Schema& schema) {
+  Live stream{std::make_shared<Track>(Track{schema}), capture::BlockEncoder(schema)};
+  for (const Trigger& trigger : options_.triggers) {
+    if (auto watch = Watch::on(trigger, schema)) stream.watches.emplace_back(&trigger, std::move(*watch));
+  }
+  streams_.emplace(id, std::move(stream));
+}
+
+void FlightRecorder::frames(StreamId id, const FrameBlock& block) {
+  if (block.frames == 0) return;
+  Live& stream = streams_.at(id);
+  const Schema& schema = stream.track->schema;
+  for (std::size_t frame = 0; frame < block.frames; ++frame) {
+    for (auto& [trigger, watch] : stream.watches) {
+      const Nanos time = block.headers[frame].time_ns;
+      if (!watch.fires(block, frame) || held_off(time)) continue;
+      open_window({.time_ns = time, .trigger = trigger->text, .host = schema.host, .stream = schema.name});
+    }
+  }
+  stream.reached = block.headers[block.frames - 1].time_ns;
+  newest_ = std::max(newest_, *stream.reached);
+  values_since_tick_ += block.frames * block.counters;
+  for (std::size_t taken = 0; taken < block.frames;) {
+    taken += stream.encoder.add(block, taken);
+    if (stream.encoder.full()) seal(stream);
+  }
+}
+
+void FlightRecorder::end_stream(StreamId id) {
+  Live& stream = streams_.at(id);
+  seal(stream);
+  remember({stream.track, newest_, newest_, ""});
+  streams_.erase(id);
+}
+
+bool FlightRecorder::fire(const std::string& reason, Nanos now) {
+  const Nanos time = std::max(now, newest_);
+  if (held_off(time)) return false;
+  open_window({.time_ns = time, .trigger = reason});
+  return true;
+}
+
+void FlightRecorder::open_window(capture::Event event) {
+  last_event_ = event.time_ns;
+  event.from_ns = std::max<Nanos>(event.time_ns - options_.pre, 0);
+  event.to_ns = event.time_ns + options_.post;
+  if (windows_.empty() || event.from_ns > windows_.back().to) {
+    windows_.push_back({event.from_ns, event.to_ns});
+  } else {
+    // Blocks that reach past the old end were passed on only in part.
+    for (std::size_t i = 0; windows_.size() == 1 && i < cursor_; ++i) {
+      if (history_[i].last_ns > windows_.back().to) cursor_ = i;
+    }
+    windows_.back().to = event.to_ns;
+  }
+  options_.on_event(event);
+}
+
+void FlightRecorder::seal(Live& stream) {
+  const auto pending = stream.encoder.pending();
+  if (pending.empty()) return;
+  Block block{stream.track, pending.front().time_ns, pending.back().time_ns};
+  stream.encoder.seal(block.bytes);
+  block.bytes.shrink_to_fit();
+  remember(std::move(block));
+}
+
+void FlightRecorder::seal_all() {
+  for (auto& [id, stream] : streams_) seal(stream);
+  sealed_until_ = complete_until_;
+}
+
+void FlightRecorder::remember(Block block) {
+  history_bytes_ += block.bytes.size() + kBlockOverhead;
+  history_.push_back(std::move(block));
+  while (history_bytes_ > options_.history_bytes) {
+    if (!windows_.empty() && cursor_ == 0) replay_next();
+    ran_short_ = ran_short_ || history_.front().last_ns > newest_ - options_.pre;
+    forget_oldest();
+  }
+}
+
+void FlightRecorder::forget_oldest() {
+  history_bytes_ -= history_.front().bytes.size() + kBlockOverhead;
+  history_.pop_front();
+  if (cursor_ != 0) --cursor_;
+}
+
+void FlightRecorder::tick(Nanos now) {
+  // A stream that has a backlog delivers frames before every tick, and holds the others' clock back.
+  std::optional<Nanos> slowest;
+  for (auto& [id, stream] : streams_) {
+    if (const auto reached = std::exchange(stream.reached, std::nullopt))
+      slowest = std::min(slowest.value_or(*reached), *reached);
+  }
+  complete_until_ = std::max(complete_until_, slowest.value_or(now) - kLatestArrival);
+  if (complete_until_ - sealed_until_ >= kSealPeriod) seal_all();
+
+  // Twice the pace of arrival, so that it catches up however busy the rings are.
+  const std::size_t budget = kValuesInATick + 2 * std::exchange(values_since_tick_, 0);
+  for (std::size_t spent = 0; !windows_.empty() && spent < budget;) {
+    if (cursor_ < history_.size()) {
+      spent += replay_next();
+    } else if (sealed_until_ > windows_.front().to) {
+      close_window();
+    } else {
+      break;
+    }
+  }
+
+  Nanos needed_from = complete_until_ - options_.pre;
+  if (windows_.size() > 1) needed_from = std::min(needed_from, windows_[1].from);
+  while (!history_.empty() && history_.front().last_ns < needed_from && (windows_.empty() || cursor_ != 0)) {
+    forget_oldest();
+  }
+}
+
+void FlightRecorder::finish() {
+  seal_all();
+  while (!windows_.empty()) {
+    while (cursor_ < history_.size()) replay_next();
+    close_window();
+  }
+}
+
+std::size_t FlightRecorder::replay_next() {
+  const Block& block = history_[cursor_++];
+  const Window& window = windows_.front();
+  Track& track = *block.track;
+  if (block.bytes.empty()) end_downstream(track);
+  const bool done = track.last_out && block.last_ns < track.last_out->time_ns;
+  if (block.bytes.empty() || done || block.last_ns < window.from || block.first_ns > window.to) return 1;
+
+  const std::size_t counters = track.schema.counters.size();
+  const std::size_t count = decoder_.load(block.bytes, counters, track.schema.pma_view).size();
+  const auto too_early = [&](const FrameHeader& header) {
+    return header.time_ns < window.from || (track.last_out && header.seq <= track.last_out->seq);
+  };
+  for (FrameBlock tile; (tile = decoder_.next()).frames != 0;) {
+    const FrameBlock wanted = capture::frames_between(tile, too_early, window.to);
+    if (wanted.frames != 0) pass_on(block.track, wanted);
+  }
+  return count * counters;
+}
+
+void FlightRecorder::pass_on(const std::shared_ptr<Track>& track, const FrameBlock& frames) {
+  const FrameHeader& first = frames.headers[0];
+  if (track->last_out && first.seq - track->last_out->seq - 1 != first.lost) end_downstream(*track);
+  if (!track->out_id) {
+    track->out_id = next_out_id_++;
+    open_downstream_.emplace(*track->out_id, track);
+    out_.begin_stream(*track->out_id, track->schema);
+  }
+  track->last_out = frames.headers[frames.frames - 1];
+  out_.frames(*track->out_id, frames);
+}
+
+void FlightRecorder::end_downstream(Track& track) {
+  if (!track.out_id) return;
+  const StreamId id = *std::exchange(track.out_id, std::nullopt);
+  out_.end_stream(id);
+  open_downstream_.erase(id);
+}
+
+void FlightRecorder::close_window() {
+  while (!open_downstream_.empty()) end_downstream(*open_downstream_.begin()->second);
+  windows_.pop_front();
+  cursor_ = 0;
+}
+
+}  // namespace rdmascope::record

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/capture/block_codec.h"
+#include "engine/capture/contents.h"
+#include "engine/model/frame_sink.h"
+#include "engine/record/trigger.h"
+
+namespace rdmascope::record {
+
+/// Keeps the recent past of every stream in memory, compressed, and passes on only the frames around events.
+///
+/// Windows that overlap are joined. Between windows every stream ends and begins again, so nobody downstream takes a
+/// difference across the gap.
+class FlightRecorder final : public FrameSink {
+ public:
+  struct Options {
+    std::vector<Trigger> triggers;
+    Nanos pre = 0;
+    Nanos post = 0;
+    Nanos holdoff = 0;  ///< After an event, further ones are ignored for this long.
+    std::size_t history_bytes = 0;
+    std::function<void(const capture::Event&)> on_event;
+  };
+
+  FlightRecorder(FrameSink& out, Options options);
+
+  void begin_stream(StreamId id, const Schema& schema) override;
+  void frames(StreamId id, const FrameBlock& block) override;
+  void end_stream(StreamId id) override;
+
+  /// An event from outside, at Unix time `now`. False if it fell into the hold-off.
+  bool fire(const std::string& reason, Nanos now);
+
+  /// Does a few milliseconds' share of the passing on, so that the rings are not kept waiting. `now` is Unix time,
+  /// which stands in for the frames' own while there are none.
+  void tick(Nanos now);
+  /// Passes on all that is owed.
+  void finish();
+
+  [[nodiscard]] std::size_t history_bytes() const noexcept { return history_bytes_; }
+  /// Whether `history_bytes` has ever been too little for `pre`.
+  [[nodiscard]] bool ran_short() const noexcept { return ran_short_; }
+
+ private:
+  /// Outlives its stream for as long as the history has blocks of it.
+  struct Track {
+    Schema schema;
+    std::optional<StreamId> out_id;  ///< Set while it is open downstream.
+    std::optional<FrameHeader> last_out;
+  };
+  struct Live {
+    std::shared_ptr<Track> track;
+    capture::BlockEncoder encoder;
+    std::vector<std::pair<const Trigger*, Watch>> watches;
+    std::optional<Nanos> reached;  ///< The time of its last frame, if that came since the last tick.
+  };
+  struct Block {
+    std::shared_ptr<Track> track;
+    Nanos first_ns;
+    Nanos last_ns;
+    std::string bytes;  ///< Empty for the end of the stream.
+  };
+  struct Window {
+    Nanos from;
+    Nanos to;
+  };
+
+  [[nodiscard]] bool held_off(Nanos time) const { return last_event_ && time - *last_event_ < options_.holdoff; }
+  void open_window(capture::Event event);
+  void seal(Live& stream);
+  void seal_all();
+  void remember(Block block);
+  void forget_oldest();
+  /// Looks at the block under the cursor, and returns roughly how many values it decoded.
+  std::size_t replay_next();
+  void pass_on(const std::shared_ptr<Track>& track, const FrameBlock& frames);
+  void end_downstream(Track& track);
+  void close_window();
+
+  FrameSink& out_;
+  Options options_;
+  std::map<StreamId, Live> streams_;
+  std::deque<Block> history_;
+  std::size_t history_bytes_ = 0;
+  std::deque<Window> windows_;
+  std::size_t cursor_ = 0;  ///< The blocks before it hold nothing more for the first window.
+  capture::BlockDecoder decoder_;
+  std::map<StreamId, std::shared_ptr<Track>> open_downstream_;
+  StreamId next_out_id_ = 0;
+  std::optional<Nanos> last_event_;
+  Nanos newest_ = 0;
+  Nanos complete_until_ = 0;  ///< No frame from before this is still to come.
+  Nanos sealed_until_ = 0;    ///< Nor is any outside the history.
+  std::size_t values_since_tick_ = 0;
+  bool ran_short_ = false;
+};
+
+}  // namespace rdmascope::record

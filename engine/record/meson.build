@@ -1,0 +1,14 @@
+record_dep = declare_dependency(
+  dependencies: capture_dep,
+  link_with: static_library(
+    'record',
+    files(
+      'archive.cpp',
+      'file_series.cpp',
+      'flight_recorder.cpp',
+      'spool.cpp',
+      'trigger.cpp',
+    ),
+    dependencies: capture_dep,
+  ),
+)

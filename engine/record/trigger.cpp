@@ -1,0 +1,243 @@
+#include "engine/record/trigger.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "engine/base/error.h"
+#include "engine/base/quantity.h"
+#include "engine/base/text.h"
+#include "engine/model/selection.h"
+
+namespace rdmascope::record {
+namespace {
+
+using Measure = Trigger::Measure;
+
+constexpr std::size_t kLongestTrigger = 512;
+constexpr std::size_t kMostNamesListed = 100;
+constexpr double kLullShare = 0.25;
+constexpr Nanos kSlowReadFactor = 4;
+
+struct Suffix {
+  std::string_view text;
+  double factor;
+  Measure measure = Measure::rate;
+};
+constexpr auto kPrefixes =
+    std::to_array<Suffix>({{"", 1}, {"k", 1e3}, {"K", 1e3}, {"M", 1e6}, {"G", 1e9}, {"g", 1e9}, {"T", 1e12}});
+constexpr auto kUnits = std::to_array<Suffix>({{"", 1, Measure::level},
+                                               {"%", 1, Measure::percent},
+                                               {"/s", 1},
+                                               {"/ms", 1e3},
+                                               {"/us", 1e6},
+                                               {"/min", 1.0 / 60},
+                                               {"pps", 1},
+                                               {"B/s", 1, Measure::byte_rate},
+                                               {"b/s", 0.125, Measure::byte_rate},
+                                               {"bit/s", 0.125, Measure::byte_rate},
+                                               {"bps", 0.125, Measure::byte_rate}});
+
+[[noreturn]] void refuse(std::string_view trigger, const std::string& why) {
+  throw UsageError("--trigger '" + std::string(trigger.substr(0, kLongestTrigger)) + "': " + why);
+}
+
+[[noreturn]] void refuse_form(std::string_view trigger, const std::string& why) {
+  refuse(trigger, why + ". Write NAME > VALUE [for DURATION] [on DEVICE], such as 'cnp_sent > 50k/s for 200us'");
+}
+
+void parse_value(const std::string& value, Trigger& trigger) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
+  for (const Suffix& prefix : kPrefixes) {
+    for (const Suffix& unit : kUnits) {
+      if (error != std::errc{} || end != std::string(prefix.text).append(unit.text)) continue;
+      trigger.threshold = number * prefix.factor * unit.factor;
+      trigger.measure = unit.measure;
+      if (std::isfinite(trigger.threshold) && trigger.threshold >= 0) return;
+    }
+  }
+  refuse_form(trigger.text,
+              (value.empty() ? "the value is missing" : "'" + value + "' is not a value") +
+                  ": give a rate such as 50k/s, 90Gb/s or 2GB/s, a share such as 80%, or a gauge's level");
+}
+
+std::optional<RoleSum> find_sum(const std::string& name, const Schema& stream) {
+  for (RoleSum& sum : role_sums(stream.counters)) {
+    if (sum.role == lower_case(name)) return std::move(sum);
+  }
+  for (std::uint32_t i = 0; i < stream.counters.size(); ++i) {
+    const Counter& counter = stream.counters[i];
+    if (lower_case(counter.name) != lower_case(name)) continue;
+    return RoleSum{
+        .unit = counter.unit, .scale = counter.scale, .gauge = counter.behaviour == Behaviour::gauge, .counters = {i}};
+  }
+  return std::nullopt;
+}
+
+/// The threshold in the counter's own unit, a second for a rate. Throws a UsageError if the two don't go together.
+double threshold_for(const Trigger& trigger, const RoleSum& sum, const Schema& stream) {
+  const auto need = [&](bool holds, const std::string& why) {
+    if (!holds) refuse(trigger.text, trigger.name + why);
+  };
+  if (sum.gauge) {
+    need(trigger.measure == Measure::level || (trigger.measure == Measure::percent && sum.unit == Unit::percent),
+         " is a gauge and has no rate; compare it with a plain number");
+    return trigger.threshold;
+  }
+  need(trigger.measure != Measure::level || trigger.threshold == 0,
+       " is a total, which is compared by its rate; add /s to the value, or write '> 0' for any increase");
+  need(trigger.measure != Measure::byte_rate || sum.unit == Unit::bytes,
+       " does not count bytes; give a rate such as 50k/s");
+  if (trigger.measure != Measure::percent) return trigger.threshold;
+  if (sum.unit == Unit::seconds) return trigger.threshold / 100;
+  need(sum.unit == Unit::bytes, " counts neither bytes nor time, so it has no percentage; give a rate such as 50k/s");
+  need(stream.rate_bps != 0,
+       " has no percentage on " + stream.name + ", whose line rate is unknown; give a rate such as 90Gb/s");
+  return trigger.threshold / 100 * static_cast<double>(stream.rate_bps) / 8;
+}
+
+bool is_about(const Trigger& trigger, const Schema& stream) {
+  return Selection{.devices = {trigger.device}}.wants(stream);
+}
+
+std::string list(const std::set<std::string>& names) {
+  std::vector<std::string> first(names.begin(), names.end());
+  if (first.size() > kMostNamesListed) {
+    first.resize(kMostNamesListed);
+    first.emplace_back("and more, which 'rdmascope list' shows");
+  }
+  return first.empty() ? "none" : join(first);
+}
+
+}  // namespace
+
+Trigger parse_trigger(std::string_view text) {
+  if (text.size() > kLongestTrigger) refuse(text, "it is longer than " + std::to_string(kLongestTrigger) + " bytes");
+  Trigger trigger{.text = std::string(trim(text))};
+  const std::size_t sign = text.find_first_of("<>");
+  if (sign == std::string_view::npos) refuse_form(text, "it has no >, >=, < or <=");
+  trigger.name = trim(text.substr(0, sign));
+  if (trigger.name.empty()) refuse_form(text, "it names no role or counter");
+  trigger.above = text[sign] == '>';
+  trigger.inclusive = text.substr(sign + 1).starts_with('=');
+
+  // Words are joined up to the next keyword, so that "50 k/s" and "200 us" are understood.
+  std::string value;
+  std::optional<std::string> duration;
+  std::optional<std::string> device;
+  std::string* clause = &value;
+  for (const std::string& word : split(text.substr(sign + (trigger.inclusive ? 2 : 1)), ' ')) {
+    const std::string keyword = lower_case(word);
+    if (keyword == "and" || keyword == "or") refuse(text, "conditions cannot be joined; repeat --trigger for 'or'");
+    if (keyword == "for" || keyword == "on") {
+      std::optional<std::string>& next = keyword == "for" ? duration : device;
+      if (next) refuse_form(text, "it has '" + keyword + "' twice");
+      clause = &next.emplace();
+    } else if (clause->empty() || (!(device && clause == &*device) && (word.front() < '0' || word.front() > '9'))) {
+      *clause += word;
+    } else {
+      refuse_form(text, "'" + word + "' is not expected there");
+    }
+  }
+  parse_value(value, trigger);
+  if (trigger.threshold == 0 && trigger.above == trigger.inclusive) {
+    refuse(text, trigger.above ? "it always holds; write '> 0' for any increase"
+                               : "it never holds; write '<= 0' for a standstill");
+  }
+  if (device && device->empty()) refuse_form(text, "a device must follow 'on'");
+  trigger.device = device.value_or(trigger.device);
+  try {
+    if (duration) trigger.duration = parse_duration(*duration);
+  } catch (const UsageError& error) {
+    refuse(text, error.what());
+  }
+  return trigger;
+}
+
+void check_trigger(const Trigger& trigger, std::span<const Schema> streams) {
+  std::set<std::string> ports;
+  std::set<std::string> roles;
+  std::set<std::string> counters;
+  for (const Schema& stream : streams) {
+    if (Watch::on(trigger, stream)) return;
+  }
+  for (const Schema& stream : streams) {
+    ports.insert(stream.port_name());
+    if (!is_about(trigger, stream)) continue;
+    if (const auto sum = find_sum(trigger.name, stream)) threshold_for(trigger, *sum, stream);  // Throws the reason.
+    for (const RoleSum& sum : role_sums(stream.counters)) roles.insert(sum.role);
+    for (const Counter& counter : stream.counters) counters.insert(counter.name);
+  }
+  if (counters.empty()) refuse(trigger.text, "no port matches '" + trigger.device + "'. Ports: " + list(ports));
+  refuse(trigger.text, "no recorded stream has a role or a counter named '" + trigger.name +
+                           "'. Roles: " + list(roles) + ". Counters: " + list(counters));
+}
+
+std::optional<Watch> Watch::on(const Trigger& trigger, const Schema& stream) {
+  const auto sum = is_about(trigger, stream) ? find_sum(trigger.name, stream) : std::nullopt;
+  if (!sum) return std::nullopt;
+  try {
+    return Watch(trigger, stream, *sum, threshold_for(trigger, *sum, stream));
+  } catch (const UsageError&) {
+    return std::nullopt;
+  }
+}
+
+Watch::Watch(const Trigger& trigger, const Schema& stream, RoleSum sum, double threshold)
+    : sum_(std::move(sum)),
+      threshold_(threshold / sum_.scale.factor()),
+      sign_(trigger.above ? 1 : -1),
+      inclusive_(trigger.inclusive),
+      duration_(trigger.duration),
+      period_(stream.period_ns) {
+  for (const std::uint32_t i : sum_.counters) refresh_ = std::max(refresh_, stream.counters[i].refresh_ns);
+}
+
+std::optional<double> Watch::margin_since_anchor(Wide total, const FrameHeader& header) noexcept {
+  // A read that was held up saw its values at an unknown moment, and a short interval magnifies any error.
+  const Nanos usual_read = std::max(std::exchange(last_read_ns_, header.read_ns), period_ / kSlowReadFactor);
+  if (header.read_ns / kSlowReadFactor > usual_read) return std::nullopt;
+  const Anchor now{total, header.time_ns + header.read_ns / 2};
+  if (!anchor_ || total < anchor_->total) {
+    anchor_ = now;
+    return std::nullopt;
+  }
+  const Nanos elapsed = now.time - anchor_->time;
+  // A copy that is refreshed seldom stands still and then jumps by what the whole wait counted.
+  if (elapsed <= period_ / 2 || (total == anchor_->total && elapsed < 2 * refresh_)) return std::nullopt;
+  const auto amount = static_cast<double>(total - std::exchange(anchor_, now)->total);
+  return sign_ * (amount - threshold_ * static_cast<double>(std::max(elapsed, refresh_)) / kSecond);
+}
+
+bool Watch::fires(const FrameBlock& block, std::size_t frame) noexcept {
+  const FrameHeader& header = block.headers[frame];
+  const RoleValue value = role_value(sum_, block.values_of(frame), block.flags_of(frame));
+  if (value.flags != 0) {
+    anchor_.reset();
+    holding_since_.reset();
+    return false;
+  }
+  const Nanos start = anchor_ ? anchor_->time : header.time_ns;
+  const auto margin =
+      sum_.gauge ? sign_ * (static_cast<double>(value.total) - threshold_) : margin_since_anchor(value.total, header);
+  if (!margin) return false;
+
+  const bool holds = *margin > 0 || (inclusive_ && *margin == 0);
+  if (!holding_since_) {
+    if (!holds) return false;
+    holding_since_ = start;
+    credit_ = 0;
+  }
+  const double most_credit = sum_.gauge ? 0 : kLullShare * threshold_ * to_seconds(duration_);
+  credit_ = std::min(credit_ + *margin, most_credit);
+  const bool broken = credit_ < 0 || (!holds && most_credit == 0);
+  const bool fired = holds && (anchor_ ? anchor_->time : header.time_ns) - *holding_since_ >= duration_;
+  if (broken || fired) holding_since_.reset();
+  return fired;
+}
+
+}  // namespace rdmascope::record
