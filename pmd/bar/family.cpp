@@ -25,8 +25,8 @@ constexpr std::array kX722Blocks{kX722RdmaBlock, kI40ePortBlock};
 constexpr std::array kX710Blocks{kI40ePortBlock};
 constexpr std::array kE810Blocks{kIceRdmaBlock, kIcePortBlock};
 constexpr std::array kE830Blocks{kIceRdmaBlock, kE830CongestionBlock, kIcePortBlock};
-constexpr std::array kE1000Blocks{Block{"statistics", "e1000", kE1000}};
-constexpr std::array kE1000eBlocks{Block{"statistics", "e1000e", kE1000e}};
+constexpr std::array kE1000Blocks{Block{"port", "e1000", kE1000}};
+constexpr std::array kE1000eBlocks{Block{"port", "e1000e", kE1000e}};
 
 /// GLGEN_RSTAT: the device's state, then two bits each that count core, global and firmware resets.
 constexpr StatusRegister kResetStatus{.offset = 0xB8188, .resetting = 0x3, .reset_count = 0x3F0};

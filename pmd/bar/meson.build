@@ -10,6 +10,7 @@ bar_dep = declare_dependency(
       'pci_function.cpp',
       'reader.cpp',
       'register_map.cpp',
+      'reset_memory.cpp',
       'source.cpp',
     ),
     dependencies: sysfs_dep,

@@ -14,6 +14,13 @@ using Address = const std::byte*;
 template <class Word>
 constexpr Word kAllOnes = ~Word{0};
 
+struct Slot {
+  Address address;
+  std::uint64_t mask;  ///< The bits above a counter's width are reserved, and need not be zero.
+
+  [[nodiscard]] bool wide() const noexcept { return mask > kAllOnes<std::uint32_t>; }
+};
+
 /// What both kinds of reader share: the addresses, and the device's word on whether to believe them.
 class Reader : public Driver {
  public:
@@ -27,8 +34,7 @@ class Reader : public Driver {
     bar_->require(status.offset + sizeof(std::uint32_t));
     for (const auto [offset, bits] : locations) {
       bar_->require(offset + (bits > 32 ? 8 : 4));
-      addresses_.push_back(bar_->base() + offset);
-      bits_.push_back(bits);
+      slots_.push_back({bar_->base() + offset, kAllOnes<std::uint64_t> >> (64 - bits)});
     }
   }
 
@@ -48,9 +54,8 @@ class Reader : public Driver {
 
   std::shared_ptr<const Mapping> bar_;
   Address status_address_;
-  std::vector<Address> addresses_;
+  std::vector<Slot> slots_;
   StatusRegister status_;
-  std::vector<std::uint8_t> bits_;
 };
 
 /// For counters that wrap.
@@ -64,9 +69,9 @@ class WrappingReader final : public Reader {
       : Reader(std::move(bar), family.status, locations),
         watched_(family.status.resetting | family.status.reset_count),
         in_halves_(family.access == Access::halves),
-        memory_(std::move(memory)) {
+        watch_(std::move(memory)) {
     for (const auto [offset, bits] : locations) {
-      cells_.push_back(&memory_->cell(offset));
+      watch_.watch(offset);
       if (runs_.empty() || runs_.back().wide != (bits > 32)) runs_.push_back({.wide = bits > 32});
       ++runs_.back().count;
     }
@@ -74,13 +79,16 @@ class WrappingReader final : public Reader {
 
   ReadResult read(std::span<std::uint64_t> raw, std::span<std::uint8_t> errors) noexcept override {
     if (calm_ && load_runs(raw.data()) && (load_status() & watched_) == resets_ && !bar_->revoked()) [[likely]] {
+      if (++frames_ % kFramesBetweenMemories == 0) [[unlikely]] {
+        watch_.remember(raw);
+      }
       return {};
     }
     return read_carefully(raw, errors);
   }
 
  private:
-  using Cell = ResetMemory::Cell;
+  static constexpr unsigned kFramesBetweenMemories = 32;
 
   /// Neighbours in the frame that take the same load.
   struct Run {
@@ -90,19 +98,19 @@ class WrappingReader final : public Reader {
 
   /// False at the first all-ones: a device can drop out and be back before the status is read.
   template <class Word>
-  [[nodiscard]] static bool load_run(const Address* from, std::uint64_t* to, std::size_t count) noexcept {
+  [[nodiscard]] static bool load_run(const Slot* from, std::uint64_t* to, std::size_t count) noexcept {
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < count; ++i) {
-      const Word value = load<Word>(from[i]);
+      const Word value = load<Word>(from[i].address);
       if (value == kAllOnes<Word>) [[unlikely]]
         return false;
-      to[i] = value;
+      to[i] = value & from[i].mask;
     }
     return true;
   }
 
   [[nodiscard]] bool load_runs(std::uint64_t* to) const noexcept {
-    const Address* from = addresses_.data();
+    const Slot* from = slots_.data();
     for (const auto [count, wide] : runs_) {
       if (!(wide ? load_run<std::uint64_t>(from, to, count) : load_run<std::uint32_t>(from, to, count))) return false;
       from += count;
@@ -128,43 +136,30 @@ class WrappingReader final : public Reader {
   }
 
   /// All-ones is a count only in a register that is 32 bits wide, and only if a second load agrees.
-  [[nodiscard]] std::optional<std::uint64_t> load_checked(Address address, unsigned bits) const noexcept {
-    if (bits > 32 && in_halves_) return load_halves(address);
-    if (bits > 32) {
+  [[nodiscard]] std::optional<std::uint64_t> load_checked(const Slot& slot) const noexcept {
+    const auto [address, mask] = slot;
+    if (slot.wide() && in_halves_) return load_halves(address);
+    if (slot.wide()) {
       const auto value = load<std::uint64_t>(address);
       return value != kAllOnes<std::uint64_t> ? std::optional(value) : std::nullopt;
     }
     auto value = load<std::uint32_t>(address);
     if (value == kAllOnes<std::uint32_t>) value = load<std::uint32_t>(address);
-    return value != kAllOnes<std::uint32_t> || bits == 32 ? std::optional<std::uint64_t>(value) : std::nullopt;
+    return value != kAllOnes<std::uint32_t> || value == mask ? std::optional<std::uint64_t>(value) : std::nullopt;
   }
 
-  /// Asks the status register, and notes any sign of a reset for the next good frame to report.
+  /// Asks the status register, and notes any trouble for the next good frame to judge.
   [[nodiscard]] Health check() noexcept {
     const std::uint32_t status = load_status();
     const Health health = health_of(*bar_, status_, status);
-    if (health == Health::resetting) note_reset();
-    if (health != Health::well) return health;
-    if (std::exchange(resets_, status & watched_) != (status & watched_) && has_read_) note_reset();
+    if (health == Health::well) {
+      resets_ = status & watched_;
+    } else if (health == Health::resetting) {
+      watch_.note_reset();
+    } else {
+      watch_.note_outage();
+    }
     return health;
-  }
-
-  void note_reset() noexcept {
-    reset_unreported_ = true;
-    for (Cell* cell : cells_) {
-      if (cell->resets.load() != Cell::kNeverRead) cell->resets.store(Cell::kResetSince);
-    }
-  }
-
-  /// Whether the device was reset since the last good frame: this driver's, or an earlier one's if this is its first.
-  [[nodiscard]] bool take_reset() noexcept {
-    bool since_earlier_driver = false;
-    for (Cell* cell : cells_) {
-      const std::uint32_t then = cell->resets.exchange(resets_);
-      since_earlier_driver |= then != Cell::kNeverRead && then != resets_;
-    }
-    const bool since_last_frame = std::exchange(reset_unreported_, false);
-    return std::exchange(has_read_, true) ? since_last_frame : since_earlier_driver;
   }
 
   /// The status first, so that a device in trouble is left alone, then each register, then the status again.
@@ -174,9 +169,9 @@ class WrappingReader final : public Reader {
     const std::uint32_t resets_before = resets_;
 
     ReadResult result;
-    for (std::size_t i = 0; i < addresses_.size(); ++i) {
-      if (const auto value = load_checked(addresses_[i], bits_[i])) {
-        raw[i] = *value;
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      if (const auto value = load_checked(slots_[i])) {
+        raw[i] = *value & slots_[i].mask;
       } else {
         errors[i] = EIO;
         result.outcome = Outcome::partial;
@@ -185,7 +180,7 @@ class WrappingReader final : public Reader {
     if (const Health after = check(); after != Health::well) return failure(after);
     if (resets_ != resets_before) return failure(Health::resetting);
 
-    result.reset = take_reset();
+    result.reset = watch_.restarted(resets_, raw, errors);
     calm_ = !in_halves_ && result.outcome == Outcome::complete;
     return result;
   }
@@ -195,10 +190,8 @@ class WrappingReader final : public Reader {
   std::uint32_t resets_ = 0;  ///< The watched bits when the device was last well.
   bool calm_ = false;         ///< The last frame was whole, so its status load can open this one.
   bool in_halves_;
-  bool has_read_ = false;
-  bool reset_unreported_ = false;
-  std::shared_ptr<ResetMemory> memory_;
-  std::vector<Cell*> cells_;
+  std::uint8_t frames_ = 0;
+  ResetWatch watch_;
 };
 
 /// For counters that clear when read. No register may be loaded twice, so there are no second opinions: all-ones from a
@@ -211,10 +204,10 @@ class DrainingReader final : public Reader {
   ReadResult read(std::span<std::uint64_t> raw, std::span<std::uint8_t> /*errors*/) noexcept override {
     // A device that came back in mid-frame would leave all-ones in the first values, so ask before as well as after.
     if (const Health before = health_of(*bar_, status_, load_status()); before != Health::well) return failure(before);
-    for (std::size_t i = 0; i < addresses_.size(); ++i) {
-      raw[i] = load<std::uint32_t>(addresses_[i]);
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      raw[i] = load<std::uint32_t>(slots_[i].address);
       // The high half comes last, since loading it clears both.
-      if (bits_[i] > 32) raw[i] |= std::uint64_t{load<std::uint32_t>(addresses_[i] + 4)} << 32;
+      if (slots_[i].wide()) raw[i] |= std::uint64_t{load<std::uint32_t>(slots_[i].address + 4)} << 32;
     }
     const Health after = health_of(*bar_, status_, load_status());
     return after == Health::well ? ReadResult{} : failure(after);

@@ -109,7 +109,7 @@ class BarSource final : public Source {
       if (block.rdma && !runs_on_the_nic(device, port)) continue;
       const bool forbidden = block.unverified && !options_.allow_unverified;
       try {
-        if (forbidden) throw Error("no upstream driver reads them; pass --allow-unverified to try them");
+        if (forbidden) throw Error("no upstream driver reads their registers; pass --allow-unverified to try them");
         const std::uint32_t index = find_index(bar, block, options_.allow_unverified);
         for (const Register& row : block.registers) {
           Counter& counter = registers.add(family, block, row, index);
@@ -119,7 +119,7 @@ class BarSource final : public Source {
           metadata[block.rdma ? "bar_rdma_index" : "bar_mac_port"] = std::to_string(index);
       } catch (const Error& error) {
         refusals.push_back({.port = port.number,
-                            .reason = fmt::format("its {} registers are not read: {}", block.title, error.what()),
+                            .reason = fmt::format("no {} counters: {}", block.title, error.what()),
                             .routine = forbidden});
       }
     }

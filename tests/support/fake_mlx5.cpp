@@ -164,7 +164,7 @@ Answer execute(const Context& context, const Bytes& request, std::size_t reply_s
   Values settings = settings_of(context.nic);
   for (; settings["stall"] != 0; settings = settings_of(context.nic))
     rdmascope::sleep_for(10 * rdmascope::kMillisecond);
-  if (settings["generation"] != context.generation) return {.error = EIO};
+  if (!settings.contains("generation") || settings["generation"] != context.generation) return {.error = EIO};
   if (const std::uint64_t error = settings[name + ".errno"]; error != 0) return {.error = static_cast<int>(error)};
   if (settings[name + ".status"] != 0) return refusal(settings[name + ".status"], settings[name + ".syndrome"]);
   if (request.size() != walk(kInHeader + in, [](auto&&...) {})) return refusal(0x50, 0);
@@ -181,7 +181,7 @@ Answer execute(const Context& context, const Bytes& request, std::size_t reply_s
 }
 
 int deliver(const Answer& answer, void* out) {
-  std::ranges::copy(answer.reply, static_cast<std::uint8_t*>(out));
+  if (!answer.reply.empty()) std::memcpy(out, answer.reply.data(), answer.reply.size());
   return answer.error;
 }
 

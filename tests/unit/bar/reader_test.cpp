@@ -175,6 +175,19 @@ TEST(BarReader, NeverPassesOnTheAllOnesOfAnOutageWhereverItBeginsAndEnds) {
   }
 }
 
+TEST(BarReader, TellsCountsThatAnOutageTookFromOneThatWrappedDuringIt) {
+  for (const auto& [after, reset] : {std::pair{Values{5, 0, 7}, true}, {Values{5, 2001, 3001}, false}}) {
+    RunningNic nic;
+    nic.set_counters(0xFFFF00, 2000, 3000);
+    for (int frame = 0; frame < 32; ++frame) (void)nic.read();
+    nic.set32(kStatus, UINT32_MAX);
+    EXPECT_EQ(nic.read().outcome, Outcome::failed);
+    nic.set32(kStatus, 0);
+    nic.set_counters(after[0], after[1], after[2]);
+    EXPECT_EQ(nic.read().reset, reset);
+  }
+}
+
 TEST(BarReader, BelievesAllOnesFromALiveDeviceOnlyWhereThatIsAPossibleCount) {
   RunningNic nic;
   nic.set_counters(kOnes, kOnes, kOnes);

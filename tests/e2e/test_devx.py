@@ -1,0 +1,238 @@
+"""The DEVX source, against a stand-in for rdma-core and the firmware."""
+import errno
+import json
+import signal
+
+import pytest
+
+from support.fake_mlx5 import Firmware
+from support.product import dump, rdmascope, running
+from support.sysfs_tree import SysfsTree, mlx5_port
+
+CONGESTION = {name: f"cong_statistics.{name}" for name in
+              "rp_cur_flows rp_cnp_ignored rp_cnp_handled time_stamp np_ecn_marked_roce_packets np_cnp_sent".split()}
+TRAFFIC = {f"{way}_vport_{kind}_{unit}": f"vport.0.{direction}_{field}.{measure}"
+           for way, direction in (("rx", "received"), ("tx", "transmitted"))
+           for kind, field in (("rdma_unicast", "ib_unicast"), ("rdma_multicast", "ib_multicast"),
+                               *((cast, "eth_" + cast) for cast in ("unicast", "multicast", "broadcast")))
+           for unit, measure in (("packets", "packets"), ("bytes", "octets"))}
+PAUSE = {field.replace("_", f"_prio{priority}_", 1): f"ppcnt.1.{priority}.{field}" for priority in range(8)
+         for field in ("rx_pause", "rx_pause_duration", "tx_pause", "tx_pause_duration", "rx_pause_transition")}
+GRANTS_REGISTERS = {"hca_cap.access_register_user": 1}
+SYSFS_COUNT = 777
+
+
+class Host:
+    def __init__(self, folder):
+        self.folder, self.tree = folder, SysfsTree(folder / "sys")
+
+    def add(self, settings=(), name="mlx5_0", ports=None, **files):
+        ports = ports or mlx5_port({"np_cnp_sent": SYSFS_COUNT})
+        self.device = self.tree.add(name, ports, pci=f"0000:1{name[-1]}:00.0", driver="mlx5_core", **files)
+        self.firmware = Firmware(self.folder, name, settings)
+        return self.firmware
+
+    def frames(self, *options, count=1):
+        return dump("--sysfs-root", self.tree, "--count", count, *options, env=self.firmware.environment)
+
+    def devx_frames(self, *options, **count):
+        return self.frames("--source", "devx", "--period", "5ms", *options, **count)
+
+    def complaint(self, *options, status=1):
+        return rdmascope("dump", "--sysfs-root", self.tree, "--count", 1, "--source", "devx", *options, status=status,
+                         env=self.firmware.environment).stderr
+
+    def watch(self, counters, *options):
+        return running(self.folder, "dump", "--format", "jsonl", "--sysfs-root", self.tree, "--period", "5ms",
+                       "--counters", counters, *options, env=self.firmware.environment)
+
+
+@pytest.fixture
+def host(tmp_path):
+    return Host(tmp_path)
+
+
+def shows(process, stream, **values):
+    return process.wait_for_frame(lambda frame: frame["stream"] == stream and values.items() <= frame["values"].items(),
+                                  f"{values} in {stream}", after=len(process.frames()))
+
+
+def test_every_field_is_read_under_the_kernels_name(host):
+    fields = CONGESTION | TRAFFIC | PAUSE
+    values = {name: (0x8182 << (16 if name == "rp_cur_flows" else 48)) + number for number, name in enumerate(fields)}
+    host.add(GRANTS_REGISTERS | {fields[name]: value for name, value in values.items()})
+    (frame,) = host.devx_frames()
+    assert frame["values"] == values
+    assert frame["roles"]["throttled_flows"] == values["rp_cur_flows"]
+
+
+def test_it_sends_only_queries_and_never_a_clear_bit(host):
+    firmware = host.add(GRANTS_REGISTERS)
+    host.devx_frames(count=3)
+    calls = firmware.calls()
+    assert {call["call"] for call in calls} - {"close"} == {
+        "open", "hca_cap", "lag", "cong_statistics", "cong_params", "cong_status", "vport", "ppcnt"}
+    assert not any(call.get(field) for call in calls for field in ("clear", "reserved", "other_vport", "vport_number"))
+    assert {call["op_mod"] for call in firmware.calls("ppcnt")} == {1}
+
+
+@pytest.mark.parametrize("counters, command", [("cnp_sent,ecn_marked_rx", "cong_statistics"), ("?x_bytes", "vport"),
+                                               ("?x_prio3_pause", "ppcnt")])
+def test_a_frame_costs_only_the_commands_that_its_counters_need(host, counters, command):
+    firmware = host.add(GRANTS_REGISTERS)
+    host.devx_frames("--counters", counters, count=5)
+    names = [call["call"] for call in firmware.calls()]
+    assert {name for name in ("cong_statistics", "vport", "ppcnt") if names.count(name) > 1} == {command}
+    assert {call["prio_tc"] for call in firmware.calls("ppcnt")[1:]} <= {3}
+
+
+def test_by_default_congestion_counters_come_from_devx_alone_with_the_nics_clock_beside_them(host):
+    host.add({"cong_statistics.np_cnp_sent": 5})
+    frames = {frame["stream"]: frame["values"] for frame in host.frames()}
+    assert [stream for stream, values in frames.items() if "np_cnp_sent" in values] == ["mlx5_0/1/devx"]
+    assert {"time_stamp", "rp_cur_flows", "rx_vport_rdma_unicast_bytes"} <= frames["mlx5_0/1/devx"].keys()
+    assert any("out_of_buffer" in values for values in frames.values())
+
+
+def test_dcqcn_settings_are_in_the_streams_metadata(host):
+    reaction = {"clamp_tgt_rate": "clamp_tgt_rate", "clamp_tgt_rate_ati": "clamp_tgt_rate_after_time_inc"}
+    reaction |= {name: "rpg_" + name for name in
+                 "time_reset byte_reset threshold max_rate ai_rate hai_rate gd min_dec_fac min_rate".split()}
+    reaction |= {name: name for name in "rate_to_set_on_first_cnp dce_tcp_g dce_tcp_rtt rate_reduce_monitor_period "
+                                        "initial_alpha_value".split()}
+    expected = {name: 1 if name == "clamp_tgt_rate" else 0 if "clamp" in name else 100 + number
+                for number, name in enumerate(reaction)}
+    host.add({f"cong_params.1.{reaction[name]}": value for name, value in expected.items()} | {
+        "cong_params.2.min_time_between_cnps": 4, "cong_params.2.cnp_dscp": 48, "cong_params.2.cnp_802p_prio": 6,
+        "cong_status.1.3.enable": 1, "cong_status.1.5.enable": 1})
+    report = rdmascope("doctor", "--json", "--source", "devx", "--sysfs-root", host.tree, env=host.firmware.environment)
+    metadata = json.loads(report.stdout)[0]["ports"][0]["sources"][0]["metadata"]
+    settings = {key: value for key, value in metadata.items() if key.startswith("dcqcn.")}
+    assert settings == {f"dcqcn.rp_{name}": str(value) for name, value in expected.items()} | {
+        "dcqcn.np_min_time_between_cnps": "4", "dcqcn.np_cnp_dscp": "48", "dcqcn.np_cnp_prio_mode": "0",
+        "dcqcn.np_cnp_prio": "6", "dcqcn.rp_enabled_priorities": "3,5", "dcqcn.np_enabled_priorities": "none"}
+
+
+@pytest.mark.parametrize("capability, command, left", [("cc_query_allowed", "cong_statistics", TRAFFIC),
+                                                       ("vport_counters", "vport", CONGESTION)])
+def test_a_command_without_its_capability_bit_is_never_sent(host, capability, command, left):
+    firmware = host.add({f"hca_cap.{capability}": 0})
+    assert host.devx_frames()[0]["values"].keys() == left.keys()
+    assert not firmware.calls(command) and not firmware.calls("ppcnt")
+
+
+def test_refused_pause_counters_are_probed_once_and_left_to_ethtool(host):
+    firmware = host.add(GRANTS_REGISTERS | {"ppcnt.status": 3, "ppcnt.syndrome": 0x1234ABCD, "vport.status": 6})
+    with host.watch("*", "--source", "devx") as process:
+        process.wait_for(lambda: len(firmware.calls("vport")) >= 3, "further surveys, for the busy command")
+        firmware.set({"vport.status": 0})
+        assert not shows(process, "mlx5_0/1/devx", rx_vport_unicast_bytes=0)["values"].keys() & PAUSE.keys()
+        assert "ethtool" in process.stderr and "bad parameter (status 0x3, syndrome 0x1234abcd)" in process.stderr
+    assert [len(firmware.calls(name)) for name in ("open", "hca_cap", "ppcnt")] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("settings, words", [
+    ({"lag.lag_state": 1}, "bonded (LAG)"),
+    ({"open.errno": errno.EOPNOTSUPP}, "has no DEVX"),
+    ({"open.errno": errno.EACCES}, "permission denied"),
+    ({"guid": 0x1111}, "another NIC"),
+    ({"hca_cap.errno": errno.ETIMEDOUT}, "did not answer QUERY_HCA_CAP"),
+    ({"cong_statistics.errno": errno.EINVAL, "vport.errno": errno.EINVAL}, "does not let QUERY_CONG_STATISTICS"),
+    ({"cong_statistics.status": 2, "cong_statistics.syndrome": 0xBEEF, "vport.status": 2},
+     "refused QUERY_CONG_STATISTICS: bad opcode (status 0x2, syndrome 0x0000beef)"),
+])
+def test_where_devx_cannot_serve_it_says_why_and_the_next_source_does(host, settings, words):
+    host.add({"guid": 0x0C42A10300001234} | settings, node_guid="0c42:a103:0000:1234")
+    assert words in host.complaint()
+    assert [frame["values"] for frame in host.frames("--counters", "np_cnp_sent")] == [{"np_cnp_sent": SYSFS_COUNT}]
+
+
+def test_with_the_real_libraries_and_no_verbs_device_it_says_what_is_missing(host):
+    host.add(name="mlx5_absent_0").environment.pop("LD_PRELOAD")
+    assert "libibverbs does not list the device" in host.complaint()
+
+
+def test_a_bond_is_known_by_its_name_if_the_firmware_will_not_say(host):
+    host.add({"lag.status": 2}, name="mlx5_bond_0")
+    assert "bonded (LAG)" in host.complaint()
+
+
+def test_an_excluded_device_is_never_opened(host):
+    excluded = host.add()
+    host.add(name="mlx5_1")
+    assert [frame["device"] for frame in host.devx_frames("--exclude", "mlx5_0")] == ["mlx5_1"]
+    assert excluded.calls() == []
+
+
+def test_an_infiniband_port_gets_nothing_that_is_ethernets(host):
+    firmware = host.add(GRANTS_REGISTERS, ports=mlx5_port(link_layer="InfiniBand"))
+    assert host.devx_frames()[0]["values"].keys() == CONGESTION.keys() | {name for name in TRAFFIC if "rdma" in name}
+    assert not firmware.calls("ppcnt") and not firmware.calls("cong_params")
+
+
+def test_each_port_of_a_two_port_function_gets_its_own_traffic(host):
+    octets = {"vport.1.received_ib_unicast.octets": 11, "vport.2.received_ib_unicast.octets": 22}
+    host.add({"hca_cap.num_ports": 2} | octets, ports={1: mlx5_port(), 2: mlx5_port()})
+    frames = host.devx_frames()
+    assert {frame["port"]: frame["roles"]["rx_bytes"] for frame in frames} == {1: 11, 2: 22}
+    assert not any("np_cnp_sent" in frame["values"] for frame in frames)
+
+
+@pytest.mark.parametrize("native", [1, 2])
+def test_with_dual_port_roce_it_speaks_only_for_its_own_functions_port(host, native):
+    host.add({"hca_cap.num_vhca_ports": 2, "hca_cap.native_port_num": native}, ports={1: mlx5_port(), 2: mlx5_port()})
+    assert [frame["port"] for frame in host.devx_frames()] == [native]
+
+
+def test_in_switchdev_mode_representors_get_nothing_and_congestion_is_device_wide(host):
+    bare = {**mlx5_port(), "hw_counters": None}
+    host.add({"cong_statistics.np_cnp_sent": 5}, ports={1: bare, 2: bare}, hw_counters={"np_cnp_sent": SYSFS_COUNT})
+    frames = host.frames("--counters", "np_cnp_sent,rx_vport_rdma_unicast_bytes")
+    assert {frame["stream"]: frame["values"] for frame in frames} == {
+        "mlx5_0/-/devx": {"np_cnp_sent": 5}, "mlx5_0/1/devx": {"rx_vport_rdma_unicast_bytes": 0}}
+
+
+def test_busy_firmware_costs_only_that_commands_counters_and_no_counts(host):
+    firmware = host.add({"cong_statistics.np_cnp_sent": 5, "vport.0.received_ib_unicast.octets": 9})
+    with host.watch("np_cnp_sent,rx_vport_rdma_unicast_bytes") as process:
+        shows(process, "mlx5_0/1/devx", np_cnp_sent=5)
+        firmware.set({"cong_statistics.status": 6})
+        shows(process, "mlx5_0/1/devx", np_cnp_sent=None, rx_vport_rdma_unicast_bytes=9)
+        firmware.set({"cong_statistics.status": 0, "cong_statistics.np_cnp_sent": 8})
+        shows(process, "mlx5_0/1/devx", np_cnp_sent=8)
+
+
+def test_counters_that_the_firmware_starts_to_refuse_move_to_the_next_source(host):
+    firmware = host.add()
+    with host.watch("np_cnp_sent,rx_vport_rdma_unicast_bytes") as process:
+        shows(process, "mlx5_0/1/devx", np_cnp_sent=0)
+        firmware.set({"cong_statistics.status": 3, "cong_statistics.syndrome": 0x77})
+        shows(process, "mlx5_0/1/sysfs", np_cnp_sent=SYSFS_COUNT)
+        shows(process, "mlx5_0/1/devx", rx_vport_rdma_unicast_bytes=0)
+        assert "bad parameter (status 0x3, syndrome 0x00000077)" in process.stderr
+
+
+def test_stalled_firmware_holds_up_neither_another_device_nor_the_exit(host):
+    stalled = host.add()
+    other = host.add(name="mlx5_1")
+    with host.watch("np_cnp_sent") as process:
+        shows(process, "mlx5_0/1/devx")
+        stalled.set({"stall": 1})
+        for count in (1, 2, 3):
+            other.set({"cong_statistics.np_cnp_sent": count})
+            shows(process, "mlx5_1/1/devx", np_cnp_sent=count)
+        assert process.stop(signal.SIGTERM) == 0
+
+
+def test_a_device_that_vanishes_and_returns_gets_a_new_context_and_a_reset_flag(host):
+    firmware = host.add({"cong_statistics.np_cnp_sent": 1000})
+    with host.watch("np_cnp_sent", "--source", "devx") as process:
+        shows(process, "mlx5_0/1/devx", np_cnp_sent=1000)
+        firmware.vanish()
+        host.device.remove()
+        process.wait_for(lambda: "has gone" in process.stderr, "the removal")
+        firmware.set({"cong_statistics.np_cnp_sent": 5})
+        host.tree.add_mlx5(pci="0000:10:00.0")
+        frame = process.wait_for_frame(lambda frame: "reset" in frame["flags"].get("np_cnp_sent", []), "the reset flag")
+        assert frame["values"] == {"np_cnp_sent": 1005}
+        process.wait_for(lambda: firmware.calls("close"), "the old context to be closed")
