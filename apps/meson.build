@@ -11,5 +11,11 @@ app_deps += doctor_dep
 
 subdir('listing')
 subdir('perfquery')
+subdir('report')
+app_deps += report_dep
+
+subdir('serve')
+app_deps += serve_dep
+
 subdir('commands')
 subdir('examples')

@@ -24,7 +24,7 @@ std::vector<cli::Command> all() {
 
       export_command(),
 
-      // serve
+      serve_command(),
 
       simulate_command(),
   };

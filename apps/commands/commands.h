@@ -17,6 +17,7 @@ namespace rdmascope::commands {
 [[nodiscard]] cli::Command pma_command();
 [[nodiscard]] cli::Command record_command();
 [[nodiscard]] cli::Command export_command();
+[[nodiscard]] cli::Command serve_command();
 [[nodiscard]] cli::Command simulate_command();
 [[nodiscard]] cli::Command top_command();
 

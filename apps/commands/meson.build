@@ -12,6 +12,7 @@ commands_dep = declare_dependency(
       'run.cpp',
       'list.cpp',
       'pma.cpp',
+      'serve.cpp',
       'simulate.cpp',
       'top.cpp',
     ),

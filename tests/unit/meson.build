@@ -17,6 +17,7 @@ unit_tests += {
 unit_tests += {'bar': [files('bar/bus_guard_test.cpp', 'bar/reader_test.cpp'), bar_tree_dep]}
 unit_tests += {'sysfs': [files('sysfs/sysfs_test.cpp'), sysfs_dep]}
 unit_tests += {'mad': [files('mad/mad_test.cpp'), [umad_double_dep, mad_dep]]}
+unit_tests += {'serve': [files('serve/collector_test.cpp'), serve_dep]}
 
 foreach area, parts : unit_tests
   executable('test_' + area, parts[0], dependencies: [parts[1], test_deps], override_options: test_options)

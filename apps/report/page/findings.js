@@ -1,0 +1,113 @@
+// A finding is all the episodes of one cause on one port. Senders that were held back for a receiver are part of the
+// receiver's finding, so that one incast reads as one event.
+
+const cost = (episode) => episode.lost + sum(episode.senders, (sender) => sender.lost);
+const worseFirst = (a, b) => cost(b) - cost(a) || b.length - a.length;
+
+const findings = [...groupBy(report.episodes.filter((one) => one.receivers.length === 0),
+                             (one) => `${one.port.id} ${one.cause}`).values()]
+  .map((episodes) => ({
+    episodes,
+    worst: [...episodes].sort(worseFirst)[0],
+    cost: sum(episodes, cost),
+    length: sum(episodes, (episode) => episode.length),
+  }))
+  .sort((a, b) => b.cost - a.cost || b.length - a.length);
+
+const figure = (value, label) => el("div.figure", {}, el("b", {}, value), el("span", {}, label));
+
+function episodeFigures(episode) {
+  return el("div.figures", {},
+    figure(clock.brief(episode.start), episode.startUnseen ? "already under way" : `began, ${clock.zone()}`),
+    figure(episodeLength(episode), episode.brief ? "shorter than a sample" : "lasted"),
+    episode.dip > 0 && figure(percent(episode.dip), `fall in ${episode.direction === "rx" ? "receive" : "send"} rate`),
+    episode.recovery > 0 && figure(duration(episode.recovery), "to recover"),
+    episode.lost > 0 && figure(duration(episode.lost), "time lost"));
+}
+
+function relatedEpisodes(introduction, episodes) {
+  const MOST_NAMED = 8;
+  const ports = [...groupBy(episodes, (episode) => episode.port).values()];
+  if (ports.length === 0) return null;
+  const names = ports.slice(0, MOST_NAMED).flatMap(([first], i) =>
+    [i > 0 && ", ", link(portLabel(first.port), () => timeline.showEpisode(first))]);
+  return el("p", {}, el("b", {}, introduction), names,
+    ports.length > MOST_NAMED && ` and ${amount(ports.length - MOST_NAMED)} more`);
+}
+
+function explanation(episode) {
+  return [
+    el("ul", {}, episode.evidence.map((sentence) => el("li", {}, sentence))),
+    relatedEpisodes("Held back at that moment: ", episode.senders),
+    relatedEpisodes("Congested at that moment: ", episode.receivers),
+    episode.advice !== "" && el("p", {}, el("b", {}, "What to check: "), episode.advice),
+  ];
+}
+
+function card(episode, action, ...body) {
+  const heading = el("div.heading", {}, causeChip(episode.cause),
+    el("h3", {}, el("span.port", {}, portLabel(episode.port)), capitalised(episode.headline)), action);
+  return coloured(el("article.card", {}, heading, ...body), causeColour(episode.cause));
+}
+
+function findingCard({ episodes, worst, length }) {
+  const show = () => timeline.showEpisode(worst);
+  const repeats = episodes.length > 1 && el("p.quiet", {},
+    `${plural(episodes.length, "episode")} between ${clock.brief(episodes[0].start)} and ` +
+    `${clock.brief(episodes.at(-1).end)}, ${duration(length)} in all. The worst:`);
+  const node = card(worst, link("Zoom to it", show), repeats, episodeFigures(worst), explanation(worst));
+  node.classList.add("finding");
+  // Selecting a sentence to copy it is no click.
+  node.onclick = () => getSelection().isCollapsed && show();
+  return node;
+}
+
+/** The episode that the timeline shows, with its exact figures folded away. */
+function episodeCard(episode) {
+  const counts = episode.counts.map(({ signal: index, total, peak, coarse }) => {
+    const signal = report.signals[index];
+    const rate = signal.unit === "seconds" ? `${percent(peak)} of the time` : perSecond(peak);
+    return el("li", {}, `${signalTotal(signal, total)} ${signal.words}`, peak != null && `, at most ${rate}`,
+      coarse && " (in the samples around it)");
+  });
+  const exact = el("p.quiet", {}, `From Unix time ${episode.startNs} ns to ` +
+    `${BigInt(episode.startNs) + BigInt(episode.length)} ns, in samples of ${duration(episode.resolution)}.`);
+  const summary = el("summary", {},
+    `${clock.full(episode.start)}, for ${episodeLength(episode)}. Evidence and exact figures`);
+  const others = episode.port.episodes;
+  const step = (text, by) => {
+    const other = others[others.indexOf(episode) + by];
+    return other && link(text, () => timeline.showEpisode(other));
+  };
+  return card(episode, el("span.steps", {}, step("Previous", -1), step("Next", 1)),
+    el("details", {}, summary, explanation(episode), el("p", {}, el("b", {}, "Counted:")), el("ul", {}, counts), exact));
+}
+
+function verdict() {
+  if (findings.length === 0) return "No congestion episode was found";
+  const total = report.episodes.length + report.omitted;
+  return `${plural(total, "congestion episode")} on ${amount(report.ranking.length)} of ` +
+    plural(report.ports.length, "port");
+}
+
+function renderFindings() {
+  const scope = [
+    `${duration(report.length)} from ${clock.full(0, 3)}`,
+    hosts.size === 1 ? [...hosts][0] : plural(hosts.size, "host"),
+    report.clockError != null && `clocks within ${duration(report.clockError)} of each other`,
+  ];
+  document.title = `${verdict()}${report.simulated ? " (simulated)" : ""} \u00b7 rdmascope`;
+  byId("verdict").textContent = verdict();
+  byId("scope").textContent = scope.filter(Boolean).join(" \u00b7 ");
+  byId("simulated").hidden = !report.simulated;
+  byId("simulated").textContent = mixedData ? "Partly simulated data" : "Simulated data";
+  byId("files").textContent = `Analysed: ${report.files.join(", ")}`;
+
+  const cards = el("div");
+  byId("findings").replaceChildren(cards, showSome(cards, findings, 3, findingCard));
+
+  byId("caveats").hidden = report.caveats.length === 0;
+  const list = el("ul");
+  byId("caveats").querySelectorAll("ul, button").forEach((node) => node.remove());
+  byId("caveats").append(list, showSome(list, report.caveats, 4, (sentence) => el("li", {}, sentence)));
+}

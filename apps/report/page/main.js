@@ -1,0 +1,13 @@
+byId("report").hidden = false;
+startEpisodeFilters();
+for (const render of [renderFindings, renderRanking, renderTraffic, renderCongestion, renderEpisodes]) render();
+startTimeline();
+
+byId("zone").value = "utc";  // Browsers restore it on a reload.
+byId("zone").onchange = (event) => {
+  clock.local = event.target.value === "local";
+  renderFindings();
+  renderEpisodes();
+  timeline.select(timeline.episode);
+  timeline.scale(1);
+};

@@ -1,0 +1,169 @@
+#include "apps/report/page_data.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <concepts>
+#include <functional>
+#include <map>
+#include <utility>
+
+#include "engine/base/text.h"
+
+namespace rdmascope::report {
+namespace {
+
+using namespace analysis;
+
+struct Json {
+  std::string text;
+
+  explicit Json(std::string encoded, std::in_place_t) : text(std::move(encoded)) {}
+  Json(std::convertible_to<std::string_view> auto const& value) : text(json_string(value)) {}
+  Json(std::integral auto value) : text(fmt::format("{}", value)) {}
+  Json(double value) : text(std::isfinite(value) ? fmt::format("{}", value) : "null") {}
+  template <class T>
+  Json(const std::optional<T>& value) : text(value ? Json(*value).text : "null") {}
+};
+
+Json encoded(std::string text) { return Json(std::move(text), std::in_place); }
+Json moment(Nanos unix_ns) { return std::to_string(unix_ns); }
+
+/// Four digits: one more than the page shows.
+Json rounded(std::optional<double> value) {
+  return encoded(value && std::isfinite(*value) ? fmt::format("{:.4g}", *value) : "null");
+}
+
+/// Members that are null or false are left out, which counts with thousands of episodes.
+Json object(std::initializer_list<std::pair<std::string_view, Json>> members) {
+  std::string text;
+  for (const auto& [key, value] : members) {
+    if (value.text == "null" || value.text == "false") continue;
+    text += fmt::format("{}\"{}\":{}", text.empty() ? "" : ",", key, value.text);
+  }
+  return encoded("{" + text + "}");
+}
+
+template <class Items, class Encode = std::identity>
+Json array(const Items& items, Encode encode = {}) {
+  std::string text;
+  for (const auto& item : items) text.append(text.empty() ? "" : ",").append(Json(encode(item)).text);
+  return encoded("[" + text + "]");
+}
+
+/// Sentences that many episodes share are stored once.
+class Phrases {
+ public:
+  std::size_t index(const std::string& phrase) {
+    const auto [found, added] = indices_.try_emplace(phrase, all_.size());
+    if (added) all_.push_back(phrase);
+    return found->second;
+  }
+  [[nodiscard]] const std::vector<std::string_view>& all() const { return all_; }
+
+ private:
+  std::map<std::string_view, std::size_t> indices_;
+  std::vector<std::string_view> all_;
+};
+
+Json episode_json(const Episode& episode, Phrases& phrases) {
+  const auto phrase = [&phrases](const std::string& text) { return phrases.index(text); };
+  const auto count_json = [](const Count& count) {
+    return object({{"signal", index_of(count.signal)},
+                   {"total", count.total},
+                   {"peak", rounded(count.peak_per_second)},
+                   {"coarse", count.coarse}});
+  };
+  return object({{"port", episode.port_id},
+                 {"startNs", moment(episode.start_ns)},
+                 {"length", episode.length()},
+                 {"resolution", episode.resolution_ns},
+                 {"brief", episode.shorter_than_sample},
+                 {"startUnseen", episode.start_unseen},
+                 {"ongoing", episode.ongoing},
+                 {"cause", to_string(episode.cause)},
+                 {"direction", to_string(episode.direction)},
+                 {"headline", phrase(episode.headline)},
+                 {"evidence", array(episode.evidence, phrase)},
+                 {"advice", phrase(episode.advice)},
+                 {"counts", array(episode.counts, count_json)},
+                 {"dip", rounded(episode.throughput.dip)},
+                 {"recovery", episode.throughput.recovery_ns},
+                 {"lost", episode.time_lost_ns}});
+}
+
+Json lengths_json(const Lengths& lengths) {
+  if (lengths.count == 0) return encoded("null");
+  return object(
+      {{"count", lengths.count}, {"p50", lengths.p50_ns}, {"p99", lengths.p99_ns}, {"longest", lengths.longest_ns}});
+}
+
+Json traffic_json(const std::optional<TrafficSummary>& traffic) {
+  if (!traffic) return encoded("null");
+  return object({{"bytes", traffic->bytes},
+                 {"mean", traffic->mean_bps},
+                 {"p50", traffic->p50_bps},
+                 {"p99", traffic->p99_bps},
+                 {"peak", traffic->peak_bps},
+                 {"peak1s", traffic->peak_1s_bps},
+                 {"bursts", lengths_json(traffic->bursts)},
+                 {"gaps", lengths_json(traffic->gaps)}});
+}
+
+Json port_json(const PortSummary& port) {
+  const PortInfo& info = port.info;
+  return object({{"host", info.host},
+                 {"name", info.name},
+                 {"rate", info.rate_bps},
+                 {"simulated", info.simulated},
+                 {"rx", traffic_json(port.rx)},
+                 {"tx", traffic_json(port.tx)},
+                 {"totals", array(port.totals.items)},
+                 {"resolutions", array(info.signals.items, [](const SignalSource& one) { return one.resolution_ns; })},
+                 {"cnpSentPerGb", port.cnp_sent_per_gb},
+                 {"cnpHandledPerGb", port.cnp_handled_per_gb},
+                 {"episodeCount", port.episodes},
+                 {"congested", port.congested_ns},
+                 {"lost", port.time_lost_ns}});
+}
+
+/// Four numbers a point: the gap before it, its length, its mean and its peak.
+Json plot_json(const Plot& plot, Nanos origin) {
+  const auto point_json = [until = origin](const PlotPoint& point) mutable {
+    const Nanos gap = point.start_ns - std::exchange(until, point.end_ns);
+    return encoded(fmt::format("{},{},{},{}", gap, point.end_ns - point.start_ns, rounded(point.mean).text,
+                               rounded(point.peak).text));
+  };
+  return object(
+      {{"port", plot.port_id}, {"signal", index_of(plot.signal)}, {"points", array(plot.points, point_json)}});
+}
+
+Json signal_json(const SignalDef& signal) {
+  return object({{"name", to_string(signal.signal)}, {"unit", to_string(signal.unit)}, {"words", signal.words}});
+}
+
+Json link_json(const Link& link) { return object({{"receiver", link.receiver}, {"senders", array(link.senders)}}); }
+
+}  // namespace
+
+std::string page_data(const Report& report, std::span<const std::string> files) {
+  Phrases phrases;
+  const Json episodes = array(report.episodes, [&](const Episode& one) { return episode_json(one, phrases); });
+  return object({{"files", array(files)},
+                 {"simulated", report.simulated},
+                 {"startNs", moment(report.start_ns)},
+                 {"length", report.end_ns - report.start_ns},
+                 {"clockError", report.clock_error_ns},
+                 {"caveats", array(report.caveats)},
+                 {"signals", array(kSignals, signal_json)},
+                 {"ports", array(report.ports, port_json)},
+                 {"ranking", array(report.ranking)},
+                 {"episodes", episodes},
+                 {"omitted", report.episodes_omitted},
+                 {"phrases", array(phrases.all())},
+                 {"links", array(report.links, link_json)},
+                 {"plots", array(report.plots, [&](const Plot& one) { return plot_json(one, report.start_ns); })}})
+      .text;
+}
+
+}  // namespace rdmascope::report

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "apps/serve/address.h"
+#include "apps/serve/collector.h"
+#include "apps/serve/http_server.h"
+#include "apps/serve/snapshot_exchange.h"
+
+namespace rdmascope::serve {
+
+/// Serves what its sink is given as Prometheus metrics. Its methods are for the thread that reads the rings, which
+/// only ever copies numbers for a scrape: text, compression and clients are the server's thread's.
+class Exporter {
+ public:
+  struct Options {
+    Address address;
+    Nanos peak_window = 60 * kSecond;
+    bool node_metrics = true;
+  };
+
+  /// Throws an Error if it cannot listen.
+  explicit Exporter(const Options& options);
+  ~Exporter();
+
+  [[nodiscard]] FrameSink& sink() { return collector_; }
+  /// Call it after each pump of `feed`.
+  void answer_scrapes(const ring::Feed& feed);
+
+  [[nodiscard]] std::string url() const;
+
+ private:
+  /// On the server's thread.
+  [[nodiscard]] std::optional<std::string> page();
+
+  bool node_metrics_;
+  Collector collector_;
+  SnapshotExchange exchange_;
+  std::optional<std::string> page_;
+  Nanos page_expiry_ = 0;
+  HttpServer server_;  ///< Last, since its thread uses the rest.
+};
+
+}  // namespace rdmascope::serve

@@ -1,0 +1,113 @@
+#include "apps/serve/http_server.h"
+
+#include <httplib.h>
+
+#include "apps/serve/connections.h"
+#include "engine/base/error.h"
+#include "engine/base/text.h"
+
+namespace rdmascope::serve {
+namespace {
+
+constexpr const char* kIndexPage =
+    "<!doctype html><title>rdmascope</title><h1>rdmascope</h1><p><a href=\"metrics\">Metrics</a>\n";
+
+std::string bind_failure(int error) {
+  switch (error) {
+    case EADDRINUSE:
+      return "another program listens there; stop it, or choose another port with --listen";
+    case EACCES:
+      return "ports below 1024 need CAP_NET_BIND_SERVICE; choose a higher one with --listen";
+    case EADDRNOTAVAIL:
+      return "this host has no such address; name one of its own with --listen";
+    default:
+      return "the host is unknown or cannot be used; name one of this host's addresses with --listen";
+  }
+}
+
+/// Takes away what would let a short request cost far more than a scrape: repeated ranges, and Brotli, which the
+/// library runs at its slowest setting.
+void simplify(httplib::Request& request) {
+  request.ranges.clear();
+  const bool gzip = request.get_header_value("Accept-Encoding").find("gzip") != std::string::npos;
+  request.headers.erase("Accept-Encoding");
+  if (gzip) request.set_header("Accept-Encoding", "gzip");
+}
+
+}  // namespace
+
+/// The library parses requests and writes responses, both in memory.
+class HttpServer::Protocol : public httplib::Server {
+ public:
+  Protocol(Address wanted, Metrics metrics) : address(std::move(wanted)), metrics_(std::move(metrics)) {
+    // Before routing, so that no request's body is ever read.
+    set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
+      route(request, response);
+      return HandlerResponse::Handled;
+    });
+    connections_.emplace(bind(), [this](std::string_view request) { return respond(request); });
+  }
+
+  Address address;
+
+ private:
+  Fd bind() {
+    // The default is SO_REUSEPORT, under which a second server would silently take half of the scrapes.
+    set_socket_options([](int socket) {
+      const int on = 1;
+      ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    });
+    errno = 0;
+    int port = address.port;
+    if (port == 0) {
+      port = bind_to_any_port(address.host);
+    } else if (!bind_to_port(address.host, port)) {
+      port = -1;
+    }
+    if (port < 0) {
+      const std::string cause = bind_failure(errno);
+      throw Error("cannot listen on " + printable(address.text()) + ": " + cause);
+    }
+    address.port = port;
+    return Fd(svr_sock_.exchange(INVALID_SOCKET));
+  }
+
+  std::string respond(std::string_view request) {
+    httplib::detail::BufferStream stream;
+    stream.write(request.data(), request.size());
+    bool closed = false;
+    process_request(stream, /*close_connection=*/true, closed, simplify);
+    return stream.get_buffer().substr(request.size());
+  }
+
+  void route(const httplib::Request& request, httplib::Response& response) const {
+    const auto reply = [&response](int status, const std::string& body, const char* type = "text/plain") {
+      response.status = status;
+      response.set_content(body, type);
+    };
+    if (request.method != "GET" && request.method != "HEAD") {
+      response.set_header("Allow", "GET, HEAD");
+      reply(405, "Only GET and HEAD are served.\n");
+    } else if (request.path == "/") {
+      reply(200, kIndexPage, "text/html");
+    } else if (request.path != "/metrics") {
+      reply(404, "The metrics are at /metrics.\n");
+    } else if (const auto page = metrics_()) {
+      reply(200, *page, "text/plain; version=0.0.4; charset=utf-8");
+    } else {
+      reply(503, "The rings are not being read at the moment.\n");
+    }
+  }
+
+  Metrics metrics_;
+  std::optional<Connections> connections_;
+};
+
+HttpServer::HttpServer(const Address& address, Metrics metrics)
+    : protocol_(std::make_unique<Protocol>(address, std::move(metrics))) {}
+
+HttpServer::~HttpServer() = default;
+
+const Address& HttpServer::address() const { return protocol_->address; }
+
+}  // namespace rdmascope::serve
