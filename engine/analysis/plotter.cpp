@@ -54,7 +54,7 @@ void Plotter::append_plots(PortId port, std::vector<Plot>& plots) const {
     for (const Stretch& stretch : stretches) {
       const double mean = stretch.mean();
       plot.points.push_back({stretch.start_ns, stretch.end_ns, mean, std::min<double>(stretch.low, mean),
-                             std::max<double>(stretch.peak, mean)});
+                             std::max<double>(stretch.peak, mean), !stretch.has_extremes()});
     }
   }
 }

@@ -141,8 +141,9 @@ struct PlotPoint {
   Nanos start_ns = 0;
   Nanos end_ns = 0;
   double mean = 0;
-  double low = 0;   ///< Of the samples within it.
-  double peak = 0;  ///< Likewise.
+  double low = 0;          ///< Of the samples within it.
+  double peak = 0;         ///< Likewise.
+  bool mean_only = false;  ///< Frames were lost or late, so `low` and `peak` are only bounds.
 };
 
 struct Plot {
