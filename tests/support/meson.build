@@ -10,3 +10,4 @@ shared_module('slow_disk', 'slow_disk.c')
 umad_double_dep = declare_dependency(
   link_with: shared_library('umad_double', 'umad_double.c', dependencies: [ibmad, ibumad, threads]),
 )
+shared_module('count_allocations', 'count_allocations.c', c_args: '-fno-builtin')

@@ -1,0 +1,74 @@
+"""--config."""
+import re
+
+import pytest
+
+from support.product import dump, engine, rdmascope
+
+
+@pytest.fixture
+def config(tmp_path):
+    def write(text):
+        path = tmp_path / "site.toml"
+        path.write_text(text)
+        return path
+
+    return write
+
+
+def roles_by_device(*args):
+    return {frame["device"]: set(frame["roles"]) for frame in dump(*args)}
+
+
+def test_keys_are_the_flags_own_names_and_other_commands_keys_are_passed_over(config):
+    path = config('demo = true\ndevice = ["sim0", "sim1"]\ncounters = "cnp_sent,rx_bytes"\ncount = 1\npma_view = false\n'
+                  'wait-for-devices = true\n')
+    assert roles_by_device("--config", path) == {name: {"cnp_sent", "rx_bytes"} for name in ("sim0", "sim1")}
+
+
+def test_devices_have_their_own_periods_and_counters_and_the_first_match_holds(config, tmp_path):
+    path = config('demo = true\nperiod = "5ms"\n[devices.sim1]\nperiod = "2ms"\ncounters = ["cnp_sent"]\n'
+                  '[devices."sim[12]"]\nperiod = "4ms"\n')
+    with engine(tmp_path, "--config", path) as process:
+        assert re.findall(r"(sim\d)/1/sim: (\d+) simulated counters every (\d) ms", process.stderr) == [
+            ("sim0", "42", "5"), ("sim1", "1", "2"), ("sim2", "42", "4"), ("sim3", "42", "5")]
+
+
+def test_flags_win_over_the_file_and_over_its_device_sections(config):
+    path = config('demo = true\ndevice = "sim0"\ncount = 9\n[devices."*"]\ncounters = "cnp_sent"\n')
+    frames = dump("--config", path, "--device", "sim2", "--counters", "tx_bytes", "--count", 1)
+    assert [(frame["device"], list(frame["roles"])) for frame in frames] == [("sim2", ["tx_bytes"])]
+
+
+def test_a_file_that_only_names_the_rings_attaches_to_them(config, tmp_path):
+    with engine(tmp_path, "--demo", "--device", "sim3", "--period", "1ms") as process:
+        assert list(roles_by_device("--config", config(f'ring = "{process.ring}"\n'), "--count", 1)) == ["sim3"]
+
+
+def test_a_file_from_a_windows_editor_is_read(config):
+    assert len(dump("--config", config('\ufeffdemo = true\r\ncount = 1\r\n'))) == 4
+
+
+@pytest.mark.parametrize("text, line, expected", [
+    ('perod = "1ms"', 2, "unknown key 'perod'.* period"),
+    ('period = "fast"', 2, "not a duration"),
+    ("period = 10", 2, "not a duration"),
+    ("period = 10us", 2, "not valid TOML"),
+    ("period = 1.5", 2, "in quotes"),
+    ('period = ["1ms", "2ms"]', 2, "one value"),
+    ('pma-view = "yes"', 2, "true or false"),
+    ('source = [\n"sysfs",\n"magic"]', 4, "'magic' is not one of"),
+    ('cores = [0, "x"]', 2, "not a list of CPUs"),
+    ('[devices.sim0]\ncores = 1', 3, "unknown key 'cores'"),
+    ('[devices.sim0]\n\nperiod = "0s"', 4, "not a period"),
+    ('[device.sim0]\nperiod = "1ms"', 2, r"\[devices"),
+    ("a." * 100_000 + "a = 1", 2, "over 16 KiB"),
+], ids=lambda value: str(value)[:24])
+def test_an_unknown_key_or_bad_value_names_its_line(config, text, line, expected):
+    path = config("demo = true\n" + text + "\n")
+    assert re.search(f"site.toml:{line}: .*{expected}", rdmascope("dump", "--config", path, "-n", 1, status=2).stderr)
+
+
+@pytest.mark.parametrize("path, expected", [("/nonexistent.toml", "No such file"), ("/dev/zero", "1 MiB"), ("/", "directory")])
+def test_a_file_that_cannot_be_a_config_is_refused(path, expected):
+    assert expected in rdmascope("run", "--config", path, status=2).stderr
