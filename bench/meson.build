@@ -12,7 +12,7 @@ benchmarks += {'mad': [files('mad.cpp'), [mad_dep, in_ibsim]]}
 benchmarks += {'kernels': [files('kernels.cpp'), simd_dep]}
 benchmarks += {'tick': [files('tick.cpp'), [poll_internals_dep, bar_tree_dep]]}
 benchmarks += {'pacing': [files('pacing.cpp'), [poll_internals_dep, bar_tree_dep, librdmascope_dep]]}
-benchmarks += {'devx': [files('devx_bench.cpp'), [declare_dependency(link_with: fake_mlx5), devx_dep, poll_internals_dep]]}
+benchmarks += {'devx': [files('devx.cpp'), [declare_dependency(link_with: fake_mlx5), devx_dep, poll_internals_dep]]}
 
 foreach area, parts : benchmarks
   executable('bench_' + area, parts[0], dependencies: [parts[1], rounds_dep])

@@ -62,7 +62,7 @@ class BarSource final : public Source {
   }
 
   [[nodiscard]] PciFunction function_of(const Device& device, const Port& port) const {
-    const PciFunction on_the_bus(options_.sysfs_root + "/bus/pci/devices/" + port.pci_address);
+    PciFunction on_the_bus(options_.sysfs_root + "/bus/pci/devices/" + port.pci_address);
     if (!port.pci_address.empty() && on_the_bus.has("vendor")) return on_the_bus;
     return PciFunction(class_folder(device) + "/device");
   }
@@ -74,7 +74,7 @@ class BarSource final : public Source {
     };
     const PciFunction function = function_of(device, port);
     const std::optional<PciId> id = function.id();
-    if (!id) return refuse("the port is not on a PCI function", true);
+    if (!id) return refuse("sysfs shows no PCI function for the port", true);
     const Family* family = find_family(*id);
     if (family == nullptr) return refuse(why_no_table(function, *id), true);
 

@@ -194,7 +194,8 @@ ibv_device**(ibv_get_device_list)(int* count) {
   DIR* const stream = ::opendir(folder().c_str());
   while (const dirent* entry = stream != nullptr ? ::readdir(stream) : nullptr) {
     const std::string_view file = entry->d_name;
-    if (file.ends_with(".nic")) file.copy(devices.emplace_back(new ibv_device{})->name, file.size() - 4);
+    if (file.ends_with(".nic"))
+      file.copy(devices.emplace_back(new ibv_device{.node_type = IBV_NODE_CA})->name, file.size() - 4);
   }
   if (stream != nullptr) ::closedir(stream);
   if (count != nullptr) *count = static_cast<int>(devices.size());
