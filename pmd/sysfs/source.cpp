@@ -133,9 +133,11 @@ class SysfsSource final : public Source {
         offer(survey, device, port.number, std::move(listing));
       } else if (device.driver == "siw") {
         survey.refusals.push_back({.port = port.number, .reason = "the siw driver keeps no counters", .routine = true});
+      } else if (has_own_counters) {
+        survey.refusals.push_back(
+            {.port = port.number, .reason = "its driver counts for the whole device only", .routine = true});
       } else {
         survey.refusals.push_back(hidden(port.number, listing.directory + " has no counter files"));
-        survey.refusals.back().routine = has_own_counters;
       }
     }
     if (has_own_counters) offer(survey, device, std::nullopt, std::move(whole));

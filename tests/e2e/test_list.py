@@ -12,6 +12,7 @@ IRDMA_FIRST_GENERATION = [
     *"""tcpRetransSegs tcpInOptErrors tcpInProtoErrors tcpInSegs tcpOutSegs iwInRdmaReads iwInRdmaSends iwInRdmaWrites
     iwOutRdmaReads iwOutRdmaSends iwOutRdmaWrites iwRdmaBnd iwRdmaInv rxVlanErrors RxUDP TxUDP""".split()]
 IRDMA = IRDMA_FIRST_GENERATION + ["cnpHandled", "cnpIgnored", "cnpSent", "RxECNMrkd"]
+IRDMA_RENAMED = [name.removeprefix("tcp").removeprefix("iw") for name in IRDMA]
 
 
 @pytest.fixture
@@ -90,7 +91,7 @@ def test_a_software_device_is_selected_by_its_netdev_or_that_netdevs_pci_address
     assert list(listed(tree, "--exclude", "eth7")) == ["mlx5_0"]
 
 
-@pytest.mark.parametrize("names", [IRDMA_FIRST_GENERATION, IRDMA, [name.removeprefix("tcp").removeprefix("iw") for name in IRDMA]])
+@pytest.mark.parametrize("names", [IRDMA_FIRST_GENERATION, IRDMA, IRDMA_RENAMED])
 def test_every_irdma_counter_is_known_and_64_bits_wide(tree, names):
     tree.add("rdma0", port(hw_counters=zeros(names)))
     found = counters(listed(tree)["rdma0"]["ports"][0])

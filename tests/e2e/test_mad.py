@@ -96,7 +96,7 @@ def test_a_node_that_ignores_subnet_queries_is_asked_once_and_still_read(double)
 
 
 def test_by_default_only_gets_are_sent_and_only_on_infiniband(double):
-    frames = dump("--count", 2, env=double.env)
+    frames = dump("--period", "10ms", "--count", 2, env=double.env)
     assert {frame["stream"] for frame in frames} == {"double_ib0/1/mad", "double_ib1/1/mad"}
     assert sorted(double.calls("open")) == [["double_ib0", "1"], ["double_ib1", "1"]]
     assert {(management_class, method) for _, management_class, method, _ in double.sent()} == {(PERFORMANCE, GET)}

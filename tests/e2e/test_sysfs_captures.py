@@ -24,7 +24,8 @@ def test_every_counter_file_is_read_exactly(name):
     for path in public_capture(name).glob("class/infiniband/*/ports/*/*counters*/*"):
         text = path.read_text().strip()
         if path.name != "lifespan":
-            expected.setdefault((path.parts[-5], int(path.parts[-3])), {})[path.name] = int(text) if text.isdigit() else None
+            port = path.parts[-5], int(path.parts[-3])
+            expected.setdefault(port, {})[path.name] = int(text) if text.isdigit() else None
     assert {port: frame["values"] for port, frame in first_frames(name).items()} == expected
 
 

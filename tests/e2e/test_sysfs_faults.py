@@ -63,7 +63,8 @@ class Watch:
 def failing_reads(tree):
     log = tree.root.parent / "failures"
     log.touch()
-    return log, {**os.environ, "LD_PRELOAD": str(BUILD / "tests/support/libfailing_reads.so"), "FAILING_READS_LOG": str(log)}
+    double = BUILD / "tests/support/libfailing_reads.so"
+    return log, {**os.environ, "LD_PRELOAD": str(double), "FAILING_READS_LOG": str(log)}
 
 
 @contextmanager
@@ -78,7 +79,8 @@ def watching(tree, *args):
 def test_text_for_a_number_is_missing_and_not_zero(tree, text):
     tree.add_mlx5(values={"port_rcv_data": text, "port_xmit_data": 5})
     frame = first_frame(tree)
-    assert (frame["values"]["port_rcv_data"], frame["roles"]["rx_bytes"], frame["roles"]["tx_bytes"]) == (None, None, 20)
+    assert frame["values"]["port_rcv_data"] is None
+    assert (frame["roles"]["rx_bytes"], frame["roles"]["tx_bytes"]) == (None, 20)
     assert frame["flags"] == {"port_rcv_data": ["missing"]}
 
 
@@ -235,7 +237,8 @@ def test_only_what_is_selected_is_ever_opened(tree, tmp_path):
         "dump", "--sysfs-root", tree, "--exclude", "mlx5_1", "--counters", "rx_bytes", "--count", 2)],
         check=True, capture_output=True, timeout=60)
     opened = [line for line in trace.read_text().splitlines() if str(tree) in line]
-    assert not [line for line in opened if "mlx5_1" in line or str(excluded.path) in line or "O_RDWR" in line or "O_WRONLY" in line]
+    for forbidden in ("mlx5_1", str(excluded.path), "O_RDWR", "O_WRONLY"):
+        assert not [line for line in opened if forbidden in line]
     assert any("port_rcv_data" in line for line in opened) and not any("symbol_error" in line for line in opened)
 
 

@@ -31,6 +31,10 @@ def quiet_port(fabric):
     return fabric.lids["Switch2"], 35
 
 
+def watching(fabric, lid, directory):
+    return running(directory, "dump", "--format", "jsonl", "--lid", f"{lid}:1", "--period", "10ms", **fabric.client)
+
+
 def listed_ports(fabric, *args):
     (device,) = json.loads(rdmascope("list", "--json", *args, **fabric.client).stdout)
     return device["ports"]
@@ -54,9 +58,9 @@ def test_pma_prints_what_perfquery_prints(fabric, quiet_port, flags):
     assert perfquery.without_qp1(ours) == perfquery.without_qp1(theirs.replace("\n", " (simulated)\n", 1))
 
 
-def test_the_local_port_is_read_without_any_option(fabric):
+def test_the_local_port_is_read_without_naming_it_or_the_source(fabric):
     fabric.set("Hca1", 1, "PortCounters.PortRcvErrors", 4321)
-    (frame,) = dump("--count", 1, **fabric.client)
+    (frame,) = dump("--period", "10ms", "--count", 1, **fabric.client)
     assert (frame["stream"], frame["lid"]) == ("ibsim0/1/mad", fabric.lids["Hca1"])
     assert frame["values"]["port_rcv_errors"] == perfquery.fields(fabric.run("perfquery"))["PortRcvErrors"] == 4321
 
@@ -72,7 +76,7 @@ def test_a_counter_at_its_maximum_is_flagged(fabric):
 def test_a_reset_from_outside_is_flagged_and_the_total_goes_on(fabric, tmp_path):
     lid = fabric.lids["Hca3"]
     fabric.set("Hca3", 1, "PortCounters.SymbolErrorCounter", 500)
-    with running(tmp_path, "dump", "--format", "jsonl", "--lid", f"{lid}:1", "--period", "10ms", **fabric.client) as ours:
+    with watching(fabric, lid, tmp_path) as ours:
         ours.wait_for_frame(lambda frame: frame["values"]["symbol_error"] == 500, "the first value")
         fabric.run("perfquery", "-R", lid, 1)
         reset = ours.wait_for_frame(lambda frame: "reset" in frame["flags"].get("symbol_error", []), "the reset")
@@ -120,7 +124,7 @@ def test_an_absent_lid_or_port_is_named_and_the_others_are_read(fabric):
 
 def test_a_port_that_falls_silent_is_missing_until_it_answers_again(fabric, tmp_path):
     lid = fabric.lids["Hca4"]
-    with running(tmp_path, "dump", "--format", "jsonl", "--lid", f"{lid}:1", "--period", "10ms", **fabric.client) as ours:
+    with watching(fabric, lid, tmp_path) as ours:
         ours.wait_for(ours.frames, "a frame")
         fabric.console('Error "Hca4"[1] 100')
         ours.wait_for_frame(lambda frame: frame["values"]["symbol_error"] is None, "a missing value")
