@@ -10,9 +10,8 @@ namespace rdmascope::pmd::sysfs {
 std::uint64_t parse_rate(std::string_view text) {
   constexpr double kMostGigabits = 1e6;
   double gigabits = 0;
-  const char* end = text.data() + text.size();
-  const auto [rest, error] = std::from_chars(text.data(), end, gigabits, std::chars_format::fixed);
-  if (error != std::errc() || !trim({rest, end}).starts_with("Gb/s")) return 0;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), gigabits, std::chars_format::fixed);
+  if (error != std::errc() || !trim({rest, text.end()}).starts_with("Gb/s")) return 0;
   return gigabits > 0 && gigabits < kMostGigabits ? std::llround(gigabits * 1e9) : 0;
 }
 

@@ -1,7 +1,6 @@
 // Preloaded, it makes plain files fail as sysfs attributes can. A file that holds "!22" gives errno 22, and one that
 // holds "!block" does not return until it is changed. Each failure appends a line to $FAILING_READS_LOG, as a driver's
 // would to the kernel's log.
-#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>

@@ -1,7 +1,6 @@
 // Stands in for the part of libibumad that needs a kernel, with nodes that misbehave in ways that ibsim's cannot.
 // Replies are encoded by libibmad, so they owe nothing to the tables under test. Every open and send is appended to
 // $UMAD_DOUBLE_LOG.
-#define _GNU_SOURCE
 #include <errno.h>
 #include <infiniband/mad.h>
 #include <infiniband/umad.h>

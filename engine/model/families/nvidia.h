@@ -43,7 +43,6 @@ inline constexpr Row kMlx5[] = {
     {"resp_cqe_flush_error", "", "Receives flushed from a failed queue pair."},
     {"resp_local_length_error", "", "Messages too long for their receive buffer."},
     {"resp_remote_access_errors", "", "Peers' requests for memory that this side did not allow."},
-    {"vport_*", "", "The queue counter of that name, for the function that this port represents."},
     {"cc_rx_ce_pkts", "ecn_marked_rx", "", kOptional},
     {"cc_rx_cnp_pkts", "cnp_rx", "", kOptional},
     {"cc_tx_cnp_pkts", "cnp_sent", "", kOptional},

@@ -127,7 +127,7 @@ TEST(SysfsText, ACounterIsReadExactlyOrNotAtAll) {
 }
 
 TEST(SysfsText, TheFastParserAgreesWithTheStandardOne) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must be repeatable.
   for (int i = 0; i < 20'000; ++i) {
     std::string text = std::to_string(random() >> random() % 64);
     if (i % 2 == 0) text.insert(1 + random() % text.size(), 1, "0123456789/:x\xb5"[random() % 14]);
