@@ -3,6 +3,7 @@
 #include <limits>
 #include <map>
 
+#include "apps/cli/output.h"
 #include "apps/cli/session.h"
 #include "apps/commands/commands.h"
 #include "engine/base/log.h"
@@ -57,13 +58,6 @@ class FirstFrames final : public FrameSink {
   bool some_stream_done_ = false;
 };
 
-/// False once the reader of a pipe has gone, as after `| head`.
-bool flush_output() {
-  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return true;
-  if (errno != EPIPE && errno != EINTR) throw Error("cannot write the output: " + errno_text(errno));
-  return false;
-}
-
 int run(const cli::Arguments& arguments) {
   const bool as_csv = arguments.choice("format", {"jsonl", "csv"}) == "csv";
   const auto count = arguments.number("count", 1).value_or(std::numeric_limits<std::uint64_t>::max());
@@ -75,7 +69,7 @@ int run(const cli::Arguments& arguments) {
   }
   FirstFrames first(as_csv ? static_cast<FrameSink&>(csv) : jsonl, count);
   while (session.pump(first) && !first.done(session.feed())) {
-    if (!flush_output()) return 0;
+    if (!cli::flush_output()) return 0;
   }
   if (as_csv) csv.finish();
   for (const ring::Feed::Stream& stream : session.feed().streams()) {

@@ -40,13 +40,18 @@ std::string plain_heading() {
       "time", "port", [](const Column& column) { return column.name; }, "age", "flags");
 }
 
-std::string plain_lines(const Board& board, const Column* sort, std::span<const EpisodePtr> episodes) {
+std::string plain_ports(const Board& board, const Column* sort) {
   std::string text;
   for (const PortRow* port : sorted_ports(board, sort, false)) {
     text += line(
         time_of_day(board.now_ns, false), one_word(port->name),
         [&](const Column& column) { return column.figure(*port).text; }, short_age(port->age_ns), flags_of(*port));
   }
+  return text;
+}
+
+std::string plain_episodes(std::span<const EpisodePtr> episodes) {
+  std::string text;
   for (const EpisodePtr& episode : episodes) {
     text += fmt::format("# {} {} {} for {}: {}{}\n", time_of_day(episode->start_ns, true), one_word(episode->port_name),
                         to_string(episode->cause), length_of(*episode), summary_of(*episode, "->"),

@@ -10,7 +10,10 @@ namespace rdmascope::top {
 
 [[nodiscard]] std::string plain_heading();
 
-/// A line for each port, with a word under each heading; then one that starts with '#' for each of `episodes`.
-[[nodiscard]] std::string plain_lines(const Board& board, const Column* sort, std::span<const EpisodePtr> episodes);
+/// A line for each port, with one word under each heading.
+[[nodiscard]] std::string plain_ports(const Board& board, const Column* sort);
+
+/// A line that starts with '#' for each.
+[[nodiscard]] std::string plain_episodes(std::span<const EpisodePtr> episodes);
 
 }  // namespace rdmascope::top

@@ -1,8 +1,6 @@
 #include "apps/top/watch.h"
 
-#include <cerrno>
-#include <cstdio>
-
+#include "apps/cli/output.h"
 #include "apps/cli/session.h"
 #include "apps/top/log_tail.h"
 #include "apps/top/monitor.h"
@@ -63,26 +61,21 @@ void watch_on_screen(const cli::Arguments& arguments, const Options& options) {
   }
 }
 
-/// False if the reader has gone.
-bool print(const std::string& text) {
-  if (std::fputs(text.c_str(), stdout) >= 0 && std::fflush(stdout) == 0) return true;
-  if (errno == EPIPE) return false;
-  throw Error("cannot write to standard output: " + errno_text(errno));
-}
-
 void watch_in_lines(const cli::Arguments& arguments, const Options& options) {
   Monitor monitor(options.interval_ns, 1);
   cli::Session session(arguments, cli::Session::Purpose::watch);
   Ticker ticker(session, monitor, options.interval_ns);
-  const auto print_board = [&] { return print(plain_lines(monitor.board(), options.sort, monitor.ended())); };
-  if (!print(plain_heading())) return;
+  const Board& board = monitor.board();
+  if (!cli::print(plain_heading())) return;
   while (session.pump(monitor)) {
-    if (ticker.tick_if_due() && !print_board()) return;
+    if (ticker.tick_if_due() && !cli::print(plain_ports(board, options.sort) + plain_episodes(monitor.ended()))) return;
   }
-  // The last part of an interval, with how the writers ended.
+  // The rest of an interval, unless it is too short for a rate and there is no ending to tell.
+  const Nanos printed_until = board.now_ns;
   monitor.finish();
   ticker.tick();
-  print_board();
+  const bool worth_a_line = board.now_ns - printed_until >= options.interval_ns / 10 || !board.engine_running;
+  cli::print((worth_a_line ? plain_ports(board, options.sort) : "") + plain_episodes(monitor.ended()));
 }
 
 }  // namespace

@@ -7,7 +7,9 @@ unit_tests += {'plan': [files('plan/plan_test.cpp'), plan_dep]}
 unit_tests += {'poll': [files('poll/stream_test.cpp', 'poll/time_test.cpp'), poll_internals_dep]}
 unit_tests += {'doctor': [files('doctor/refresh_test.cpp'), doctor_dep]}
 unit_tests += {'sim': [files('sim/demo_test.cpp', 'sim/play_test.cpp'), [sim_dep, pmd_dep]]}
+unit_tests += {'top': [files('top/top_test.cpp'), top_dep]}
 unit_tests += {'sim': [files('sim/play_test.cpp'), sim_dep]}
+unit_tests += {'top': [files('top/top_test.cpp'), top_dep]}
 unit_tests += {
   'ring': [
     files('ring/client_test.cpp', 'ring/directory_test.cpp', 'ring/feed_test.cpp', 'ring/harness.cpp', 'ring/protocol_test.cpp'),

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cerrno>
+#include <cstdio>
+#include <string_view>
+
+#include "engine/base/error.h"
+
+namespace rdmascope::cli {
+
+/// False once the reader of a pipe has gone, as after `| head`.
+inline bool flush_output() {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return true;
+  if (errno != EPIPE && errno != EINTR) throw Error("cannot write the output: " + errno_text(errno));
+  return false;
+}
+
+/// Writes and flushes.
+inline bool print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  return flush_output();
+}
+
+}  // namespace rdmascope::cli
