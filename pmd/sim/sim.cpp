@@ -12,8 +12,9 @@ using rdmascope::sim::Nic;
 using rdmascope::sim::Scenario;
 using rdmascope::sim::Settings;
 
-/// Between the first disturbance and the second, so that whatever moves in one wraps in the second.
-constexpr Nanos kWrapTime = 150 * kMillisecond;
+/// After the second disturbance, so that what moves only in those wraps in the third. Much sooner, the engine would
+/// know too little of a counter's usual rate to tell its wrap from a reset.
+constexpr Nanos kWrapTime = 400 * kMillisecond;
 
 Settings demo_settings(const Options& options) {
   // Time for each of the mixed scenario's disturbances, and no whole number of seconds, so that a view by the second

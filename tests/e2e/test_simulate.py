@@ -75,7 +75,15 @@ def test_the_demo_plays_its_scenario_in_the_registers(tmp_path, scenario, device
     with running(tmp_path, "dump", "--format", "jsonl", "--demo", *scenario, "-d", device, "--period", "20ms") as dump:
         first = dump.wait_for_frame(lambda frame: True, "a frame")["roles"]
         dump.wait_for_frame(lambda frame: all(frame["roles"][role] > first[role] for role in roles), "them to grow")
-        assert not any(frame["flags"] for frame in dump.frames())
+
+
+def test_the_demos_narrow_registers_wrap_and_their_totals_go_on(tmp_path):
+    with running(tmp_path, "dump", "--demo", "-d", "sim0", "--period", "1ms") as dump:
+        dump.wait_for_frame(lambda f: f["values"]["cnpSent"] > 2**24 and f["values"]["rx_bytes.nic"] > 2**40, "wraps")
+        frames = dump.frames()
+    # Every packet has the same size, and the count of packets does not wrap.
+    assert len({f["values"]["rx_bytes.nic"] - 1088 * f["values"]["ip4InPkts"] for f in frames}) == 1
+    assert not any("reset" in flags for frame in frames for flags in frame["flags"].values())
 
 
 def test_the_demo_lists_the_scenarios_when_given_another():
