@@ -1,0 +1,141 @@
+"""Frames as NumPy arrays."""
+import enum
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Optional, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._schema import Role, Stream
+
+if TYPE_CHECKING:
+    import pandas  # type: ignore[import]
+
+MaskedArray = np.ma.MaskedArray
+# A value that may be one refresh period old makes a rate over ten of them wrong by a tenth at most.
+_REFRESHES_IN_A_RATE = 10
+
+
+class Flag(enum.IntFlag):
+    SATURATED = 1  # Stuck at its maximum: a lower bound, with an unknown rate.
+    RESET = 2  # It restarted since the last frame; counts may have been lost.
+    MISSING = 4  # The read failed. The value is the last good total.
+    UNCERTAIN = 8  # The increase is implausible, or the gap could have hidden a wrap.
+
+
+class Rates(NamedTuple):
+    """One entry an interval. `per_second` is in the counter's unit, and NaN where it is not known."""
+    start_ns: NDArray[np.int64]
+    end_ns: NDArray[np.int64]
+    per_second: NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Consecutive frames of one stream: a row a frame, a column a counter. The arrays are the caller's to keep."""
+    stream: Stream
+    headers: NDArray[np.void]  # With the fields seq, time_ns, read_ns, lost, missed and flags.
+    values: NDArray[np.uint64]  # Totals in the hardware's unit.
+    flags: NDArray[np.uint8]
+    pma: Optional[NDArray[np.void]] = None  # With the fields values and known.
+
+    @staticmethod
+    def allocate(stream: Stream, rows: int) -> "Frames":
+        shape = rows, len(stream.counters)
+        return Frames(stream, np.empty(rows, _native.FRAME), np.empty(shape, np.uint64), np.empty(shape, np.uint8),
+                      np.empty(rows, _native.PMA) if stream.pma_view else None)
+
+    @staticmethod
+    def concatenate(parts: Sequence["Frames"]) -> "Frames":
+        """Joins bursts, in the order in which they were read."""
+        if not parts or any(part.stream is not parts[0].stream for part in parts):
+            raise ValueError("give one or more bursts of one stream, with no restart between them")
+        whole = Frames.allocate(parts[0].stream, sum(map(len, parts)))
+        for index, array in enumerate(whole.arrays()):
+            np.concatenate([part.arrays()[index] for part in parts], out=array)
+        return whole
+
+    def arrays(self) -> list[NDArray[Any]]:
+        return [self.headers, self.values, self.flags] + ([] if self.pma is None else [self.pma])
+
+    def __len__(self) -> int:
+        return len(self.headers)
+
+    def __getitem__(self, rows: slice) -> "Frames":
+        if not isinstance(rows, slice) or rows.step not in (None, 1):
+            raise TypeError("frames take a slice of consecutive rows; for a counter use column()")
+        return replace(self, headers=self.headers[rows], values=self.values[rows], flags=self.flags[rows],
+                       pma=None if self.pma is None else self.pma[rows])
+
+    def __repr__(self) -> str:
+        simulated = " (simulated)" if self.stream.simulated else ""
+        return f"<{len(self)} frames of {len(self.stream.counters)} counters from {self.stream.name}{simulated}>"
+
+    @property
+    def time_ns(self) -> NDArray[np.int64]:
+        return np.asarray(self.headers["time_ns"], np.int64)
+
+    @property
+    def lost(self) -> int:
+        """How many frames the reader missed, before and among these."""
+        return int(self.headers["lost"].sum())
+
+    def column(self, counter: str) -> "MaskedArray[Any, np.dtype[np.uint64]]":
+        """A counter's exact totals, masked where its read failed."""
+        index = self.stream.index(counter)
+        missing = self.flags[:, index] & Flag.MISSING.value != 0
+        return MaskedArray(self.values[:, index], missing)  # type: ignore[no-untyped-call]
+
+    def pma_column(self, name: str) -> "MaskedArray[Any, np.dtype[np.uint32]]":
+        """A field of the PMA view, such as "PortXmitData", masked where it is null."""
+        names = [_native.text(_native.library.rdmascope_pma_name(i)) for i in range(_native.PMA_FIELDS)]
+        if self.pma is None or name not in names:
+            raise KeyError(f"the PMA view, which needs --pma-view, has the fields {', '.join(names)}")
+        index = names.index(name)
+        null = (self.pma["known"] >> index) & 1 == 0
+        return MaskedArray(self.pma["values"][:, index], null)  # type: ignore[no-untyped-call]
+
+    def rate(self, name: str, over_ns: int = 0) -> Rates:
+        """How fast a role, or else a counter, grew: from frame to frame, or over intervals of about `over_ns`.
+
+        Intervals are lengthened for a source that returns stale values, which would show bursts that never happened.
+        """
+        role = self._role(name)
+        columns = list(role.columns)
+        counters = [self.stream.counters[column] for column in columns]
+        if any(counter.behaviour == "gauge" for counter in counters):
+            raise ValueError(f"{name} is a gauge, so it has no rate; use column()")
+        shortest = _REFRESHES_IN_A_RATE * max(counter.refresh_ns for counter in counters)
+        edges = _first_in_each_interval(self.time_ns, max(over_ns, shortest))
+        start, end = edges[:-1], edges[1:]
+
+        flags = np.bitwise_or.reduce(self.flags[:, columns], axis=1)
+        unusable = flags & (Flag.MISSING | Flag.SATURATED).value != 0
+        breaks = np.cumsum(flags & (Flag.RESET | Flag.UNCERTAIN | Flag.SATURATED).value != 0)
+        elapsed = self.time_ns[end] - self.time_ns[start]
+        known = ~unusable[start] & ~unusable[end] & (breaks[start] == breaks[end]) & (elapsed > shortest // 2)
+
+        # Subtract first: a float cannot hold a large total exactly.
+        totals = self.values[:, columns].sum(axis=1, dtype=np.uint64)
+        growth = (totals[end] - totals[start]).astype(np.float64) * float(role.scale * 10**9)
+        return Rates(self.time_ns[start], self.time_ns[end], growth / np.where(known, elapsed, np.nan))
+
+    def to_dataframe(self, flags: bool = False) -> "pandas.DataFrame":
+        """As read_capture() gives."""
+        from ._table import Table
+        table = Table(with_flags=flags)
+        table.add(self)
+        return table.to_dataframe()
+
+    def _role(self, name: str) -> Role:
+        if name in self.stream.roles:
+            return self.stream.roles[name]
+        index = self.stream.index(name)
+        return Role(name, self.stream.counters[index].unit, self.stream.counters[index].scale, (index,))
+
+
+def _first_in_each_interval(times: NDArray[np.int64], length: int) -> NDArray[np.intp]:
+    if length <= 0 or len(times) == 0:
+        return np.arange(len(times))
+    return np.flatnonzero(np.diff((times - times[0]) // length, prepend=-1))
