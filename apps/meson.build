@@ -19,3 +19,4 @@ app_deps += serve_dep
 
 subdir('commands')
 subdir('examples')
+subdir('python')
