@@ -11,6 +11,7 @@ in_ibsim = declare_dependency(compile_args: '-DFABRIC_SCRIPT="@0@"'.format(meson
 benchmarks += {'mad': [files('mad.cpp'), [mad_dep, in_ibsim]]}
 benchmarks += {'kernels': [files('kernels.cpp'), simd_dep]}
 benchmarks += {'tick': [files('tick.cpp'), [poll_internals_dep, bar_tree_dep]]}
+benchmarks += {'engine': [files('engine.cpp'), [poll_dep, pmd_dep, bar_tree_dep]]}
 benchmarks += {'pacing': [files('pacing.cpp'), [poll_internals_dep, bar_tree_dep, librdmascope_dep]]}
 benchmarks += {'devx': [files('devx.cpp'), [declare_dependency(link_with: fake_mlx5), devx_dep, poll_internals_dep]]}
 

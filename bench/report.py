@@ -24,6 +24,7 @@ AT_MOST = {
     "shortest_period_42_ns": 500,
     "cpu_10ms_vs_bare": 1.5,
     "startup_ms": 500,
+    "memory_beside_rings_mib": 64,
     "netlink_vs_bare": 1.2,
     "devx_vs_bare": 1.2,
     "mad_sweep_vs_serial": 0.5,
