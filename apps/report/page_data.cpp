@@ -29,9 +29,9 @@ struct Json {
 Json encoded(std::string text) { return Json(std::move(text), std::in_place); }
 Json moment(Nanos unix_ns) { return std::to_string(unix_ns); }
 
-/// Four digits: one more than the page shows.
+/// The page shows three digits. With only four, rounding twice would often change the third.
 Json rounded(std::optional<double> value) {
-  return encoded(value && std::isfinite(*value) ? fmt::format("{:.4g}", *value) : "null");
+  return encoded(value && std::isfinite(*value) ? fmt::format("{:.6g}", *value) : "null");
 }
 
 /// Members that are null or false are left out, which counts with thousands of episodes.
@@ -127,12 +127,16 @@ Json port_json(const PortSummary& port) {
                  {"lost", port.time_lost_ns}});
 }
 
-/// Four numbers a point: the gap before it, its length, its mean and its peak.
+/// Four numbers a point: the gap before it, its length, its mean, and its peak or null if that is unknown. Plots are
+/// most of the page, so 0 stands for the length before, and for a peak that is the mean.
 Json plot_json(const Plot& plot, Nanos origin) {
-  const auto point_json = [until = origin](const PlotPoint& point) mutable {
+  const auto point_json = [until = origin, length_before = Nanos{0}](const PlotPoint& point) mutable {
     const Nanos gap = point.start_ns - std::exchange(until, point.end_ns);
-    return encoded(fmt::format("{},{},{},{}", gap, point.end_ns - point.start_ns, rounded(point.mean).text,
-                               rounded(point.peak).text));
+    const Nanos length = point.end_ns - point.start_ns;
+    const bool same_length = std::exchange(length_before, length) == length;
+    const std::string mean = rounded(point.mean).text;
+    const std::string peak = point.mean_only ? "null" : rounded(point.peak).text;
+    return encoded(fmt::format("{},{},{},{}", gap, same_length ? 0 : length, mean, peak == mean ? "0" : peak));
   };
   return object(
       {{"port", plot.port_id}, {"signal", index_of(plot.signal)}, {"points", array(plot.points, point_json)}});

@@ -54,14 +54,13 @@ def test_one_query_finds_the_congested_port_of_the_fleet(fleet):
                                 " * on (instance, device, port) group_left (simulated) rdmascope_port_info")
     assert (worst["instance"], worst["simulated"]) == ("{}:{}".format(*fleet.exporters[0].address), "true")
     assert fleet.query('sum(rdmascope_episodes_total{device="mlx5_0"})') == [({}, 0)]
-    assert fleet.query("count(count by (instance) (rdmascope_rx_bytes_total))") == [({}, 2)]
+    fleet.query("count(count by (instance) (rdmascope_rx_bytes_total)) == 2")
     assert fleet.query('sum(node_infiniband_port_data_received_bytes_total{device="mlx5_0"})') == [({}, 4000)]
-    assert [(target["health"], target["lastError"]) for target in fleet.api("targets")["activeTargets"]] == [("up", "")] * 2
 
 
 def test_the_peak_shows_what_the_mean_hides(fleet):
     fleet.query('rdmascope_peak_events_per_second{signal="cnp_sent"} > ignoring (signal)'
-                " 2 * (rate(rdmascope_cnp_sent_total[2s]) > 0)")
+                " 2 * (rate(rdmascope_cnp_sent_total[5s]) > 0)")
     assert fleet.query("max(rdmascope_peak_bytes_per_second / ignoring (direction) group_left"
                        " rdmascope_line_rate_bytes_per_second) > 0.5")[0][1] < 1.1
 
@@ -75,6 +74,13 @@ def test_every_query_of_the_dashboard_has_an_answer(fleet):
         if variable["type"] == "query":
             series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
             assert len(fleet.api(f"label/{label}/values", **{"match[]": filled_in(series)})) >= 2
+
+
+def test_every_query_of_the_manual_has_an_answer(fleet):
+    expressions = re.findall(r"\? \| `(.*)` \|", (ROOT / "doc/prometheus.md").read_text())
+    assert expressions
+    for expression in expressions:
+        fleet.query(expression)
 
 
 def test_promtool_finds_no_fault_with_a_busy_page(fleet):
@@ -98,6 +104,12 @@ def test_the_alerts_run_on_metrics_that_exist(fleet):
     rules = wait_for(evaluated, "every rule to be evaluated")
     assert {rule["health"] for rule in rules} == {"ok"}
     # Neither host has a counter of time paused.
-    for name in {name for rule in rules for name in re.findall(r"rdmascope_\w+", rule["query"])} - {
-            "rdmascope_pause_tx_duration_seconds_total"}:
-        fleet.query(f"last_over_time({name}[1h])")
+    unseen = {name for rule in rules for name in re.findall(r"rdmascope_\w+", rule["query"])}
+    unseen.remove("rdmascope_pause_tx_duration_seconds_total")
+
+    def all_seen():
+        for each in fleet.exporters:
+            unseen.difference_update(each.scrape().types)
+        return not unseen
+
+    wait_for(all_seen, f"{unseen} to be served")

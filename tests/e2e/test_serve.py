@@ -4,12 +4,13 @@ import http.client
 import re
 import signal
 import socket
+import subprocess
 from contextlib import ExitStack
 from decimal import Decimal
 
 import pytest
 
-from support.product import PATIENCE, ROOT, engine, public_capture, rdmascope
+from support.product import PATIENCE, ROOT, command, engine, public_capture, rdmascope
 from support.prometheus import Metrics, exporter, node_exporter_metrics, promtool
 from support.sysfs_tree import PMA_CASTS, PMA_ERRORS, PMA_TRAFFIC, SysfsTree, port
 
@@ -153,12 +154,13 @@ def ask(server, method, path, headers=()):
 def test_it_speaks_http(tmp_path, tree):
     tree.add_mlx5()
     with serving(tmp_path, tree) as server:
-        status, headers, body = ask(server, "GET", "/metrics?x=1", {"Accept-Encoding": "br, gzip", "Range": "bytes=0-5"})
+        wishes = {"Accept-Encoding": "br, gzip", "Range": "bytes=0-5"}
+        status, headers, body = ask(server, "GET", "/metrics?x=1", wishes)
         assert (status, headers["Content-Type"]) == (200, "text/plain; version=0.0.4; charset=utf-8")
         assert Metrics(gzip.decompress(body).decode())("rdmascope_engine_up") == 1
         assert b'href="metrics"' in ask(server, "GET", "/")[2]
-        assert [ask(server, *request)[0] for request in [("HEAD", "/metrics"), ("GET", "/x"), ("POST", "/metrics")]] == [
-            200, 404, 405]
+        for method, path, status in ("HEAD", "/metrics", 200), ("GET", "/x", 404), ("POST", "/metrics", 405):
+            assert ask(server, method, path)[0] == status
         assert ask(server, "GET", "/metrics", {"X-Long": "x" * 100_000})[0] == 400
 
 
@@ -177,8 +179,12 @@ def test_slow_and_many_clients_hold_up_neither_a_scrape_nor_the_exit(tmp_path, t
         assert server.stop() == 0
 
 
-def test_it_listens_on_loopback_unless_told_otherwise():
-    assert "(127.0.0.1:14791)" in rdmascope("serve", "--help").stdout
+def test_it_listens_on_loopback_unless_told_otherwise(tree):
+    tree.add_mlx5()
+    # It names the address whether or not the port is free.
+    result = subprocess.run(command("serve", "--sysfs-root", tree, "--duration", "1ms"), stderr=subprocess.PIPE,
+                            timeout=PATIENCE)
+    assert b"127.0.0.1:14791" in result.stderr
     assert "use 127.0.0.1:9100 for this host only" in rdmascope("serve", "--listen", ":9100", status=2).stderr
     for address in "localhost", "127.0.0.1:65536", "::1:80":
         assert "is not HOST:PORT" in rdmascope("serve", "--listen", address, status=2).stderr

@@ -10,7 +10,8 @@ from decimal import Decimal
 from lab.kernels import cached, downloaded, run
 from support.product import PATIENCE, running, wait_for
 
-PACKAGES = {"prometheus": "prometheus", "promtool": "prometheus", "prometheus-node-exporter": "prometheus-node-exporter"}
+PACKAGES = {"prometheus": "prometheus", "promtool": "prometheus",
+            "prometheus-node-exporter": "prometheus-node-exporter"}
 SAMPLE = re.compile(r'(\w+)(?:\{(.*)\})? (\S+)')
 LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -103,13 +104,15 @@ def node_exporter_metrics(directory, sysfs_root):
 
 @contextmanager
 def prometheus(directory, exporters, rule_file):
-    """A server that scrapes `exporters` four times a second. Yields a function that asks its API."""
+    """A server that scrapes `exporters` twice a second. Yields a function that asks its API."""
     targets = [f"{host}:{port}" for host, port in (each.address for each in exporters)]
     config = directory / "prometheus.yml"
     config.write_text(json.dumps({
-        "global": {"scrape_interval": "250ms", "evaluation_interval": "1s"},
+        # The timeout cannot be longer than the interval, and a busy machine needs it.
+        "global": {"scrape_interval": "500ms", "evaluation_interval": "1s"},
         "rule_files": [str(rule_file)],
         "scrape_configs": [{"job_name": "rdmascope", "static_configs": [{"targets": targets}]}]}))
-    with _daemon(directory, "prometheus", f"--config.file={config}", f"--storage.tsdb.path={directory}/data") as (url, log):
+    options = f"--config.file={config}", f"--storage.tsdb.path={directory}/data"
+    with _daemon(directory, "prometheus", *options) as (url, log):
         wait_for(lambda: "Server is ready" in log.read_text(), "Prometheus to be ready")
         yield lambda path, **params: json.loads(get(f"{url}/api/v1/{path}?{urllib.parse.urlencode(params)}"))["data"]

@@ -1,75 +1,43 @@
 // The charts. Each draws whatever stretch of time it is given; timeline.js keeps them on one.
 
-const AXIS_WIDTH = 72;
-const SERIES_COLOURS = ["#1d4ed8", "#059669", "#db2777", "#b45309", "#0891b2", "#6d28d9", "#4d7c0f", "#dc2626", "#475569"];
+const MOST_LANES = 12;
+
+/** The same for every chart, so that their times line up. Where there is room, it fits the lanes' names. */
+const AXIS_WIDTH = (() => {
+  const longest = Math.max(0, ...report.ranking.slice(0, MOST_LANES).map((port) => portLabel(port).length));
+  return Math.round(Math.max(72, Math.min(6.5 * longest, innerWidth / 6, 190)));
+})();
+
+const SERIES_COLOURS =
+  ["#1d4ed8", "#059669", "#db2777", "#b45309", "#0891b2", "#6d28d9", "#4d7c0f", "#dc2626", "#475569"];
 
 /** Signals of one unit that belong together. A chart is drawn if its port has a plot of any of them. */
 const CHART_KINDS = [
-  { title: "Throughput", signals: ["rx_bytes", "tx_bytes"], factor: 8, format: bitRate, height: 150, lineRate: true },
-  { title: "ECN and CNPs", signals: ["ecn_marked_rx", "cnp_sent", "cnp_handled", "cnp_ignored"] },
+  { title: "Throughput", signals: ["rx_bytes", "tx_bytes"], mirrored: "tx_bytes", factor: 8, format: bitRate,
+    height: 170, lineRate: true },
+  { title: "ECN", signals: ["ecn_marked_rx"] },
+  { title: "CNPs", signals: ["cnp_sent", "cnp_handled", "cnp_ignored"] },
   { title: "Pause frames", signals: ["pause_rx", "pause_tx"] },
   { title: "Time paused", signals: ["pause_rx_duration", "pause_tx_duration"], format: percent },
   { title: "Credits", signals: ["xmit_wait"] },
   { title: "Drops and retries",
     signals: ["out_of_buffer", "rnr_nak_rx", "out_of_sequence", "seq_nak_rx", "implied_nak", "ack_timeout",
               "retransmit", "rx_discard", "tx_discard"] },
-].map((kind) => ({ factor: 1, format: perSecond, height: 100, ...kind }));
-
-/** One cell for each of `count` columns of the view: the mean and the highest peak in it, or null if nothing is known. */
-function resample(points, view, count) {
-  const width = (view.end - view.start) / count;
-  const cells = new Array(count).fill(null);
-  for (const point of points) {
-    if (point.end <= view.start || point.start >= view.end) continue;
-    const first = Math.max(0, Math.floor((point.start - view.start) / width));
-    const last = Math.min(count, Math.ceil((point.end - view.start) / width));
-    for (let i = first; i < last; i++) {
-      const left = view.start + i * width;
-      const overlap = Math.min(point.end, left + width) - Math.max(point.start, left);
-      if (overlap <= 0) continue;
-      const cell = (cells[i] ??= { mean: 0, peak: 0, known: 0 });
-      cell.known += overlap;
-      cell.mean += (point.mean - cell.mean) * (overlap / cell.known);
-      cell.peak = Math.max(cell.peak, point.peak);
-    }
-  }
-  return cells;
-}
-
-const TICK_STEPS = [
-  ...[1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9].flatMap((decade) => [decade, 2 * decade, 5 * decade]),
-  ...[10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200].map((length) => length * 1e9),
-];
-const DAY = 86400e9;
-
-/** Ticks on round times of the wall clock. */
-function timeTicks(start, end, pixels) {
-  const least = (end - start) / Math.max(1, pixels / 125);
-  const step = TICK_STEPS.find((one) => one >= least) ?? Math.ceil(least / DAY) * DAY;
-  const digits = Math.max(0, 9 - Math.floor(Math.log10(step)));
-  const ticks = [];
-  for (let v = Math.round(start) - Number(clock.wall(start) % BigInt(step)); v <= end && ticks.length < 50; v += step) {
-    if (v >= start) ticks.push({ v, label: step >= DAY ? clock.date(v) : clock.time(v, digits) });
-  }
-  return ticks;
-}
-
-function valueTicks(_, top, pixels, format) {
-  const least = top / (pixels / 26);
-  const decade = 10 ** Math.floor(Math.log10(least));
-  const step = [1, 2, 2.5, 5, 10].map((one) => one * decade).find((one) => one >= least);
-  return Array.from({ length: Math.floor(top / step) + 1 }, (_, i) => ({ v: i * step, label: i ? format(i * step) : "0" }));
-}
+].map((kind) => ({ factor: 1, format: perSecond, height: 84, ...kind }));
 
 class Chart {
+  static TIME_AXIS = 17;
+
   constructor(title, height, legend) {
     this.canvas = el("div.canvas");
-    this.canvas.style.height = `${height}px`;
-    this.node = el("div.chart", {}, el("div.legend", {}, el("b", {}, title), legend), this.canvas);
+    this.height = height;
+    this.legend = el("div.legend", {}, el("b", {}, title), legend);
+    this.node = el("div.chart", {}, this.legend, this.canvas);
   }
 
   /** Once `node` is in the page. */
   draw(view, labelled, rows, options) {
+    this.canvas.style.height = `${this.height + (labelled ? Chart.TIME_AXIS : 0)}px`;
     const all = {
       dateWindow: [view.start, view.end],
       interactionModel: {},
@@ -86,9 +54,23 @@ class Chart {
         y: { axisLabelWidth: AXIS_WIDTH, ...options.axes.y },
       },
     };
+    if (labelled !== this.labelled) this.erase();
+    this.labelled = labelled;
     if (this.graph) this.graph.updateOptions({ ...all, file: rows });
     else this.graph = new Dygraph(this.canvas, rows, all);
   }
+
+  erase() {
+    this.graph?.destroy();
+    this.graph = null;
+  }
+
+  /** Prepares for `view`, and says whether there is anything to see in it. */
+  measure() {
+    return true;
+  }
+
+  readOut() {}
 
   /** One path a cause, so that a crowd of episodes is no darker than one. */
   shade(context, graph, episodes, top, height, opacity) {
@@ -116,8 +98,13 @@ class Chart {
 /** One kind of signal of one port. */
 class SignalChart extends Chart {
   constructor(port, kind) {
-    const series = kind.signals.flatMap((name, i) => !port.plots[name] ? [] :
-      [{ name, points: decodePoints(port.plots[name]), colour: SERIES_COLOURS[i], value: el("span.value") }]);
+    const series = kind.signals.filter((name) => port.plots[name]).map((name) => ({
+      name,
+      points: decodePoints(port.plots[name]),
+      colour: SERIES_COLOURS[kind.signals.indexOf(name)],
+      factor: name === kind.mirrored ? -kind.factor : kind.factor,
+      value: el("span.value"),
+    }));
     const keys = series.map(({ name, colour, value }) => {
       const title = `${name}, in samples of ${duration(port.resolutions[signals[name].index])}`;
       return coloured(el("span.key", { title }, signals[name].words, value), colour);
@@ -126,22 +113,27 @@ class SignalChart extends Chart {
     Object.assign(this, { port, kind, series });
   }
 
-  show(view, labelled) {
-    const { factor, format } = this.kind;
-    const columns = Math.max(50, Math.floor(this.canvas.clientWidth - AXIS_WIDTH));
+  measure(view) {
+    const columns = Math.max(50, Math.floor(this.node.clientWidth - AXIS_WIDTH));
     for (const one of this.series) {
       one.cells = resample(one.points, view, columns);
-      one.peak = one.cells.reduce((peak, cell) => (cell ? Math.max(peak ?? 0, cell.peak * factor) : peak), null);
+      one.peak = one.cells.reduce((peak, cell) => (hasPeak(cell) ? Math.max(peak ?? 0, cell.peak) : peak), null);
     }
+    return this.series.some(({ cells }) => cells.some((cell) => cell?.mean > 0));
+  }
+
+  show(view, labelled) {
+    const columns = this.series[0].cells.length;
     // The last row repeats its neighbour, to give that step an end.
     const rows = Array.from({ length: columns + 1 }, (_, i) => [
       view.start + (i * (view.end - view.start)) / columns,
-      ...this.series.flatMap(({ cells }) => {
+      ...this.series.flatMap(({ cells, factor }) => {
         const cell = cells[Math.min(i, columns - 1)];
-        return cell ? [cell.mean * factor, cell.peak * factor] : [null, null];
+        return [cell && cell.mean * factor, hasPeak(cell) ? cell.peak * factor : null];
       }),
     ]);
-    const top = Math.max(this.lineRate(), ...this.series.map((one) => one.peak ?? 0)) || 1;
+    const highest = rows.map(([, ...values]) => Math.max(...values.map(Math.abs)));
+    const top = 1.14 * (Math.max(this.lineRate(), ...highest) || 1);
     const styles = Object.fromEntries(this.series.flatMap(({ name, colour }) => [
       [`${name} mean`, { color: colour, fillGraph: true, strokeWidth: 0 }],
       [`${name} peak`, { color: colour, strokeWidth: 1.1 }],
@@ -151,10 +143,9 @@ class SignalChart extends Chart {
       series: styles,
       stepPlot: true,
       fillAlpha: 0.16,
-      valueRange: [0, 1.12 * top],
-      axes: { y: { ticker: (...range) => valueTicks(...range.slice(0, 3), format) } },
+      valueRange: [this.kind.mirrored ? -1.12 * top : 0, top],
+      axes: { y: { ticker: (low, high, pixels) => valueTicks(low, high, pixels, this.kind.format) } },
     });
-    this.readOut(null);
   }
 
   lineRate() {
@@ -163,11 +154,14 @@ class SignalChart extends Chart {
 
   /** The values at `share` of the view's width; or, given null, the view's peaks. */
   readOut(share) {
+    // A legend that grew by a line would move the charts from under the pointer.
+    this.legend.style.height = share === null ? "" : this.legend.style.height || `${this.legend.offsetHeight}px`;
     const format = (value) => this.kind.format(value * this.kind.factor);
     for (const { cells, peak, value } of this.series) {
       const cell = share === null ? null : cells[Math.min(cells.length - 1, Math.floor(share * cells.length))];
-      if (share === null && peak !== null) value.textContent = `peak ${this.kind.format(peak)}`;
+      if (share === null && peak !== null) value.textContent = peak === 0 ? "none" : `peak ${format(peak)}`;
       else if (!cell) value.textContent = "no reading";
+      else if (!hasPeak(cell)) value.textContent = `mean ${format(cell.mean)}, peak unknown`;
       else if (format(cell.peak) === format(cell.mean)) value.textContent = format(cell.mean);
       else value.textContent = `mean ${format(cell.mean)}, peak ${format(cell.peak)}`;
     }
@@ -177,10 +171,12 @@ class SignalChart extends Chart {
     this.shade(context, graph, this.port.episodes, area.y, area.h, 0.11);
     this.hatchGaps(context, area);
     if (this.lineRate() === 0) return;
-    const y = Math.round(graph.toDomYCoord(this.lineRate()));
+    const heightOf = (value) => Math.round(graph.toDomYCoord(value));
     Object.assign(context, { fillStyle: "#57606a", font: "10px sans-serif", textAlign: "right" });
-    for (let x = area.x; x < area.x + area.w; x += 8) context.fillRect(x, y, 4, 1);
-    context.fillText("line rate", area.x + area.w - 2, y - 3);
+    for (const y of [heightOf(this.lineRate()), heightOf(-this.lineRate())]) {
+      for (let x = area.x; x < area.x + area.w; x += 8) context.fillRect(x, y, 4, 1);
+    }
+    context.fillText("line rate", area.x + area.w - 2, heightOf(this.lineRate()) - 2);
   }
 
   hatchGaps(context, area) {
@@ -188,7 +184,7 @@ class SignalChart extends Chart {
     context.save();
     context.beginPath();
     for (let i = 0; i < columns; i++) {
-      if (this.series.some(({ cells }) => cells[i])) continue;
+      if (this.series.some(({ cells }) => hasPeak(cells[i]))) continue;
       context.rect(area.x + (i * area.w) / columns, area.y, area.w / columns, area.h);
     }
     context.clip();
@@ -209,16 +205,15 @@ class SignalChart extends Chart {
 /** A lane for each of the worst ports, to see what happened together. */
 class LaneChart extends Chart {
   static LANE = 18;
-  static AXIS = 17;
-  static MOST = 12;
 
   constructor() {
-    const ports = report.ranking.slice(0, LaneChart.MOST);
+    const ports = report.ranking.slice(0, MOST_LANES);
     const causes = [...new Set(ports.flatMap((port) => port.episodes.map((episode) => episode.cause)))];
     super(ports.length < report.ranking.length ? `Episodes on the ${ports.length} worst ports` : "Episodes",
-          ports.length * LaneChart.LANE + LaneChart.AXIS,
+          ports.length * LaneChart.LANE,
           causes.map((cause) => coloured(el("span.key.block", {}, cause), causeColour(cause))));
     this.ports = ports;
+    this.node.append(el("div.lanes", {}, ports.map((port) => el("div", { title: portLabel(port) }, portLabel(port)))));
   }
 
   show(view) {
@@ -226,16 +221,12 @@ class LaneChart extends Chart {
               { labels: ["time", "none"], valueRange: [0, 1], axes: { y: { ticker: () => [] } } });
   }
 
-  readOut() {}
-
   underlay(context, area, graph) {
     this.ports.forEach((port, i) => {
       const top = area.y + i * LaneChart.LANE;
       context.fillStyle = "#f6f8fa";
       context.fillRect(area.x, top + 1, area.w, LaneChart.LANE - 2);
-      this.shade(context, graph, port.episodes, top + 1, LaneChart.LANE - 2, 0.4);
-      Object.assign(context, { fillStyle: "#1f2328", font: "11px sans-serif", textBaseline: "middle" });
-      context.fillText(portLabel(port), area.x + 5, top + LaneChart.LANE / 2 + 1);
+      this.shade(context, graph, port.episodes, top + 1, LaneChart.LANE - 2, 0.75);
     });
   }
 

@@ -19,10 +19,12 @@ function groupBy(items, keyOf) {
 
 function decodePoints(numbers) {
   const points = [];
-  for (let i = 0, end = 0; i < numbers.length; i += 4) {
-    const start = end + numbers[i];
-    end = start + numbers[i + 1];
-    points.push({ start, end, mean: numbers[i + 2], peak: numbers[i + 3] });
+  for (let i = 0, end = 0, length = 0; i < numbers.length; i += 4) {
+    const [gap, newLength, mean, peak] = numbers.slice(i, i + 4);
+    const start = end + gap;
+    length = newLength || length;
+    end = start + length;
+    points.push({ start, end, mean, peak: peak === 0 ? mean : peak });
   }
   return points;
 }

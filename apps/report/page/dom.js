@@ -51,7 +51,8 @@ function showSome(parent, items, first, render) {
     parent.append(...items.slice(shown, shown + count).map(render));
     shown = Math.min(items.length, shown + count);
     button.hidden = shown === items.length;
-    button.textContent = `Show ${amount(step())} more` + (shown + step() < items.length ? ` of ${amount(items.length - shown)}` : "");
+    const left = items.length - shown;
+    button.textContent = `Show ${amount(step())} more${step() < left ? ` of ${amount(left)}` : ""}`;
   };
   button.onclick = () => add(step());
   add(first);

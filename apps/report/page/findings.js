@@ -17,12 +17,14 @@ const findings = [...groupBy(report.episodes.filter((one) => one.receivers.lengt
 const figure = (value, label) => el("div.figure", {}, el("b", {}, value), el("span", {}, label));
 
 function episodeFigures(episode) {
+  const sendersLost = sum(episode.senders, (sender) => sender.lost);
   return el("div.figures", {},
     figure(clock.brief(episode.start), episode.startUnseen ? "already under way" : `began, ${clock.zone()}`),
     figure(episodeLength(episode), episode.brief ? "shorter than a sample" : "lasted"),
     episode.dip > 0 && figure(percent(episode.dip), `fall in ${episode.direction === "rx" ? "receive" : "send"} rate`),
     episode.recovery > 0 && figure(duration(episode.recovery), "to recover"),
-    episode.lost > 0 && figure(duration(episode.lost), "time lost"));
+    episode.lost > 0 && figure(duration(episode.lost), "time lost"),
+    sendersLost > 0 && figure(duration(sendersLost), "lost by the senders held back"));
 }
 
 function relatedEpisodes(introduction, episodes) {
@@ -80,7 +82,8 @@ function episodeCard(episode) {
     return other && link(text, () => timeline.showEpisode(other));
   };
   return card(episode, el("span.steps", {}, step("Previous", -1), step("Next", 1)),
-    el("details", {}, summary, explanation(episode), el("p", {}, el("b", {}, "Counted:")), el("ul", {}, counts), exact));
+    el("details", {}, summary, explanation(episode),
+       el("p", {}, el("b", {}, "Counted:")), el("ul", {}, counts), exact));
 }
 
 function verdict() {
@@ -94,7 +97,7 @@ function renderFindings() {
   const scope = [
     `${duration(report.length)} from ${clock.full(0, 3)}`,
     hosts.size === 1 ? [...hosts][0] : plural(hosts.size, "host"),
-    report.clockError != null && `clocks within ${duration(report.clockError)} of each other`,
+    report.clockError > 0 && `clocks within ${duration(report.clockError)} of each other`,
   ];
   document.title = `${verdict()}${report.simulated ? " (simulated)" : ""} \u00b7 rdmascope`;
   byId("verdict").textContent = verdict();
@@ -102,6 +105,11 @@ function renderFindings() {
   byId("simulated").hidden = !report.simulated;
   byId("simulated").textContent = mixedData ? "Partly simulated data" : "Simulated data";
   byId("files").textContent = `Analysed: ${report.files.join(", ")}`;
+
+  const causes = [...groupBy(report.episodes, (episode) => episode.cause)].sort(([, a], [, b]) => b.length - a.length);
+  byId("tally").hidden = findings.length < 2;
+  byId("tally").replaceChildren(...causes.map(([cause, episodes]) =>
+    coloured(el("span.key.block", {}, `${amount(episodes.length)} ${cause}`), causeColour(cause))));
 
   const cards = el("div");
   byId("findings").replaceChildren(cards, showSome(cards, findings, 3, findingCard));

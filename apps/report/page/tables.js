@@ -14,7 +14,8 @@ function renderTable(section, columns, rows, { first = 10, onclick, order = null
   const heading = (column) => {
     const sign = order?.column === column ? -order.sign : column.text ? 1 : -1;
     const sort = () => renderTable(section, columns, rows, { first, onclick, order: { column, sign } });
-    const cell = el(column.text ? "th.text" : "th", { title: column.help ?? "" }, el("button", { onclick: sort }, column.title));
+    const cell = el(column.text ? "th.text" : "th", { title: column.help ?? "" },
+                    el("button", { onclick: sort }, column.title));
     if (order?.column === column) cell.setAttribute("aria-sort", order.sign > 0 ? "ascending" : "descending");
     return cell;
   };
@@ -48,7 +49,8 @@ function renderRanking() {
       help: "How much sooner its bytes would have moved at the rate before each episode; at least the time paused" },
     { title: "In episodes", value: (port) => port.congested, show: duration },
     { title: "Episodes", value: (port) => port.episodeCount, show: amount },
-    { title: "Causes", text: true, value: (port) => causes(port).join(), show: (_, port) => causes(port).map(causeChip) },
+    { title: "Causes", text: true, value: (port) => causes(port).join(),
+      show: (_, port) => causes(port).map(causeChip) },
   ], report.ranking, { onclick: (port) => timeline.showPort(port) });
 }
 
@@ -69,8 +71,9 @@ function renderTraffic() {
     rate("Median", "p50", "Exceeded half of the time"),
     rate("p99", "p99", "Exceeded 1% of the time"),
     rate("Peak", "peak", "The highest sample"),
-    rate("Peak at 1\u00a0s", "peak1s", "The peak that one-second averages would have shown"),
-    { title: "Bursts", value: (row) => row.bursts?.count, show: amount, help: "Stretches at half the line rate or more" },
+    rate("Peak at 1\u00a0s", "peak1s", "The peak that one-second averages would have shown; the mean, under a second"),
+    { title: "Bursts", value: (row) => row.bursts?.count, show: amount,
+      help: "Stretches at half the line rate or more" },
     lengths("Burst median / longest", "bursts"),
     lengths("Gap median / longest", "gaps"),
   ], rows, { onclick: (row) => timeline.showPort(row.port) });
@@ -85,16 +88,19 @@ function renderCongestion() {
     portColumn(itself),
     { title: "Line rate", value: (port) => port.rate || null, show: bitRate },
     ...shown.map((signal) => ({
-      title: capitalised(signal.words), help: signal.name, value: total(signal), show: (value) => signalTotal(signal, value),
+      title: capitalised(signal.words), help: signal.name, value: total(signal),
+      show: (value) => signalTotal(signal, value),
     })),
     { title: "CNPs sent per GB", value: (port) => port.cnpSentPerGb, show: si(""), help: "For each gigabyte received" },
-    { title: "CNPs handled per GB", value: (port) => port.cnpHandledPerGb, show: si(""), help: "For each gigabyte sent" },
+    { title: "CNPs handled per GB", value: (port) => port.cnpHandledPerGb, show: si(""),
+      help: "For each gigabyte sent" },
   ], portsByRank, { onclick: (port) => timeline.showPort(port) });
 }
 
 function renderEpisodes() {
   const [cause, port] = [byId("cause-filter").value, byId("port-filter").value];
-  const rows = report.episodes.filter((one) => (!cause || one.cause === cause) && (!port || one.port.id === Number(port)));
+  const rows = report.episodes.filter((one) =>
+    (!cause || one.cause === cause) && (!port || one.port.id === Number(port)));
   byId("episodes").hidden = report.episodes.length === 0;
   renderTable(byId("episodes"), [
     { title: `Began, ${clock.zone()}`, text: true, value: (one) => one.start, show: (start) => clock.brief(start) },
@@ -111,6 +117,7 @@ function startEpisodeFilters() {
   const causes = [...groupBy(report.episodes, (episode) => episode.cause)];
   byId("cause-filter").append(new Option("Every cause", ""),
     ...causes.map(([cause, episodes]) => new Option(`${cause} (${amount(episodes.length)})`, cause)));
-  byId("port-filter").append(new Option("Every port", ""), ...report.ranking.map((port) => new Option(portLabel(port), port.id)));
+  byId("port-filter").append(new Option("Every port", ""),
+    ...report.ranking.map((port) => new Option(portLabel(port), port.id)));
   byId("cause-filter").onchange = byId("port-filter").onchange = renderEpisodes;
 }

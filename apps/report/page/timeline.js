@@ -14,7 +14,13 @@ const timeline = {
     const length = Math.min(whole, Math.max(least, end - start));
     const first = Math.max(0, Math.min(whole - length, (start + end - length) / 2));
     this.view = { start: first, end: first + length };
-    this.charts.forEach((chart, i) => chart.show(this.view, this.charts[i + 1]?.port !== chart.port));
+    // A chart with nothing in view shrinks to its legend. Each port keeps its first, and its last has the times.
+    const open = this.charts.filter((chart, i) => chart.measure(this.view) || this.charts[i - 1]?.port !== chart.port);
+    for (const chart of this.charts) {
+      chart.canvas.hidden = !open.includes(chart);
+      if (chart.canvas.hidden) chart.erase();
+    }
+    open.forEach((chart, i) => chart.show(this.view, open[i + 1]?.port !== chart.port));
     this.readOut(null);
   },
 
@@ -41,7 +47,7 @@ const timeline = {
   },
 
   showPorts(ports, view = this.view) {
-    for (const chart of this.charts) chart.graph.destroy();
+    for (const chart of this.charts) chart.erase();
     this.ports = ports;
     this.charts = report.ranking.length > 1 ? [new LaneChart()] : [];
     byId("charts").replaceChildren(...this.charts.map((chart) => chart.node));
@@ -55,7 +61,8 @@ const timeline = {
     }
     const others = portsByRank.filter((port) => !ports.includes(port));
     byId("add-port").hidden = others.length === 0;
-    byId("add-port").replaceChildren(new Option("Add a port", ""), ...others.map((port) => new Option(portLabel(port), port.id)));
+    byId("add-port").replaceChildren(new Option("Add a port", ""),
+                                     ...others.map((port) => new Option(portLabel(port), port.id)));
     this.zoom(view.start, view.end);
   },
 
@@ -110,7 +117,8 @@ function watchPointer(surface, cursor) {
     const distance = (episode) => Math.max(0, episode.start - time, time - episode.end);
     const reach = timeline.timeAt(4 / area().w) - timeline.view.start;
     const port = chart.portAt(event.clientY - chart.canvas.getBoundingClientRect().top);
-    const [nearest] = (port?.episodes ?? []).filter((one) => distance(one) <= reach).sort((a, b) => distance(a) - distance(b));
+    const near = (port?.episodes ?? []).filter((one) => distance(one) <= reach);
+    const [nearest] = near.sort((a, b) => distance(a) - distance(b));
     if (nearest && nearest !== timeline.episode) timeline.showEpisode(nearest);
   };
 
@@ -131,7 +139,8 @@ function watchPointer(surface, cursor) {
     const to = shareOf(event);
     leave();
     clearTimeout(pendingClick);
-    if (Math.abs(to - from) * area().w > 4) timeline.zoom(timeline.timeAt(Math.min(from, to)), timeline.timeAt(Math.max(from, to)));
+    const [start, end] = [Math.min(from, to), Math.max(from, to)].map((share) => timeline.timeAt(share));
+    if (Math.abs(to - from) * area().w > 4) timeline.zoom(start, end);
     else pendingClick = setTimeout(() => click(chart, event), 250);  // It may be half of a double click.
   };
   surface.ondblclick = () => {
@@ -154,6 +163,7 @@ function startTimeline() {
   byId("zoom-out").onclick = () => timeline.scale(2);
   byId("zoom-all").onclick = () => timeline.zoom(0, report.length);
   byId("add-port").onchange = (event) => timeline.showPorts([...timeline.ports, report.ports[event.target.value]]);
+  byId("plots").style.setProperty("--axis", `${AXIS_WIDTH}px`);
   watchPointer(byId("plots"), byId("cursor"));
   addEventListener("resize", () => timeline.scale(1));
 
