@@ -20,6 +20,9 @@ unit_tests += {'bar': [files('bar/bus_guard_test.cpp', 'bar/reader_test.cpp'), b
 unit_tests += {'sysfs': [files('sysfs/sysfs_test.cpp'), sysfs_dep]}
 unit_tests += {'mad': [files('mad/mad_test.cpp'), [umad_double_dep, mad_dep]]}
 unit_tests += {'serve': [files('serve/collector_test.cpp'), serve_dep]}
+unit_tests += {
+  'capture': [files('capture/csv_test.cpp', 'capture/flight_test.cpp', 'capture/format_test.cpp'), [export_dep, record_dep]],
+}
 
 foreach area, parts : unit_tests
   executable('test_' + area, parts[0], dependencies: [parts[1], test_deps], override_options: test_options)

@@ -57,6 +57,11 @@ bool Header::has_counters() const {
   return (*this)[Field::schema] || std::ranges::any_of(columns, [](const Column& c) { return c.counter.has_value(); });
 }
 
+std::optional<std::size_t> Header::find(std::string_view name) const {
+  const auto found = by_name.find(lower_case(name));
+  return found == by_name.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::optional<Header> read_header(std::string_view line) {
   if (line.starts_with('#')) line.remove_prefix(1);  // As numpy and gnuplot write it.
   Header header;
@@ -95,6 +100,12 @@ std::optional<Header> read_header(std::string_view line) {
     if (!meanings.insert(meaning).second && (column.reserved || !header[Field::schema])) {
       throw Error("the column '" + column.name + "' repeats an earlier one; remove or rename one of them");
     }
+  }
+  for (std::size_t i = 0; i < header.columns.size(); ++i)
+    header.by_name.try_emplace(normal_name(header.columns[i].name), i);
+  // Another sampler's columns of these names are not ours.
+  for (const Field field : {Field::seq, Field::flags, Field::schema}) {
+    if (!header[Field::stream]) header.fields[static_cast<std::size_t>(field)].reset();
   }
   rank_behind_roles(header.columns);
   return header;

@@ -26,12 +26,13 @@ struct Header {
   std::vector<Column> columns;
   std::array<std::optional<std::size_t>, kFieldNames.size()> fields;
   std::optional<std::size_t> link_layer;
-  std::map<std::string, std::size_t> by_name;  ///< In lower case.
+  std::map<std::string, std::size_t> by_name;  ///< In lower case, and by normal_name().
 
   [[nodiscard]] const std::optional<std::size_t>& operator[](Field field) const {
     return fields[static_cast<std::size_t>(field)];
   }
   [[nodiscard]] bool has_counters() const;
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
 };
 
 /// The header that `line` is, under the separator that finds the most columns in it. Nothing if it has no time_ns

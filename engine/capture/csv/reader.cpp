@@ -119,7 +119,15 @@ class Reader final : public Player {
         return use(std::move(*header));
       }
     }
-    if (line.starts_with('#')) return;
+    if (line.starts_with("```")) return;
+    if (line.starts_with('#')) {
+      const auto separators = std::ranges::count(line, table_->header().separator);
+      // As a spreadsheet's #VALUE! does.
+      if (std::cmp_equal(separators + 1, table_->header().columns.size())) {
+        warn("line " + std::to_string(rows_.number()) + " looks like a row, but starts with # and was skipped");
+      }
+      return;
+    }
 
     Open* open = nullptr;
     std::optional<Stream> fresh;
@@ -165,6 +173,10 @@ class Reader final : public Player {
 
   Open& replace(FrameSink& sink, Open* old, Stream stream) {
     if (old != nullptr) end(sink, *old);
+    if (old == nullptr && table_->header()[Field::schema] && stream.kind() == Stream::Kind::readings) {
+      warn("line " + std::to_string(rows_.number()) + " starts " + stream.schema().name +
+           " without a schema, so its counters were taken by their names");
+    }
     open_counters_ += stream.columns().size();
     if (streams_.size() >= kMaxOpenStreams || open_counters_ > kMostOpenCounters) {
       fail("the file has more than " + std::to_string(kMaxOpenStreams) + " streams or " +
@@ -214,6 +226,10 @@ class Reader final : public Player {
     if (!open.settled) begin(sink, open);
     release(sink, open);
     if (open.id) sink.end_stream(*open.id);
+    if (const auto names = open.stream.implausible_counters(); !names.empty()) {
+      warn("on " + open.stream.schema().name + " these fall or leap in many rows, which were passed over: " +
+           join(names) + ". Are they running totals, and are time_ns and the line rate right?");
+    }
     open_counters_ -= open.stream.columns().size();
   }
 
@@ -225,6 +241,7 @@ class Reader final : public Player {
 
   void finish(FrameSink& sink) {
     end_all(sink);
+    if (contents_.frames == 0) warn("it has no row with a counter's value");
     if (repeats_ != 0) warn("rows that only repeat the one before were skipped: " + std::to_string(repeats_));
     if (rounded_ || table_->rounded()) warn("times and counts that have a fraction were rounded to whole numbers");
     if (rows_.input().cut_short()) {

@@ -103,7 +103,10 @@ std::vector<std::string_view>& Rows::cells(char separator) {
     // Only an odd number of further quotes can close it, so a long cell is not split again for each of its lines.
     for (std::ptrdiff_t quotes = 0; quotes % 2 == 0;) {
       const std::size_t before = (line_ += '\n').size();
-      if (!append_line()) throw Error("a quote is opened and never closed");
+      if (!append_line()) {
+        unfinished_ = lines_read_ < number_;  // If it took in further lines, more is wrong than a cut.
+        throw Error("a quote is opened and never closed");
+      }
       quotes = std::count(line_.begin() + static_cast<std::ptrdiff_t>(before), line_.end(), '"');
     }
   }

@@ -7,6 +7,8 @@
 namespace rdmascope::capture::csv {
 namespace {
 
+constexpr std::uint64_t kDoubtsTolerated = 3;
+constexpr std::uint64_t kRowsForEachDoubt = 50;
 constexpr Nanos kLongestPeriod = 86400 * kSecond;
 /// Where a port without PortCountersExtended stops, though the kernel shows its counters under the same names.
 constexpr std::uint64_t kNarrowPmaMaximum = std::numeric_limits<std::uint32_t>::max();
@@ -55,6 +57,7 @@ void Stream::settle() {
     if (values_[cell] > counter.mask()) counter.bits = 64;  // Its sampler has widened it.
   }
   keep_only(filled);
+  doubts_.resize(columns_.size());
   if (!columns_.empty()) extender_ = std::make_unique<simd::Extender>(schema_.counters, schema_.rate_bps);
 }
 
@@ -87,7 +90,18 @@ void Stream::extend(std::size_t row) {
   for (std::size_t i = 0; i < count; ++i) {
     values[i] = extender_->totals()[i];
     flags[i] |= extender_->flags()[i];
+    if ((flags[i] & (kReset | kUncertain)) != 0) ++doubts_[i];
   }
+  ++extended_;
+}
+
+std::vector<std::string> Stream::implausible_counters() const {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < doubts_.size(); ++i) {
+    if (doubts_[i] > std::max(kDoubtsTolerated, extended_ / kRowsForEachDoubt))
+      names.push_back(schema_.counters[i].name);
+  }
+  return names;
 }
 
 FrameBlock Stream::release() {

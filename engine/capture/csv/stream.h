@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/model/frame.h"
@@ -39,6 +40,9 @@ class Stream {
   /// The held rows as frames, valid until the next call on this stream.
   [[nodiscard]] FrameBlock release();
 
+  /// The counters that have fallen or leapt so often that they cannot be running totals over nanoseconds.
+  [[nodiscard]] std::vector<std::string> implausible_counters() const;
+
   [[nodiscard]] Kind kind() const noexcept { return kind_; }
   [[nodiscard]] const Schema& schema() const noexcept { return schema_; }
   [[nodiscard]] const std::vector<std::size_t>& columns() const noexcept { return columns_; }
@@ -59,6 +63,8 @@ class Stream {
   std::vector<std::uint64_t> values_;
   std::vector<Flags> flags_;
   bool released_ = false;
+  std::uint64_t extended_ = 0;
+  std::vector<std::uint64_t> doubts_;  ///< For each counter, the rows with a reset or an impossible increase.
 };
 
 }  // namespace rdmascope::capture::csv

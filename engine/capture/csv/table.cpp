@@ -50,7 +50,7 @@ std::string Table::text(Field field) const {
 
 void Table::refuse(std::size_t column, const std::string& why) const {
   const std::string_view value = (*cells_)[column];
-  throw Error(header_.columns[column].name + " '" + std::string(value.substr(0, kLongestQuoted)) +
+  throw Error(header_.columns[column].name + " '" + printable(value.substr(0, kLongestQuoted)) +
               (value.size() > kLongestQuoted ? "...' " : "' ") + why);
 }
 
@@ -135,9 +135,9 @@ Stream Table::new_stream() {
   std::vector<std::size_t> columns;
   std::vector<bool> present;
   for (const Counter& counter : schema.counters) {
-    const auto column = header_.by_name.find(lower_case(counter.name));
-    present.push_back(column != header_.by_name.end());
-    if (present.back()) columns.push_back(column->second);
+    const auto column = header_.find(counter.name);
+    present.push_back(column.has_value());
+    if (column) columns.push_back(*column);
   }
   schema.counters = subset(schema.counters, present);
   return {Stream::Kind::totals, std::move(schema), std::move(columns)};
@@ -158,10 +158,9 @@ void Table::read_values(const Stream& stream, Stream::Row& row) {
                              ", which rdmascope never writes; was the file sorted or edited?");
     }
   }
-  if (cell(Field::flags).empty() || !header_[Field::stream]) return;  // Another sampler's flags are not ours.
+  if (cell(Field::flags).empty()) return;
   for (const auto& [name, flag] : read_flags_cell(cell(Field::flags))) {
-    const auto column = header_.by_name.find(lower_case(name));
-    const auto place = column == header_.by_name.end() ? columns.end() : std::ranges::find(columns, column->second);
+    const auto place = std::ranges::find(columns, header_.find(name).value_or(header_.columns.size()));
     if (place != columns.end()) row.flags[static_cast<std::size_t>(place - columns.begin())] |= flag;
   }
 }
@@ -182,7 +181,7 @@ bool Table::read_row(const Stream& stream, Stream::Row& row) {
   read_values(stream, row);
 
   const std::uint64_t next = last ? last->header.seq + 1 : 0;
-  row.header.seq = (header_[Field::stream] ? number(Field::seq, kAny) : std::nullopt).value_or(next + row.header.lost);
+  row.header.seq = number(Field::seq, kAny).value_or(next + row.header.lost);
   if (!last) return true;
   if (row.header.seq > next) row.header.lost = row.header.seq - next;  // Rows may have been taken out.
   if (row.header.time_ns > last->header.time_ns || (stream.kind() == Stream::Kind::totals && row.header.seq >= next)) {
