@@ -14,6 +14,7 @@ benchmarks += {'tick': [files('tick.cpp'), [poll_internals_dep, bar_tree_dep]]}
 benchmarks += {'engine': [files('engine.cpp'), [poll_dep, pmd_dep, bar_tree_dep]]}
 benchmarks += {'pacing': [files('pacing.cpp'), [poll_internals_dep, bar_tree_dep, librdmascope_dep]]}
 benchmarks += {'devx': [files('devx.cpp'), [declare_dependency(link_with: fake_mlx5), devx_dep, poll_internals_dep]]}
+benchmarks += {'capture': [files('capture.cpp'), [record_dep, poll_dep, pmd_dep]]}
 
 foreach area, parts : benchmarks
   executable('bench_' + area, parts[0], dependencies: [parts[1], rounds_dep])
