@@ -91,13 +91,13 @@ int run(const cli::Arguments& arguments) {
   const std::string input = *arguments.text("FILE");
   const std::string output = arguments.text("output").value_or("-");
   const bool trace = wants_trace(arguments, output);
-  export_::TraceOptions options{.merge_into = arguments.text("merge").value_or(""),
-                                .step_ns = arguments.duration("step").value_or(0),
+  const std::string merge = arguments.text("merge").value_or("");
+  export_::TraceOptions options{.step_ns = arguments.duration("step").value_or(0),
                                 .line_rate_bps = arguments.parse("line-rate", parse_bit_rate).value_or(0)};
-  if (arguments.has("merge") && capture::is_stream(options.merge_into)) {
+  if (arguments.has("merge") && capture::is_stream(merge)) {
     throw UsageError("--merge reads its trace twice, so give it a file and not a pipe");
   }
-  protect_sources(output, {input, options.merge_into});
+  protect_sources(output, {input, merge});
 
   const capture::PlayOptions play_options{options.line_rate_bps};
   export_::Scope scope{cli::selection_from(arguments)};
@@ -111,9 +111,10 @@ int run(const cli::Arguments& arguments) {
   options.first_ns = std::max(first_ns.value_or(0), scope.from_ns);
 
   const auto player = capture::open(input, play_options);
+  if (arguments.has("merge")) options.merge_into = export_::outline_trace(merge);
+  cli::catch_stop_signals();  // So that no half-made file is left.
   export_::OutputFile out(output);
   const auto play = [&](FrameSink& sink) {
-    cli::catch_stop_signals();  // So that no half-made file is left.
     export_::Excerpt excerpt(sink, scope);
     while (out.wanted() && player->pump(excerpt)) {
       if (cli::stop_requested()) throw Error("stopped by a signal before the export was complete");

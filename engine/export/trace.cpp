@@ -11,7 +11,6 @@
 #include "engine/base/quantity.h"
 #include "engine/capture/input.h"
 #include "engine/capture/records.h"
-#include "engine/export/trace_outline.h"
 #include "engine/export/trace_writer.h"
 
 namespace rdmascope::export_ {
@@ -58,19 +57,17 @@ void warn_unless_overlapping(const TraceOutline& trace, const analysis::Report& 
 }  // namespace
 
 void write_trace(const OutputFile& out, const Play& play, const TraceOptions& options) {
-  if (options.merge_into.empty()) {
+  if (!options.merge_into) {
     // Viewers hold times as doubles, which cannot keep the nanoseconds of a Unix time.
     const Nanos base = options.first_ns / kSecond * kSecond;
-    std::fputs(fmt::format(R"({{"displayTimeUnit":"ns","baseTimeNanoseconds":{},"traceEvents":[)", base).c_str(),
-               out.get());
+    std::fputs(fmt::format(R"({{"baseTimeNanoseconds":{},"traceEvents":[)", base).c_str(), out.get());
     write_events(out, play, options, {.base_ns = base, .first_pid = kFirstPid, .step_ns = options.step_ns});
     std::fputs("]}\n", out.get());
     return;
   }
 
-  // Its base time and its pids are known only at its end, so it is read twice.
-  const TraceOutline trace = outline_trace(options.merge_into);
-  capture::Input input(options.merge_into);
+  const TraceOutline& trace = *options.merge_into;
+  capture::Input input(trace.path);
   copy(input, out, trace.events_end);
   if (out.wanted() && !input.peek(1).starts_with(']')) throw Error(input.name() + " changed while it was being read");
   const analysis::Report report = write_events(out, play, options,

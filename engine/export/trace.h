@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <functional>
-#include <string>
+#include <optional>
 
 #include "engine/capture/contents.h"
 #include "engine/export/output_file.h"
+#include "engine/export/trace_outline.h"
 #include "engine/model/frame_sink.h"
 
 namespace rdmascope::export_ {
@@ -14,8 +15,8 @@ namespace rdmascope::export_ {
 using Play = std::function<capture::Contents(FrameSink&)>;
 
 struct TraceOptions {
-  std::string merge_into;  ///< The path of a profiler's trace, or empty.
-  Nanos first_ns = 0;      ///< No frame is earlier. A trace of its own starts its clock at that second.
+  std::optional<TraceOutline> merge_into;
+  Nanos first_ns = 0;  ///< No frame is earlier. A trace of its own starts its clock at that second.
   Nanos step_ns = 0;
   std::uint64_t line_rate_bps = 0;
 };

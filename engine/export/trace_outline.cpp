@@ -19,7 +19,7 @@ constexpr int kEnd = -1;
 
 class Scanner {
  public:
-  explicit Scanner(const std::string& path) : input_(path) {}
+  explicit Scanner(const std::string& path) : input_(path), outline_{.path = path} {}
 
   TraceOutline scan() {
     if (input_.peek(3).starts_with("\xef\xbb\xbf")) input_.skip(3);

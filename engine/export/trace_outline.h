@@ -10,6 +10,7 @@ namespace rdmascope::export_ {
 
 /// What it takes to add events to someone's trace-event JSON without touching a byte of it.
 struct TraceOutline {
+  std::string path;
   std::optional<Nanos> base_ns;  ///< Its baseTimeNanoseconds. Without one, its times are taken for Unix time.
   std::uint64_t events_end = 0;  ///< The offset of the bracket that closes its events, once unzipped.
   std::uint64_t events = 0;
