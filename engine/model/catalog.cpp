@@ -75,6 +75,15 @@ Counter instantiate(const Family& family, const Match& found, std::string_view n
   return counter;
 }
 
+Counter describe_by_consensus(std::span<const std::string_view> families, const std::string& name) {
+  if (families.empty()) return {.name = name};
+  const Counter first = describe(families.front(), name);
+  for (const std::string_view family : families) {
+    if (describe(family, name).role != first.role) return {.name = name};
+  }
+  return {.name = name, .role = first.role, .rank = first.rank, .unit = first.unit, .help = first.help};
+}
+
 }  // namespace
 
 std::span<const Role> roles() { return kRoles; }
@@ -143,6 +152,15 @@ std::vector<std::string_view> candidates(std::span<const std::string> names) {
 std::string_view recognise(std::span<const std::string> names) {
   const std::vector<std::string_view> best = candidates(names);
   return best.size() == 1 ? best.front() : std::string_view();
+}
+
+std::vector<Counter> describe_hw_counters(std::string_view family, std::span<const std::string> names) {
+  const auto fitting = family.empty() ? candidates(names) : std::vector<std::string_view>();
+  std::vector<Counter> counters;
+  for (const std::string& name : names) {
+    counters.push_back(family.empty() ? describe_by_consensus(fitting, name) : describe(family, name));
+  }
+  return counters;
 }
 
 std::optional<Counter> find(std::string_view name) {

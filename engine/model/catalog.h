@@ -70,6 +70,9 @@ struct Family {
 /// The RDMA family that these hw_counters names belong to, or "" if they don't tell.
 [[nodiscard]] std::string_view recognise(std::span<const std::string> names);
 
+/// A group of hw_counters. If `family` is unknown, each still has the role on which all the families that fit agree.
+[[nodiscard]] std::vector<Counter> describe_hw_counters(std::string_view family, std::span<const std::string> names);
+
 /// A kernel name of any family, in any letter case: for columns of other samplers' files.
 [[nodiscard]] std::optional<Counter> find(std::string_view name);
 

@@ -29,16 +29,6 @@ Nanos cache_time(const std::string& path, std::optional<std::uint64_t> lifespan)
   return time + tick.tv_nsec;
 }
 
-/// Where the driver is unknown, a counter still has the role on which all the families that fit agree.
-Counter describe_by_consensus(std::span<const std::string_view> families, const std::string& name) {
-  if (families.empty()) return {.name = name};
-  const Counter first = catalog::describe(families.front(), name);
-  for (const std::string_view family : families) {
-    if (catalog::describe(family, name).role != first.role) return {.name = name};
-  }
-  return {.name = name, .role = first.role, .rank = first.rank, .unit = first.unit, .help = first.help};
-}
-
 /// The counter files of a port, or of a device as a whole.
 struct Listing {
   std::string directory;
@@ -68,9 +58,7 @@ struct Listing {
     const auto lifespan = parse_unsigned(read_attribute(directory + "/hw_counters/lifespan"));
     if (lifespan) metadata["lifespan_ms"] = std::to_string(*lifespan);
     cache_ns = cache_time(directory + "/hw_counters", lifespan);
-    const auto candidates = family.empty() ? catalog::candidates(names) : std::vector<std::string_view>();
-    for (const std::string& name : names) {
-      Counter counter = family.empty() ? describe_by_consensus(candidates, name) : catalog::describe(family, name);
+    for (Counter& counter : catalog::describe_hw_counters(family, names)) {
       counter.refresh_ns += cache_ns;
       add("hw_counters", std::move(counter));
     }
