@@ -4,6 +4,8 @@
 #include "pmd/bar/bar.h"
 #include "pmd/devx/devx.h"
 #include "pmd/mad/mad.h"
+#include "pmd/ethtool/ethtool.h"
+#include "pmd/netlink/netlink.h"
 #include "pmd/sim/sim.h"
 #include "pmd/sysfs/sysfs.h"
 
@@ -26,13 +28,13 @@ const std::vector<Maker<Source>> kSources{
 
     {"devx", devx::make_source},
 
-    // netlink
+    {"netlink", netlink::make_source},
 
     {"mad", mad::make_source},
 
     {"sysfs", sysfs::make_source},
 
-    // ethtool
+    {"ethtool", ethtool::make_source},
 };
 
 /// RDMA devices first, so that a netdev or PCI function stands alone only if it is part of none.
@@ -40,10 +42,11 @@ const std::vector<Maker<Discovery>> kDiscoveries{
     {"sim", sim::make_discovery},
 
     {"sysfs", sysfs::make_discovery},
+    {"netlink", netlink::make_discovery},
 
     {"mad", mad::make_discovery},
 
-    // ethtool (netdevs)
+    {"ethtool", ethtool::make_discovery},
 
     {"bar", bar::make_discovery},
 };

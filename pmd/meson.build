@@ -5,6 +5,8 @@ subdir('bar')
 subdir('mad')
 subdir('sim')
 subdir('devx')
+subdir('netlink')
+subdir('ethtool')
 
 pmd_dep = declare_dependency(
   dependencies: [model_dep, pmd_deps],

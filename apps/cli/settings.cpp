@@ -57,6 +57,10 @@ pmd::Options source_options_from(const Arguments& arguments) {
                        .scenario = arguments.text("scenario").value_or("")};
   if (!options.lids.empty() && options.sources.empty()) options.sources = {"mad"};
   if (!options.lids.empty() && !options.names_source("mad")) throw UsageError("--lid needs mad among --source");
+  if ((options.qp_sets || !options.enable_optional.empty()) && !options.sources.empty() &&
+      !options.names_source("netlink")) {
+    throw UsageError("--enable-optional and --qp-sets need netlink among --source");
+  }
   if (!options.scenario.empty() && !options.demo) throw UsageError("--scenario needs --demo");
   return options;
 }

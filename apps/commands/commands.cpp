@@ -14,7 +14,7 @@ std::vector<cli::Command> all() {
 
       pma_command(),
 
-      // counters
+      counters_command(),
 
       top_command(),
 

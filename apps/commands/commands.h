@@ -18,6 +18,7 @@ namespace rdmascope::commands {
 [[nodiscard]] cli::Command record_command();
 [[nodiscard]] cli::Command export_command();
 [[nodiscard]] cli::Command serve_command();
+[[nodiscard]] cli::Command counters_command();
 [[nodiscard]] cli::Command simulate_command();
 [[nodiscard]] cli::Command top_command();
 

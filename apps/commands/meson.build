@@ -13,6 +13,7 @@ commands_dep = declare_dependency(
       'list.cpp',
       'pma.cpp',
       'serve.cpp',
+      'counters.cpp',
       'simulate.cpp',
       'top.cpp',
     ),

@@ -23,6 +23,8 @@ unit_tests += {'serve': [files('serve/collector_test.cpp'), serve_dep]}
 unit_tests += {
   'capture': [files('capture/csv_test.cpp', 'capture/flight_test.cpp', 'capture/format_test.cpp'), [export_dep, record_dep]],
 }
+unit_tests += {'netlink': [files('netlink/netlink_test.cpp', '../support/allocations.cpp'), netlink_dep]}
+unit_tests += {'ethtool': [files('ethtool/ethtool_test.cpp', '../support/allocations.cpp'), ethtool_dep]}
 
 foreach area, parts : unit_tests
   executable('test_' + area, parts[0], dependencies: [parts[1], test_deps], override_options: test_options)

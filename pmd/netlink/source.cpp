@@ -1,0 +1,138 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/model/catalog.h"
+#include "pmd/netlink/counter_driver.h"
+#include "pmd/netlink/netlink.h"
+#include "pmd/netlink/optional_counters.h"
+#include "pmd/netlink/qp_owners.h"
+#include "pmd/sysfs/family.h"
+#include "pmd/sysfs/files.h"
+
+namespace rdmascope::pmd::netlink {
+namespace {
+
+// A port's own read queries each of its sets as well, and there may be hundreds.
+constexpr Nanos kQpSetPeriod = 100 * kMillisecond;
+
+Offer offer_of(const Device& device, Target target) {
+  std::vector<std::string> distinct = target.names;
+  std::erase_if(distinct, [&](const std::string& name) { return std::ranges::count(target.names, name) > 1; });
+  return {.port = target.port.port,
+          .counters = catalog::describe_hw_counters(device.driver, distinct),
+          .burden = sysfs::is_software(device.driver) ? Burden::thread : Burden::firmware,
+          .default_period_ns = target.set ? kQpSetPeriod : kMillisecond,
+          .open = [target](std::span<const Counter> chosen) {
+            return std::make_unique<CounterDriver>(Socket(), target, chosen);
+          }};
+}
+
+/// Why the kernel's device of the same name is another one, or nothing.
+std::optional<std::string> mistaken_identity(const Device& device, const DeviceInfo& kernels) {
+  const auto guid = device.metadata.find("node_guid");
+  if (guid == device.metadata.end() || guid->second == format_guid(0) || kernels.guid == 0) return std::nullopt;
+  if (guid->second == format_guid(kernels.guid)) return std::nullopt;
+  return fmt::format("this kernel's {} is another device: its GUID is {}, not {}", device.name,
+                     format_guid(kernels.guid), guid->second);
+}
+
+class NetlinkSource final : public Source {
+ public:
+  explicit NetlinkSource(const Options& options)
+      : root_(options.sysfs_root), wants_qp_sets_(options.qp_sets), lease_(options.enable_optional) {
+    lease_.check_patterns();
+  }
+
+  [[nodiscard]] std::string_view name() const override { return "netlink"; }
+
+  Survey survey(const Device& device) override {
+    if (!device.rdma) return {};
+    if (!kernel_has_rdma()) return stranger("this kernel has no RDMA devices");
+    Socket socket;
+    const std::vector<DeviceInfo> devices = list_devices(socket);
+    const auto found = std::ranges::find(devices, device.name, &DeviceInfo::name);
+    if (found == devices.end()) return stranger("this kernel shows no such device in this network namespace");
+    if (const auto reason = mistaken_identity(device, *found)) return stranger(*reason);
+
+    Survey survey{.fleeting = wants_qp_sets_};
+    for (const Port& port : device.ports) {
+      const PortId id{found->index, port.number};
+      try {
+        lease_.acquire(socket, id);
+      } catch (const Error& error) {
+        survey.refusals.push_back({.port = port.number, .reason = error.what()});
+      }
+      if (survey_port(survey, socket, device, id) && wants_qp_sets_) survey_qp_sets(survey, device, id);
+    }
+    return survey;
+  }
+
+  void restore() override { lease_.release(); }
+
+ private:
+  /// That is expected of a copy of /sys. A real device reaches netlink a moment after its directory appears.
+  [[nodiscard]] Survey stranger(std::string reason) const {
+    const bool copy = !sysfs::served_by_kernel(root_);
+    return {.refusals = {{.reason = std::move(reason), .transient = !copy, .routine = copy}}};
+  }
+
+  static bool survey_port(Survey& survey, Socket& socket, const Device& device, PortId id) {
+    Target target{.port = id};
+    const Reply reply = socket.ask(target.request());
+    target.names = parse_counter_names(reply.only()).value_or(std::vector<std::string>());
+    if (reply.error == EINVAL) {
+      // The port has no counters, or its driver is failing. If the latter, its stream stays and shows that.
+      for (const CounterStatus& counter : counter_status(socket, id)) {
+        if (counter.enabled) target.names.push_back(counter.name);
+      }
+    }
+    if (!target.names.empty()) {
+      survey.offers.push_back(offer_of(device, std::move(target)));
+      return true;
+    }
+    const bool none = reply.error == 0 || reply.error == EINVAL;
+    const bool lasting = none || reply.error == EMSGSIZE;
+    survey.refusals.push_back(
+        {.port = id.port,
+         .reason = none ? "the kernel has no hw_counters for this port" : explain_failure(reply.error, false),
+         .transient = !lasting,
+         .routine = lasting});
+    return false;
+  }
+
+  void survey_qp_sets(Survey& survey, const Device& device, PortId id) {
+    Socket socket;  // Its own, since a dump that is given up leaves a socket busy.
+    const Reply dump = socket.ask(
+        request_about(id, RDMA_NLDEV_CMD_STAT_GET, NLM_F_DUMP).add(RDMA_NLDEV_ATTR_STAT_RES, RDMA_NLDEV_ATTR_RES_QP));
+    if (dump.error != 0) {
+      survey.refusals.push_back({.port = id.port, .reason = "a QP set: " + explain_failure(dump.error, true)});
+      socket = Socket();
+    }
+    std::map<std::uint32_t, QpSet> by_id;  // A set can come twice if others are bound during the dump.
+    for (const auto& part : dump.parts) {
+      for (QpSet& set : parse_qp_sets(Attributes(part))) by_id[set.id] = std::move(set);
+    }
+    std::vector<QpSet> sets;
+    for (auto& entry : by_id) {
+      if (!entry.second.qps.empty()) sets.push_back(std::move(entry.second));
+    }
+    const std::vector<Metadata> owners = owners_.describe(socket, id, sets);
+    for (std::size_t i = 0; i < sets.size(); ++i) {
+      Offer& offer = survey.offers.emplace_back(offer_of(device, {id, sets[i].names, sets[i].id, sets[i].qps}));
+      offer.label = fmt::format("qp{}", sets[i].id);
+      offer.metadata = owners[i];
+    }
+  }
+
+  const std::string root_;
+  const bool wants_qp_sets_;
+  OptionalLease lease_;
+  QpOwners owners_;
+};
+
+}  // namespace
+
+std::shared_ptr<Source> make_source(const Options& options) { return std::make_shared<NetlinkSource>(options); }
+
+}  // namespace rdmascope::pmd::netlink
