@@ -16,6 +16,14 @@ benchmarks += {'pacing': [files('pacing.cpp'), [poll_internals_dep, bar_tree_dep
 benchmarks += {'devx': [files('devx.cpp'), [declare_dependency(link_with: fake_mlx5), devx_dep, poll_internals_dep]]}
 benchmarks += {'capture': [files('capture.cpp'), [record_dep, poll_dep, pmd_dep]]}
 
+# This one needs a kernel with Soft-RoCE, so bench_netlink is a script that runs it in the lab's guest.
+executable('netlink_in_guest', 'netlink.cpp', dependencies: [netlink_dep, poll_internals_dep, rounds_dep])
+configure_file(
+  input: 'netlink.sh',
+  output: 'bench_netlink',
+  configuration: {'SOURCE': meson.project_source_root(), 'BUILD': meson.project_build_root()},
+)
+
 foreach area, parts : benchmarks
   executable('bench_' + area, parts[0], dependencies: [parts[1], rounds_dep])
 endforeach

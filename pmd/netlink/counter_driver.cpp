@@ -49,7 +49,8 @@ CounterDriver::CounterDriver(Socket socket, const Target& target, std::span<cons
       reads_a_set_(target.set.has_value()),
       buffer_(kReplyBytes),
       sightings_(chosen.size()),
-      qps_(target.qps) {
+      qps_(target.qps),
+      restarted_(target.restarted) {
   for (std::uint32_t i = 0; i < chosen.size(); ++i) places_.emplace(chosen[i].name, i);
   for (const std::string& name : target.names) names_digest_ = digest_with(names_digest_, name);
   familiar_.reserve(kReplyBytes);
@@ -103,7 +104,7 @@ ReadResult CounterDriver::read_unfamiliar(std::span<std::byte> reply, std::span<
   if (reads_a_set_ && !follow_set(Attributes(*message.payload))) return failure(Outcome::gone, ENOENT);
   familiar_.assign(reply.begin(), reply.end());
   if (!take_values(reply, raw)) return failure(Outcome::failed, EBADMSG);
-  return {.outdated = std::exchange(names_digest_, *digest) != *digest};
+  return {.reset = std::exchange(restarted_, false), .outdated = std::exchange(names_digest_, *digest) != *digest};
 }
 
 /// Matches by name. Returns the digest of all the names, or nothing if the reply is malformed.

@@ -14,6 +14,7 @@ struct Target {
   std::vector<std::string> names;
   std::optional<std::uint32_t> set;
   std::vector<std::uint32_t> qps;  ///< Those bound to the set.
+  bool restarted = false;          ///< An earlier stream of this name counted another set.
 
   [[nodiscard]] Request request() const;
 };
@@ -54,6 +55,7 @@ class CounterDriver final : public Driver {
   std::vector<Slot> slots_;
   std::vector<std::uint8_t> sightings_;  ///< How often each chosen name is in the reply, up to 2. Only 1 will do.
   std::vector<std::uint32_t> qps_;
+  bool restarted_;
   bool all_sighted_ = true;
   std::uint64_t names_digest_ = 0;
 };

@@ -8,7 +8,7 @@ netlink_dep = declare_dependency(
       'discovery.cpp',
       'message.cpp',
       'optional_counters.cpp',
-      'qp_owners.cpp',
+      'qp_sets.cpp',
       'queries.cpp',
       'replies.cpp',
       'socket.cpp',

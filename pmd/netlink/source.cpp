@@ -6,7 +6,7 @@
 #include "pmd/netlink/counter_driver.h"
 #include "pmd/netlink/netlink.h"
 #include "pmd/netlink/optional_counters.h"
-#include "pmd/netlink/qp_owners.h"
+#include "pmd/netlink/qp_sets.h"
 #include "pmd/sysfs/family.h"
 #include "pmd/sysfs/files.h"
 
@@ -102,33 +102,20 @@ class NetlinkSource final : public Source {
   }
 
   void survey_qp_sets(Survey& survey, const Device& device, PortId id) {
-    Socket socket;  // Its own, since a dump that is given up leaves a socket busy.
-    const Reply dump = socket.ask(
-        request_about(id, RDMA_NLDEV_CMD_STAT_GET, NLM_F_DUMP).add(RDMA_NLDEV_ATTR_STAT_RES, RDMA_NLDEV_ATTR_RES_QP));
-    if (dump.error != 0) {
-      survey.refusals.push_back({.port = id.port, .reason = "a QP set: " + explain_failure(dump.error, true)});
-      socket = Socket();
-    }
-    std::map<std::uint32_t, QpSet> by_id;  // A set can come twice if others are bound during the dump.
-    for (const auto& part : dump.parts) {
-      for (QpSet& set : parse_qp_sets(Attributes(part))) by_id[set.id] = std::move(set);
-    }
-    std::vector<QpSet> sets;
-    for (auto& entry : by_id) {
-      if (!entry.second.qps.empty()) sets.push_back(std::move(entry.second));
-    }
-    const std::vector<Metadata> owners = owners_.describe(socket, id, sets);
-    for (std::size_t i = 0; i < sets.size(); ++i) {
-      Offer& offer = survey.offers.emplace_back(offer_of(device, {id, sets[i].names, sets[i].id, sets[i].qps}));
-      offer.label = fmt::format("qp{}", sets[i].id);
-      offer.metadata = owners[i];
+    const auto [sets, error] = qp_sets_.list(id);
+    if (error != 0) survey.refusals.push_back({.port = id.port, .reason = "a QP set: " + explain_failure(error, true)});
+    for (const BoundSet& set : sets) {
+      Offer& offer =
+          survey.offers.emplace_back(offer_of(device, {id, set.names, set.id, set.qps, set.reuses_a_number}));
+      offer.label = fmt::format("qp{}", set.id);
+      offer.metadata = set.owners;
     }
   }
 
   const std::string root_;
   const bool wants_qp_sets_;
   OptionalLease lease_;
-  QpOwners owners_;
+  QpSetWatch qp_sets_;
 };
 
 }  // namespace

@@ -121,6 +121,6 @@ class Stub:
         return int((self.PARAMETERS / name).read_text())
 
     def bind_qp(self, number, port="stub0/1"):
-        """Makes a QP that this process owns, and binds it to a new counter set of the same number."""
+        """Makes a QP that this process owns, and binds it to a new counter set, numbered `number` modulo 100."""
         self.set(add_qp=number)
         sh(f"rdma statistic qp bind link {port} lqpn {number}")

@@ -23,7 +23,7 @@ PARAMETER(ushort, ushort, capmask, 0x200, 0444, "ClassPortInfo.CapabilityMask, w
 PARAMETER(bool, bool, is_switch, false, 0444, "Be a switch, which has port 0 only");
 PARAMETER(uint, uint, ports, 1, 0444, "The number of ports");
 PARAMETER(ulong, ulong, base, 0, 0644, "hw counter i of port p reads base + 1000 * (i + 1) + 100 * (p - 1)");
-PARAMETER(ulong, ulong, qp_base, 0, 0644, "Counter i of the set of QP q reads qp_base + 1000 * (i + 1) + q");
+PARAMETER(ulong, ulong, qp_base, 0, 0644, "Counter i of QP set s reads qp_base + 1000 * (i + 1) + s");
 PARAMETER(int, int, pma_fill, -1, 0644, "Every byte of a PMA attribute; if negative, byte i reads i");
 PARAMETER(int, int, fail, 0, 0644, "The errno of every read of a counter");
 PARAMETER(int, int, fail_enable, 0, 0644, "The errno of enabling the last optional counter");
@@ -145,7 +145,7 @@ static int query_qp(struct ib_qp* qp, struct ib_qp_attr* attr, int mask, struct 
 static int destroy_qp(struct ib_qp* qp, struct ib_udata* user) { return 0; }
 
 static int counter_bind_qp(struct rdma_counter* set, struct ib_qp* qp) {
-  if (!set->id) set->id = qp->qp_num;
+  if (!set->id) set->id = qp->qp_num % 100;  // So that a number can be given out again.
   qp->counter = set;
   return 0;
 }
