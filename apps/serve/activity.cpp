@@ -39,9 +39,10 @@ void Activity::intervals(const PortInfo& port, Signal signal, std::span<const In
   TrafficShape& shape = own.traffic[way] ? *own.traffic[way] : own.traffic[way].emplace();
   const double line_bytes = static_cast<double>(port.rate_bps) / 8;
   for (const Interval& interval : intervals) {
-    // Where only the mean is known, the time could have been spent at any level.
-    if (interval.trust == Trust::exact)
+    // Late and lost frames count at their mean. Leaving them out would favour idle time, which is always known.
+    if (interval.trust != Trust::none) {
       shape.utilisation.add(interval.rate() / line_bytes, to_seconds(interval.length()));
+    }
     own.splitters[way].add(interval, port.rate_bps, [&shape](bool burst, Nanos length) {
       if (burst) shape.bursts.add(to_seconds(length), 1);
     });

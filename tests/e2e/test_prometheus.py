@@ -103,9 +103,7 @@ def test_the_alerts_run_on_metrics_that_exist(fleet):
 
     rules = wait_for(evaluated, "every rule to be evaluated")
     assert {rule["health"] for rule in rules} == {"ok"}
-    # Neither host has a counter of time paused.
     unseen = {name for rule in rules for name in re.findall(r"rdmascope_\w+", rule["query"])}
-    unseen.remove("rdmascope_pause_tx_duration_seconds_total")
 
     def all_seen():
         for each in fleet.exporters:

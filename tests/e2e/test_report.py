@@ -146,11 +146,23 @@ def test_a_short_peak_survives_in_a_long_capture_and_a_gap_stays_a_gap(browser, 
         assert browser.texts("#congestion td")[2:5] == ["0", "0", "\u2013"], "absent is not 0"
 
 
+def test_nothing_is_drawn_across_a_reset_and_one_sample_makes_a_page_too(browser, tmp_path):
+    samples = tmp_path / "a.csv"
+    totals = [(i, 10**9 + 1000 * i) for i in range(100)] + [(i, 1000 * i) for i in range(150, 250)]
+    samples.write_text("time_ns,rx_bytes\n" + "".join(f"{START + i * PERIOD},{total}\n" for i, total in totals))
+    with report_of(browser, samples):
+        gap = [time / PERIOD for time, mean in drawn(browser, 1) if mean is None]
+        assert (gap[0], gap[-1]) == pytest.approx((99, 150), abs=1)
+    with report_of(browser, write_samples(samples, 1, incasts(500))):
+        assert "no readings to plot" in browser.text("#charts")
+        assert browser.texts("#caveats li")
+
+
 def test_thousands_of_episodes_on_128_ports_stay_a_short_page(browser, tmp_path):
     ports = [(f"node{i // 8}", f"nic{i % 8}") for i in range(128)]
     with report_of(browser, write_samples(tmp_path / "a.csv", 1700, incasts(100), ports)) as found:
         assert len(found["episodes"]) == 128 * 17
-        assert browser.text("#verdict") == "2,176 congestion episodes on 128 of 128 ports"
+        assert browser.text("#verdict") == "2,176 congestion episodes on 128 ports"
         assert browser("document.querySelectorAll('*').length") < 3000
         assert (tmp_path / "report.html").stat().st_size < 10e6
 

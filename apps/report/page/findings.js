@@ -89,13 +89,13 @@ function episodeCard(episode) {
 function verdict() {
   if (findings.length === 0) return "No congestion episode was found";
   const total = report.episodes.length + report.omitted;
-  return `${plural(total, "congestion episode")} on ${amount(report.ranking.length)} of ` +
-    plural(report.ports.length, "port");
+  const some = report.ranking.length < report.ports.length ? `${amount(report.ranking.length)} of ` : "";
+  return `${plural(total, "congestion episode")} on ${some}${plural(report.ports.length, "port")}`;
 }
 
 function renderFindings() {
   const scope = [
-    `${duration(report.length)} from ${clock.full(0, 3)}`,
+    report.length > 0 ? `${duration(report.length)} from ${clock.full(0, 3)}` : clock.full(0, 3),
     hosts.size === 1 ? [...hosts][0] : plural(hosts.size, "host"),
     report.clockError > 0 && `clocks within ${duration(report.clockError)} of each other`,
   ];

@@ -138,15 +138,15 @@ TEST_F(Scrape, TimesIdleAndBurstingAreExactAndLostFramesMakeNoPeak) {
   run(20, 80);
   run(100, 20);
   publish(id, total += 10 * kWordsAtLineRate, 0, 9);
+  run(1, 20);  // The latest interval waits for the next frame.
 
   const std::string rx = R"({device="d",port="1",direction="rx")";
   const auto value = [&](const std::string& start) { return std::stod(lines(start).at(0)); };
   EXPECT_DOUBLE_EQ(value("rdmascope_peak_bytes_per_second" + rx + "}"), 10e9);
   EXPECT_THAT(lines("rdmascope_burst_seconds_bucket" + rx), IsSupersetOf({R"(,le="0.001"} 0)", R"(,le="0.003"} 1)"}));
   EXPECT_DOUBLE_EQ(value("rdmascope_burst_seconds_sum" + rx + "}"), 0.002);
-  // The sample before a loss may be doubted too.
-  EXPECT_NEAR(value("rdmascope_utilisation_ratio_bucket" + rx + R"(,le="0.75"})"), 0.020, 1.01e-4);
-  EXPECT_NEAR(value("rdmascope_utilisation_ratio_count" + rx + "}"), 0.022, 1.01e-4);
+  EXPECT_NEAR(value("rdmascope_utilisation_ratio_bucket" + rx + R"(,le="0.75"})"), 0.020, 1e-9);
+  EXPECT_NEAR(value("rdmascope_utilisation_ratio_count" + rx + "}"), 0.023, 1e-9);
   EXPECT_THAT(lines("rdmascope_stream_lost_frames_total"), ElementsAre(R"({device="d",port="1",stream="d/1/bar"} 9)"));
   EXPECT_EQ(lines("rdmascope_"), lines("rdmascope_")) << "a scrape changed what the next one sees";
 }
