@@ -55,6 +55,23 @@ void absorb(Group& large, const Group& small) {
   if (!large.direction) large.direction = small.direction;
 }
 
+/// A rare error, such as a timeout, may come once in each of several disturbances and so run from the first to the last.
+/// Where a frequent one of its kind shows them apart, it gives no edges.
+Spell confined(Spell spell, std::span<const Spell> all) {
+  if (!is_error(spell.watch.symptom)) return spell;
+  const Spell* denser = nullptr;
+  for (const Spell& other : all) {
+    const bool overlaps = other.start_ns < spell.end_ns && spell.start_ns < other.end_ns;
+    if (!overlaps || much_coarser(spell.resolution_ns, other.resolution_ns)) continue;
+    if (other.samples > 2 * spell.samples && other.length() < spell.length() / 2) denser = &other;
+  }
+  if (denser != nullptr) {
+    spell.start_ns = std::max(spell.start_ns, denser->start_ns);
+    spell.end_ns = std::min(spell.end_ns, denser->end_ns);
+  }
+  return spell;
+}
+
 }  // namespace
 
 Nanos longest_look_back(Nanos resolution_ns) { return std::max(kLongestLookBack, kSamplesLookedBack * resolution_ns); }
@@ -91,7 +108,8 @@ bool same_sawtooth(const Spell& earlier, const Spell& later, const Series& bytes
 
 std::vector<Group> group_spells(std::span<const Spell> spells) {
   std::vector<Group> groups;
-  for (const Spell& spell : spells) {
+  for (const Spell& whole : spells) {
+    const Spell spell = confined(whole, spells);
     groups.push_back({{spell}, spell.start_ns, spell.end_ns, spell.resolution_ns});
     if (!is_error(spell.watch.symptom)) groups.back().direction = spell.watch.direction;
   }

@@ -123,6 +123,12 @@ class Page {
     return found == peers_.end() ? std::span<const std::size_t>() : found->second;
   }
 
+  /// Whether it only follows from a receiver's episode.
+  [[nodiscard]] bool follows(std::size_t index) const {
+    const Episode& episode = report_.episodes[index];
+    return episode.direction == Direction::tx && !peers(index).empty() && episode.cause != Cause::cc_ignored;
+  }
+
   [[nodiscard]] Nanos harm(std::size_t index) const {
     const Episode& episode = report_.episodes[index];
     Nanos sum = episode.length() + episode.time_lost_ns;
@@ -155,7 +161,8 @@ class Page {
     }
     std::vector<Finding> all;
     for (auto& [key, finding] : by_cause) all.push_back(std::move(finding));
-    std::ranges::stable_sort(all, std::greater{}, &Finding::harm);
+    std::ranges::stable_sort(all, std::greater{},
+                             [&](const Finding& finding) { return std::pair(!follows(finding.worst), finding.harm); });
     return all;
   }
 
@@ -181,9 +188,8 @@ class Page {
       text += paragraph("   Peers ",
                         (sender ? "Receiving at that moment: " : "Held back at that moment: ") + listed(names) + ".");
     }
-    const bool led_on = sender && !tied.empty() && worst.cause != Cause::cc_ignored && worst.cause != Cause::loss;
     return text +
-           paragraph("   Next  ", led_on ? "Start with " + label(report_.episodes[tied.front()]) + "." : worst.advice);
+           paragraph("   Next  ", follows(finding.worst) ? "Start with " + label(report_.episodes[tied.front()]) + "." : worst.advice);
   }
 
   [[nodiscard]] std::string timeline() const {

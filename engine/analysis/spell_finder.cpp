@@ -143,10 +143,11 @@ void SpellFinder::sharpen(Spell& spell, const Series& series) const {
   const Stretch whole = sum_of(stretches);
   const Stretch* first = &stretches.front();
   const Stretch* last = &stretches.back();
-  const double background =
-      std::max(spell.background, background_ns_ > 0 ? background_amount_ * 1e9 / background_ns_ : 0);
+  // What was passed over may be the first of its background, so that is never taken for nothing.
+  const double background = std::max(spell.background, (background_amount_ + thresholds_.grain) * 1e9 /
+                                                           (background_ns_ + static_cast<double>(spell.length())));
   const double own_rate = std::max(whole.mean(), std::min(whole.busy(), 30 * whole.mean()) / 30);
-  if (background > 0 && own_rate > 2 * background) {
+  if (own_rate > 2 * background) {
     // Of two Poisson rates, the higher is the likelier for counts above their logarithmic mean.
     const double dividing_rate = (own_rate - background) / std::log(own_rate / background);
     const double by_chance = thresholds_.least + 2 * background * to_seconds(spell.length());
