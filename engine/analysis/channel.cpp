@@ -15,6 +15,7 @@ constexpr int kSamplesToBelieve = 4;
 /// Smaller jumps make no episode, so they are not worth holding back.
 constexpr std::uint64_t kSmallestJump = 3;
 constexpr std::size_t kJumpsToLearn = 4;
+constexpr Nanos kSamplesWary = 16;
 /// CNPs and pause frames are paced by timers of tens of microseconds, which is no sign of staleness.
 constexpr Nanos kShortestEventRefresh = 200 * kMicrosecond;
 
@@ -46,6 +47,7 @@ std::optional<Nanos> Channel::held() const noexcept {
 
 void Channel::restart() noexcept {
   based_ = false;
+  wary_until_ = 0;
   virgin_ = true;
 }
 
@@ -64,6 +66,13 @@ bool Channel::impossible(const Interval& interval) const noexcept {
   const bool time = definition(signal_).unit == Unit::seconds;
   const Nanos length = time ? 4 * interval.length() + kMillisecond : interval.length();
   return interval.amount > most_per_ns_ * static_cast<double>(length);
+}
+
+/// Whether growth that is too much for one sample fits the time for which the counter stood still.
+bool Channel::catches_up(Nanos time, std::uint64_t reading) const noexcept {
+  const double amount = static_cast<double>(reading - reading_) * scale_;
+  return !fresh_ && changed_at_ < read_at_ && impossible({read_at_, time, amount * kBondAllowance}) &&
+         !impossible({std::max(changed_at_, time - kLongestRefresh), time, amount});
 }
 
 inline void Channel::stand_still_until(Nanos time) {
@@ -127,7 +136,8 @@ void Channel::weigh_jumps() {
 
     bool steady = count == 1 || (gap <= kLongestRefresh && (bytes_ || gap >= kShortestEventRefresh));
     for (std::size_t i = 1; i < count; ++i) steady &= alike(at(i) - at(i - 1), gap, period_);
-    const bool telling = count > 1 && (is_usual_refresh(gap) || impossible(out_[jumps[count - 1]]));
+    const Interval& latest = out_[jumps[count - 1]];
+    const bool telling = count > 1 && (is_usual_refresh(gap) || latest.trust == Trust::none || impossible(latest));
     if (steady && gap >= period_ + period_ / 2 && (count == kJumpsToLearn || telling)) return learn(gap);
     const Nanos patience = count == 1 ? kLongestRefresh : gap + gap / 4 + 2 * period_;
     if (steady && count < kJumpsToLearn && quiet <= patience) return;
@@ -154,8 +164,10 @@ inline void Channel::step(Nanos time, std::uint64_t reading, Trust trust) {
   const Nanos start = std::exchange(read_at_, time);
   if (growth == 0) return;
   reading_ = reading;
+  changed_at_ = time;
   const double amount = static_cast<double>(static_cast<std::int64_t>(growth)) * scale_;
-  if (amount < 0) [[unlikely]] {
+  if (amount < 0 || time < wary_until_) [[unlikely]] {
+    wary_until_ = 0;
     held_ = kNothing;
     changed_ = false;
     return push(start, time, 0, Trust::none);
@@ -171,6 +183,11 @@ inline void Channel::step(Nanos time, std::uint64_t reading, Trust trust) {
 }
 
 void Channel::irregular_step(Nanos time, std::uint64_t reading, Beat beat, Flags flags) {
+  if (flags == kUncertain && based_ && !broken_ && beat != Beat::rewound && catches_up(time, reading)) {
+    if (beat != Beat::skip) step(time, reading, Trust::none);
+    return;
+  }
+  if ((flags & kReset) != 0) wary_until_ = time + kSamplesWary * period_;
   broken_ |= (flags & (kSaturated | kReset | kUncertain)) != 0 || beat == Beat::rewound;
   gapped_ |= (flags & kMissing) != 0;
   if ((flags & kMissing) != 0 || beat == Beat::skip) return;
@@ -186,7 +203,7 @@ void Channel::irregular_step(Nanos time, std::uint64_t reading, Beat beat, Flags
     based_ = true;
     broken_ = gapped_ = changed_ = idle_ = false;
     reading_ = reading;
-    read_at_ = time;
+    read_at_ = changed_at_ = time;
     carried_ = 0;
     return;
   }

@@ -47,6 +47,8 @@ class Channel {
   [[nodiscard]] bool ends_in_growth() const noexcept;
   [[nodiscard]] bool impossible(const Interval& interval) const noexcept;
 
+  [[nodiscard]] bool catches_up(Nanos time, std::uint64_t reading) const noexcept;
+
   void step(Nanos time, std::uint64_t reading, Trust trust);
   void irregular_step(Nanos time, std::uint64_t reading, Beat beat, Flags flags);
   void push(Nanos start, Nanos end, double amount, Trust trust);
@@ -78,7 +80,9 @@ class Channel {
   bool virgin_ = true;    ///< No interval has been made.
   std::uint64_t reading_ = 0;
   Nanos read_at_ = 0;
-  Nanos cursor_ = 0;  ///< The end of the last interval. It stood still from here to `read_at_`.
+  Nanos changed_at_ = 0;
+  Nanos wary_until_ = 0;  ///< Just after a reset, which may have been a bad reading that the next one undoes.
+  Nanos cursor_ = 0;      ///< The end of the last interval. It stood still from here to `read_at_`.
   double carried_ = 0;
 
   std::vector<Interval> out_;

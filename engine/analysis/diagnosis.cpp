@@ -14,7 +14,6 @@ constexpr double kLeastCoverage = 0.3;
 constexpr double kCnpsForEachError = 3;
 constexpr Nanos kShortestWaitForRecovery = 100 * kMillisecond;
 constexpr Nanos kLongestWaitForRecovery = 10 * kSecond;
-constexpr double kIdle = 0.02;
 
 constexpr std::size_t index_of(Symptom symptom) { return static_cast<std::size_t>(symptom); }
 

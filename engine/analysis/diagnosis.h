@@ -7,13 +7,6 @@
 
 namespace rdmascope::analysis {
 
-/// What is known of a port when one of its episodes is judged.
-struct PortView {
-  const PortInfo& info;
-  const PerSignal<Series>& series;
-  double fastest_bps = 0;  ///< The most that it has been seen to carry, either way.
-};
-
 /// Why a cause was chosen, beyond what the episode itself says.
 struct Reasons {
   Symptom symptom = Symptom::dip;  ///< The one that decided.

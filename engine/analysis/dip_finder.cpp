@@ -9,7 +9,7 @@ constexpr Nanos kSteadySamples = 30;
 constexpr Nanos kLeastSamples = 3;
 constexpr double kSteadyBand = 0.25;
 constexpr double kSag = 0.6;
-constexpr double kIdle = 0.05;
+constexpr double kStopped = 0.05;
 /// With fewer full packets in a sample, their number alone makes the rate ragged.
 constexpr double kLeastBytesInSample = 4 * 4096;
 
@@ -31,7 +31,7 @@ void DipFinder::add_one(const Interval& interval, std::vector<Spell>& closed) {
   const bool low = interval.amount < kSag * expected;
   if (phase_ == Phase::sagging) {
     if (level) {
-      const bool idle = dip_.amount < kIdle * usual * static_cast<double>(dip_.length());
+      const bool idle = dip_.amount < kStopped * usual * static_cast<double>(dip_.length());
       if (idle) return start_over(interval);
       phase_ = dip_.samples >= kLeastSamples ? Phase::confirming : Phase::steady;
       back_ns_ = 0;

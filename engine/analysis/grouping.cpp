@@ -11,7 +11,8 @@ constexpr Nanos kLongestLookBack = 100 * kMillisecond;
 constexpr Nanos kSamplesLookedBack = 8;
 /// Two rates that differ by less than this share of the larger are alike.
 constexpr double kLikeness = 0.12;
-constexpr double kIdle = 0.02;
+/// A few events are a tooth only if chance would bring as many in the lull before them less than once in this many.
+constexpr double kToothContrast = 20;
 /// One symptom follows from another within a few round trips and queue fills.
 constexpr Nanos kReaction = 100 * kMicrosecond;
 
@@ -55,17 +56,46 @@ void absorb(Group& large, const Group& small) {
   if (!large.direction) large.direction = small.direction;
 }
 
-/// A rare error, such as a timeout, may come once in each of several disturbances and so run from the first to the last.
-/// Where a frequent one of its kind shows them apart, it gives no edges.
+enum class Lull : std::uint8_t { telling_nothing, recovered, disturbed };
+
+/// What the traffic did between a spell and `until`.
+Lull judge_lull(const Spell& spell, Nanos until, const PortView& port, Direction direction) {
+  const Series& bytes = port.series[bytes_of(direction)];
+  const Nanos resolution = port.info.signals[bytes_of(direction)].resolution_ns;
+  const Stretch before = traffic_before(bytes, spell.start_ns, spell.length(), resolution);
+  const Stretch during = bytes.between(spell.start_ns, spell.end_ns);
+  const Stretch lull = bytes.between(spell.end_ns, until);
+  if (!lull.known() || resolution > (until - spell.end_ns) / 2) return Lull::telling_nothing;
+  if (lull.mean() < kIdle * during.mean()) return Lull::recovered;
+
+  const bool depressed = during.mean() < before.busy() && !alike(during.mean(), before.busy());
+  const bool raised = during.mean() > before.mean() && !alike(during.mean(), before.mean());
+  if (!before.known() || (!depressed && !raised)) return Lull::telling_nothing;
+  const bool as_fast = alike(lull.busy(), before.busy());
+  const bool no_fuller = lull.mean() < before.mean() || alike(lull.mean(), before.mean());
+  if (as_fast && (no_fuller || !raised)) return Lull::recovered;
+  // A rate limiter climbs back, and never stops a flow as the application does.
+  const bool stopped = lull.low < kIdle * before.busy() && during.low > lull.low;
+  const bool still_depressed =
+      depressed && !stopped && before.busy() - lull.busy() > (before.busy() - during.mean()) / 3;
+  const bool still_raised = raised && during.mean() - lull.mean() < (during.mean() - before.mean()) / 3;
+  return still_depressed || still_raised ? Lull::disturbed : Lull::telling_nothing;
+}
+
+/// A rare error, such as a timeout, may come once in each of several disturbances and so run from the first to the
+/// last. Where a frequent one of its kind shows them apart, it gives no edges.
 Spell confined(Spell spell, std::span<const Spell> all) {
   if (!is_error(spell.watch.symptom)) return spell;
   const Spell* denser = nullptr;
+  bool apart = false;
   for (const Spell& other : all) {
     const bool overlaps = other.start_ns < spell.end_ns && spell.start_ns < other.end_ns;
     if (!overlaps || much_coarser(spell.resolution_ns, other.resolution_ns)) continue;
-    if (other.samples > 2 * spell.samples && other.length() < spell.length() / 2) denser = &other;
+    if (other.samples <= 2 * spell.samples) continue;
+    apart |= other.length() < spell.length() / 2 || (denser != nullptr && denser->watch.signal == other.watch.signal);
+    if (denser == nullptr || other.samples > denser->samples) denser = &other;
   }
-  if (denser != nullptr) {
+  if (apart) {
     spell.start_ns = std::max(spell.start_ns, denser->start_ns);
     spell.end_ns = std::min(spell.end_ns, denser->end_ns);
   }
@@ -83,27 +113,32 @@ Stretch traffic_before(const Series& bytes, Nanos start_ns, Nanos length, Nanos 
   return bytes.between(start_ns - resolution_ns - reach, start_ns - resolution_ns);
 }
 
-bool same_sawtooth(const Spell& earlier, const Spell& later, const Series& bytes, Nanos bytes_resolution) {
+bool same_sawtooth(const Spell& earlier, const Spell& later, const PortView& port) {
   const Nanos lull = later.start_ns - earlier.end_ns;
   if (lull > kLongestLull || earlier.watch.symptom == Symptom::dip) return false;
-  if (!later.significant && later.amount < 20 * later.background * to_seconds(lull)) return false;
-  const bool brief = lull <= std::max(kSawtoothLull, earlier.length() / 4);
-  const Stretch between = bytes.between(earlier.end_ns, later.start_ns);
-  const Stretch before = traffic_before(bytes, earlier.start_ns, earlier.length(), bytes_resolution);
-  if (!between.known() || bytes_resolution > lull / 2) return brief;
+  if (!later.significant && later.amount < kToothContrast * later.background * to_seconds(lull)) return false;
+  const Direction own = earlier.watch.direction;
+  Lull traffic = judge_lull(earlier, later.start_ns, port, own);
+  if (traffic == Lull::telling_nothing && is_error(earlier.watch.symptom)) {
+    traffic = judge_lull(earlier, later.start_ns, port, own == Direction::rx ? Direction::tx : Direction::rx);
+  }
+  if (traffic == Lull::recovered) return false;
+  return traffic == Lull::disturbed || lull <= std::max(kSawtoothLull, earlier.length() / 4);
+}
 
-  const Stretch during = bytes.between(earlier.start_ns, earlier.end_ns);
-  if (between.mean() < kIdle * during.mean()) return false;
-  if (!before.known()) return brief;
-  const bool depressed = during.mean() < before.busy() && !alike(during.mean(), before.busy());
-  const bool raised = during.mean() > before.mean() && !alike(during.mean(), before.mean());
-  if (!depressed && !raised) return brief;
-  const bool as_fast = alike(between.busy(), before.busy());
-  const bool no_fuller = between.mean() < before.mean() || alike(between.mean(), before.mean());
-  if (as_fast && (no_fuller || !raised)) return false;
-  if (brief) return true;
-  if (depressed && between.busy() < before.busy() && !as_fast) return true;
-  return raised && between.mean() > during.mean() - (during.mean() - before.mean()) / 3;
+bool comes_with_traffic(const Spell& spell, const PortView& port) {
+  if (is_error(spell.watch.symptom) || spell.watch.symptom == Symptom::dip) return false;
+  const Series& bytes = port.series[bytes_of(spell.watch.direction)];
+  const Stretch during = bytes.between(spell.start_ns, spell.end_ns);
+  const Thresholds thresholds = thresholds_for(spell.watch.signal, port.info.rate_bps);
+  const double line = static_cast<double>(port.info.rate_bps) / 8;
+  const bool unhindered = spell.watch.symptom != Symptom::ignored && line > 0 && during.busy() >= kNearLineRate * line;
+  const double rate = spell.amount / to_seconds(spell.length());
+  if (rate >= (unhindered ? thresholds.ceiling : thresholds.faint())) return false;
+  // Had the port carried enough without it to show that it is not usual?
+  const double carried = bytes.total() - bytes.between(spell.start_ns, port.info.last_ns).amount;
+  return during.amount > 0 &&
+         (carried / during.amount * spell.amount < 3 * thresholds.least || rate < 10 * spell.background);
 }
 
 std::vector<Group> group_spells(std::span<const Spell> spells) {

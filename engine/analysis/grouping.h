@@ -9,6 +9,13 @@
 /// Which spells are one disturbance.
 namespace rdmascope::analysis {
 
+/// What is known of a port when its spells are judged.
+struct PortView {
+  const PortInfo& info;
+  const PerSignal<Series>& series;
+  double fastest_bps = 0;  ///< The most that it has been seen to carry, either way.
+};
+
 /// The spells of one episode.
 struct Group {
   std::vector<Spell> spells;
@@ -37,8 +44,11 @@ struct Group {
 /// How far back traffic_before() may look.
 [[nodiscard]] Nanos longest_look_back(Nanos resolution_ns);
 
-/// Whether two spells of one signal are teeth of one sawtooth. `bytes` is the traffic in their direction.
-[[nodiscard]] bool same_sawtooth(const Spell& earlier, const Spell& later, const Series& bytes, Nanos bytes_resolution);
+/// Whether two spells of one signal are teeth of one sawtooth.
+[[nodiscard]] bool same_sawtooth(const Spell& earlier, const Spell& later, const PortView& port);
+
+/// Whether a weak spell is only the background of the traffic, which an idle port had no chance to show.
+[[nodiscard]] bool comes_with_traffic(const Spell& spell, const PortView& port);
 
 /// By start.
 [[nodiscard]] std::vector<Group> group_spells(std::span<const Spell> spells);

@@ -61,22 +61,21 @@ std::vector<Channel> channels_of(const Schema& schema, const SignalSet& wanted, 
   return channels;
 }
 
-/// Counts the frames in which a signal is flagged, and says whether there are any.
-bool count_flags(const Stream& stream, const FrameBlock& block, Faults& faults) {
-  bool any = false;
+/// Counts the frames in which a signal is flagged.
+void count_flags(const Stream& stream, const FrameBlock& block, Faults& faults) {
   for (std::size_t frame = 0; frame < block.frames; ++frame) {
     if (block.headers[frame].flags == 0) continue;
     Flags flags = 0;
     for (const Channel& channel : stream.channels) {
-      for (const std::uint32_t counter : channel.sum().counters) flags |= block.flags_of(frame)[counter];
+      // The jumps of a stale counter look implausible, and are not.
+      const Flags excused = channel.learnt_refresh() != 0 ? kUncertain : 0;
+      for (const std::uint32_t counter : channel.sum().counters) flags |= block.flags_of(frame)[counter] & ~excused;
     }
     faults.resets += (flags & kReset) != 0 ? 1 : 0;
     faults.missing += (flags & kMissing) != 0 ? 1 : 0;
     faults.saturated += (flags & kSaturated) != 0 ? 1 : 0;
     faults.uncertain += (flags & kUncertain) != 0 ? 1 : 0;
-    any |= flags != 0;
   }
-  return any;
 }
 
 /// What is left of `intervals` after `time`. Where files overlap, the rest has been passed on already.
@@ -182,7 +181,7 @@ struct Meter::State {
   void read(Stream& stream, const FrameBlock& block) {
     const std::span headers(block.headers, block.frames);
     const std::span<const Beat> beats = stream.cadence.judge(headers, stream.port->faults);
-    const bool flagged = count_flags(stream, block, stream.port->faults);
+    const bool flagged = std::ranges::any_of(headers, [](const FrameHeader& frame) { return frame.flags != 0; });
     count_frames(stream, headers);
     // Byte counters come first, and tell soonest whether the stream is stale.
     Nanos refresh = 0;
@@ -191,6 +190,7 @@ struct Meter::State {
       pass_on(stream, channel, false);
       if (refresh == 0 && definition(channel.signal()).unit == Unit::bytes) refresh = channel.learnt_refresh();
     }
+    if (flagged) count_flags(stream, block, stream.port->faults);
     stream.next_seq = headers.back().seq + 1;
     sink.block_done(*stream.port);
   }

@@ -188,8 +188,9 @@ class Page {
       text += paragraph("   Peers ",
                         (sender ? "Receiving at that moment: " : "Held back at that moment: ") + listed(names) + ".");
     }
-    return text +
-           paragraph("   Next  ", follows(finding.worst) ? "Start with " + label(report_.episodes[tied.front()]) + "." : worst.advice);
+    return text + paragraph("   Next  ", follows(finding.worst)
+                                             ? "Start with " + label(report_.episodes[tied.front()]) + "."
+                                             : worst.advice);
   }
 
   [[nodiscard]] std::string timeline() const {

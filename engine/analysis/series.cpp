@@ -26,10 +26,9 @@ Stretch sum_of(std::span<const Stretch> stretches) {
 }
 
 void Series::append(std::span<const Interval> intervals) {
-  if (intervals.empty() || (!stretches_.empty() && intervals.front().start_ns < stretches_.back().end_ns)) {
-    // After the clock was set back, time that is here already is not taken again.
-    while (!intervals.empty() && intervals.front().start_ns < stretches_.back().end_ns)
-      intervals = intervals.subspan(1);
+  // After the clock was set back, time that is here already is not taken again.
+  while (!intervals.empty() && !stretches_.empty() && intervals.front().start_ns < stretches_.back().end_ns) {
+    intervals = intervals.subspan(1);
   }
   if (!intervals.empty() && !stretches_.empty()) {
     const Interval& first = intervals.front();
@@ -51,7 +50,9 @@ void Series::append(std::span<const Interval> intervals) {
 }
 
 void Series::forget_before(Nanos time) {
-  stretches_.erase(stretches_.begin(), std::ranges::upper_bound(stretches_, time, {}, &Stretch::end_ns));
+  const auto kept = std::ranges::upper_bound(stretches_, time, {}, &Stretch::end_ns);
+  forgotten_ += sum_of({stretches_.begin(), kept}).amount;
+  stretches_.erase(stretches_.begin(), kept);
 }
 
 bool Series::crowded(std::size_t stretches) const noexcept {

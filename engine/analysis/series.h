@@ -29,6 +29,9 @@ struct Stretch {
   [[nodiscard]] double busy() const noexcept { return amount > 0 ? weighted / amount : 0; }
 };
 
+/// The whole of `stretches` as one.
+[[nodiscard]] Stretch sum_of(std::span<const Stretch> stretches);
+
 /// One signal's past in bounded memory: single intervals near the moments that matter, and wider stretches the
 /// further from them. Amounts and extremes survive.
 class Series {
@@ -52,17 +55,17 @@ class Series {
   /// The stretches that lie at least partly between two times.
   [[nodiscard]] std::span<const Stretch> touching(Nanos from, Nanos to) const;
   [[nodiscard]] std::span<const Stretch> all() const noexcept { return stretches_; }
+  /// Of all that was appended, forgotten or not.
+  [[nodiscard]] double total() const { return forgotten_ + sum_of(stretches_).amount; }
   void shrink() { stretches_.shrink_to_fit(); }
 
  private:
   void merge(const Detail& detail);
 
   std::vector<Stretch> stretches_;
+  double forgotten_ = 0;
   std::size_t thinned_to_ = 0;
   int sharpness_ = 8;  ///< A stretch is at most its distance from a moment over 2 to this power wide.
 };
-
-/// The whole of `stretches` as one.
-[[nodiscard]] Stretch sum_of(std::span<const Stretch> stretches);
 
 }  // namespace rdmascope::analysis

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <utility>
 
 namespace rdmascope::analysis {
 namespace {
@@ -38,8 +39,9 @@ const Stretch* first_of_substance(Stretches stretches, Depth depth_of, double di
 }  // namespace
 
 double SpellFinder::trigger_per_ns() const noexcept {
-  // With one event added, a background that has hardly been watched counts as high.
-  const double background = (background_amount_ + thresholds_.grain) / std::max(background_ns_, 1.0);
+  // With its uncertainty added, a background that has hardly been watched counts as high.
+  const double doubt = thresholds_.grain + std::sqrt(background_amount_ * thresholds_.grain);
+  const double background = (background_amount_ + doubt) / std::max(background_ns_, 1.0);
   const double floor = thresholds_.floor / 1e9 * std::min(1.0, kLongestDilution / static_cast<double>(resolution_));
   return std::clamp(kContrast * background, floor, thresholds_.ceiling / 1e9);
 }
@@ -58,6 +60,14 @@ inline bool SpellFinder::over_by(Nanos time) const noexcept {
   return significant() || static_cast<double>(lull) * spell_trigger_ > std::min(spell_.amount, thresholds_.least);
 }
 
+/// Whether it only brings the background that was strangely absent before it: the counter froze.
+bool SpellFinder::overdue(const Interval& interval) const noexcept {
+  const double watched_ns = background_ns_ - still_ns_;
+  if (still_ns_ == 0 || watched_ns <= 0) return false;
+  const double expected = background_amount_ / watched_ns * (still_ns_ + static_cast<double>(interval.length()));
+  return expected > thresholds_.least / 2 && interval.amount < 2 * expected && interval.amount > expected / 2;
+}
+
 void SpellFinder::add_background(double amount, Nanos length) {
   background_amount_ += amount;
   background_ns_ += static_cast<double>(length);
@@ -70,6 +80,7 @@ void SpellFinder::add_background(double amount, Nanos length) {
 
 void SpellFinder::dismiss(const Spell& spell) {
   add_background(spell.amount, spell.length());
+  if (spell.significant) return;
   dismissed_amount_ += spell.amount;
   ++dismissed_spells_;
 }
@@ -79,16 +90,24 @@ void SpellFinder::close(std::vector<Spell>& closed) {
   spell_.significant = significant();
   spell_.open = false;
   add_background(tail_amount_, seen_ - spell_.end_ns);
+  if (tail_amount_ == 0) still_ns_ = static_cast<double>(seen_ - spell_.end_ns);
   if (!spell_.significant && spell_.start_ns > teeth_until_) return dismiss(spell_);
   teeth_until_ = spell_.end_ns + (spell_.significant ? kLongestLull : kSawtoothLull);
   closed.push_back(spell_);
 }
 
 void SpellFinder::add_quiet(const Interval& interval) {
-  const double trigger = interval.amount == 0 ? 0 : trigger_per_ns();
+  if (interval.amount == 0) {
+    still_ns_ += static_cast<double>(interval.length());
+    return add_background(0, interval.length());
+  }
+  const double trigger = trigger_per_ns();
+  const bool froze = overdue(interval);
+  still_ns_ = 0;
   // What piled up in a gap starts a spell only at a rate that background never has.
   const bool gap = interval.trust == Trust::mean && interval.length() > 4 * resolution_;
-  if (interval.amount <= (gap ? thresholds_.ceiling / 1e9 : trigger) * static_cast<double>(interval.length())) {
+  if (froze ||
+      interval.amount <= (gap ? thresholds_.ceiling / 1e9 : trigger) * static_cast<double>(interval.length())) {
     return add_background(interval.amount, interval.length());
   }
   spell_ = {.watch = watch_,
@@ -123,6 +142,8 @@ void SpellFinder::add(std::span<const Interval> intervals, const SignalSource& s
     if (interval.trust != Trust::none) [[likely]] {
       add_one(interval, closed);
     } else if (interval.amount > 0 && source.stale) {
+      // The stillness before a stale counter's first jump was no sign of a low background.
+      background_ns_ -= std::min({background_ns_, std::exchange(still_ns_, 0), static_cast<double>(resolution_)});
       add_one({interval.end_ns - resolution_, interval.end_ns, interval.amount, Trust::mean}, closed);
     } else if (spell_.open && over_by(interval.end_ns)) {
       close(closed);
@@ -137,6 +158,17 @@ std::optional<Spell> SpellFinder::open() const {
   return spell;
 }
 
+/// The rate of a faint run-up to something far stronger: background that set in too late to be learnt. Else 0.
+double SpellFinder::faint_lead(std::span<const Stretch> stretches, double amount) const {
+  const Nanos start = stretches.front().start_ns;
+  const Stretch* core = first_of_substance(
+      stretches, [&](const Stretch& stretch) { return stretch.start_ns - start; }, thresholds_.ceiling, amount / 4);
+  if (core == nullptr) return 0;
+  const Stretch lead = sum_of({stretches.data(), core});
+  const bool faint = lead.amount >= thresholds_.least / 2 && lead.mean() < thresholds_.faint();
+  return faint && amount > 4 * lead.amount ? lead.mean() : 0;
+}
+
 void SpellFinder::sharpen(Spell& spell, const Series& series) const {
   const std::span<const Stretch> stretches = series.touching(spell.start_ns, spell.end_ns);
   if (stretches.size() < 2) return;
@@ -144,8 +176,9 @@ void SpellFinder::sharpen(Spell& spell, const Series& series) const {
   const Stretch* first = &stretches.front();
   const Stretch* last = &stretches.back();
   // What was passed over may be the first of its background, so that is never taken for nothing.
-  const double background = std::max(spell.background, (background_amount_ + thresholds_.grain) * 1e9 /
-                                                           (background_ns_ + static_cast<double>(spell.length())));
+  const double watched =
+      (background_amount_ + thresholds_.grain) * 1e9 / (background_ns_ + static_cast<double>(spell.length()));
+  const double background = std::max({spell.background, watched, faint_lead(stretches, whole.amount)});
   const double own_rate = std::max(whole.mean(), std::min(whole.busy(), 30 * whole.mean()) / 30);
   if (own_rate > 2 * background) {
     // Of two Poisson rates, the higher is the likelier for counts above their logarithmic mean.

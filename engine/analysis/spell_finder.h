@@ -34,6 +34,8 @@ class SpellFinder {
   [[nodiscard]] double trigger_per_ns() const noexcept;
   [[nodiscard]] bool significant() const noexcept;
   [[nodiscard]] bool over_by(Nanos time) const noexcept;
+  [[nodiscard]] bool overdue(const Interval& interval) const noexcept;
+  [[nodiscard]] double faint_lead(std::span<const Stretch> stretches, double amount) const;
   void add_background(double amount, Nanos length);
   void add_quiet(const Interval& interval);
   void add_one(const Interval& interval, std::vector<Spell>& closed);
@@ -44,6 +46,7 @@ class SpellFinder {
 
   double background_amount_ = 0;
   double background_ns_ = 0;
+  double still_ns_ = 0;  ///< Since it last grew.
   double dismissed_amount_ = 0;
   double dismissed_spells_ = 0;
   Nanos teeth_until_ = std::numeric_limits<Nanos>::min();

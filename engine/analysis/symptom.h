@@ -17,6 +17,9 @@ struct Thresholds {
   double ceiling;  ///< Above this rate it is never taken for background.
   double least;    ///< The smallest amount that makes an episode.
   double grain;    ///< One event.
+
+  /// Below this rate it is background if it was there as long as the traffic.
+  [[nodiscard]] double faint() const noexcept { return ceiling / 3; }
 };
 
 struct Watch {
@@ -65,6 +68,8 @@ inline constexpr Nanos kLongestLull = 20 * kMillisecond;
 inline constexpr double kNearLineRate = 0.75;
 /// From this share of a rate on, traffic counts as being at that rate.
 inline constexpr double kFullRate = 0.9;
+/// Below this share of a rate, the application has stopped sending.
+inline constexpr double kIdle = 0.02;
 
 /// A stretch of time in which one signal stood out.
 struct Spell {

@@ -70,24 +70,24 @@ std::vector<Spell> Tracker::open_spells() const {
 
 /// False if the spell is too small to stand alone and goes on from no other.
 bool Tracker::chain(const Spell& spell, std::vector<Spell>& spells) const {
-  const Signal bytes = bytes_of(spell.watch.direction);
   const auto earlier = std::find_if(spells.rbegin(), spells.rend(),
                                     [&](const Spell& other) { return other.watch.signal == spell.watch.signal; });
-  if (earlier != spells.rend() && same_sawtooth(*earlier, spell, series_[bytes], port_.signals[bytes].resolution_ns)) {
+  if (earlier != spells.rend() && same_sawtooth(*earlier, spell, view())) {
     earlier->end_ns = spell.end_ns;
     earlier->amount += spell.amount;
     earlier->samples += spell.samples;
     return true;
   }
-  if (spell.significant) spells.push_back(spell);
-  return spell.significant;
+  const bool stands_alone = spell.significant && !comes_with_traffic(spell, view());
+  if (stands_alone) spells.push_back(spell);
+  return stands_alone;
 }
 
 void Tracker::chain_closed(bool all) {
   std::erase_if(closed_, [&](const Spell& spell) {
     const Signal bytes = bytes_of(spell.watch.direction);
     const SignalSource& source = port_.signals[bytes];
-    if (!all && awaited(bytes) && source.resolution_ns < kLongestLull && source.until_ns < spell.start_ns) return false;
+    if (!all && awaited(bytes) && source.resolution_ns < kLongestLull && source.until_ns < spell.end_ns) return false;
     if (!chain(spell, chained_)) finders_[spell.watch.signal]->dismiss(spell);
     return true;
   });

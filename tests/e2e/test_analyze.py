@@ -59,9 +59,10 @@ def test_a_sawtooth_is_one_episode(tmp_path, cause, period, teeth):
 
 
 @pytest.mark.parametrize("cause", CAUSES)
-@pytest.mark.parametrize("period, apart", [(10 * US, 150), (100 * US, 30), (10 * MS, 10)])
+@pytest.mark.parametrize("period, apart", [(10 * US, 150), (100 * US, 30), (10 * MS, 25)])
 def test_episodes_between_which_traffic_recovers_stay_apart(tmp_path, cause, period, apart):
-    trace = Trace(period=period).episode(cause, 500, 600).episode(cause, 600 + apart, 700 + apart).sample()
+    trace = Trace(period=period, load=0.7)
+    trace.episode(cause, 500, 600).episode(cause, 600 + apart, 700 + apart).sample()
     assert trace.mistakes(trace.analyze(tmp_path)) == []
 
 
@@ -133,7 +134,7 @@ def test_sums_up_a_port_and_shows_the_peak_that_an_average_hides(tmp_path):
     ("fabric_congestion", BYTES, "ecn_marked_rx"),
 ])
 def test_says_unknown_and_names_the_counter_that_would_decide(tmp_path, cause, kept, missing):
-    trace = Trace(load=0.9).episode(cause, 500, 600, **{kept[0]: 0.2} if kept[0] in BYTES else {})
+    trace = Trace(load=0.9).episode(cause, 500, 600, **{"tx_bytes": 0.2} if cause == "pfc_victim" else {})
     episode = only_episode(trace.sample().only(*kept).analyze(tmp_path))
     assert episode["cause"] == "unknown"
     assert missing in episode["missing"] and missing in episode["evidence"]

@@ -67,6 +67,10 @@ class Trace:
             self.rates[role] += rate
         return self
 
+    def trickle_with_traffic(self, **per_second):
+        """At these rates when the link is full."""
+        return self.trickle(**{role: rate * self.rates["rx_bytes"] for role, rate in per_second.items()})
+
     def symptoms(self, cause):
         """Rates at which a sample holds a few events at least, so that the edges can be seen at all."""
         pick = self.random.uniform
@@ -186,10 +190,13 @@ def varied(seed, episodes=4):
     trace = Trace(seed, int(pick.choice([25, 50, 100, 200, 400, 800])), period, 3000, pick.uniform(0.45, 0.9))
     if pick.random() < 0.5:
         trace.bursty(levels=(pick.uniform(0.5, 0.9), 0.97), idle=pick.choice([0, 0.05]))
+    if pick.random() < 0.3:
+        trace.paint(0, pick.uniform(20, 200), rx_bytes=0, tx_bytes=0)
     if pick.random() < 0.6:
-        cnps = pick.uniform(5, 300)
-        trace.trickle(ecn_marked_rx=cnps * pick.uniform(1, 4), cnp_sent=cnps, cnp_handled=cnps,
-                      pause_rx=pick.uniform(0, 5), out_of_sequence=pick.uniform(0, 0.5), xmit_wait=pick.uniform(0, 1e4))
+        cnps = 10**pick.uniform(0.5, 3.2)
+        trickle = trace.trickle if pick.random() < 0.5 else trace.trickle_with_traffic
+        trickle(ecn_marked_rx=cnps * pick.uniform(1, 4), cnp_sent=cnps, cnp_handled=cnps,
+                pause_rx=pick.uniform(0, 5), out_of_sequence=pick.uniform(0, 0.5), xmit_wait=pick.uniform(0, 1e4))
     for slot in range(episodes):
         start = 300 + 650 * slot + pick.uniform(0, 100)
         teeth = (pick.uniform(5, 20), pick.uniform(5, min(60, MS * 2 / period))) if period <= 250 * US else None

@@ -61,7 +61,8 @@ struct Score {
     }
     spurious += static_cast<int>(reported.size());
     for (const Episode& extra : reported) {
-      note(extra.host, extra.start_ns, "spurious " + std::string(to_string(extra.cause)) + ". " + extra.evidence.front());
+      note(extra.host, extra.start_ns,
+           "spurious " + std::string(to_string(extra.cause)) + ". " + extra.evidence.front());
     }
   }
 
