@@ -21,6 +21,7 @@ struct Trend {
   bool present = false;
   Recent recent;
   History history;
+  History congestion;  ///< For bytes: has an amount wherever there was an episode in their direction.
 };
 
 /// A flag that a port's frames carried lately.
@@ -42,7 +43,6 @@ struct PortRow {
   std::map<std::string_view, Notice> notices;  ///< By the flag's name, or "lost".
 
   analysis::PerSignal<Trend> trends;
-  History congestion;               ///< Has an amount wherever there was an episode.
   std::deque<EpisodePtr> episodes;  ///< The last few that are over, the newest first.
   std::vector<EpisodePtr> open_episodes;
 

@@ -25,18 +25,21 @@ Chart::Chart(const Board& board, const PortRow& port, std::initializer_list<Sign
     const std::int64_t last = first + zoom - 1;
     for (const Signal signal : signals) {
       const Sum sum = port.trends[signal].history.sum(first, last);
-      bar.mean = std::max(bar.mean, sum.mean());
+      // A burst of events in a column that is only partly known must not dwarf the rest.
+      const bool whole = traffic_ || !sum.mean();
+      bar.mean = std::max(bar.mean, whole ? sum.mean() : sum.amount / to_seconds(zoom * board.bucket_ns));
+      bar.congested |= port.trends[signal].congestion.sum(first, last).amount > 0;
       bar.peak = std::max(bar.peak, sum.peak().value_or(0));
     }
-    bar.congested = port.congestion.sum(first, last).amount > 0;
     highest_mean_ = std::max(highest_mean_, bar.mean.value_or(0));
     first += zoom;
   }
 }
 
 void Chart::draw(Canvas& canvas, int x, int y, int height) const {
-  const wchar_t* blocks = canvas.pick(L"▁▂▃▄▅▆▇█", L"..::==##");
-  const double full = std::max(line_rate_, highest_mean_);
+  const wchar_t* blocks = canvas.pick(L"▁▂▃▄▅▆▇█", L"..::=###");
+  // Events stop short of the row above.
+  const double full = traffic_ ? std::max(line_rate_, highest_mean_) : highest_mean_ * kLevels / (kLevels - 2);
   const int bottom = y + height - 1;
   const auto level = [&](double rate) {
     return static_cast<int>(std::clamp<double>(std::round(rate / full * height * kLevels), 1, height * kLevels));
@@ -47,7 +50,7 @@ void Chart::draw(Canvas& canvas, int x, int y, int height) const {
     } else if (bar.mean) {
       if (traffic_) canvas.set(x, bottom - (level(bar.peak) - 1) / kLevels, canvas.pick(L'·', L'\''), Style::faint);
       for (int row = bottom, left = level(*bar.mean); left > 0; --row, left -= kLevels) {
-        canvas.set(x, row, blocks[std::min(left, kLevels) - 1], traffic_ && bar.congested ? Style::alarm : style_);
+        canvas.set(x, row, blocks[std::min(left, kLevels) - 1], bar.congested ? Style::alarm : style_);
       }
     }
     ++x;

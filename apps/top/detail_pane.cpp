@@ -63,12 +63,18 @@ int draw_detail(Canvas& canvas, Rows rows, const Board& board, const View& view,
   }
   const int spare = rows.end() - y - static_cast<int>(charts.size());
   const int tall = std::clamp(1 + spare / std::max(traffic, 1), 1, kTallestChart);
+  std::string unseen;
   for (const auto& [signal, chart] : charts) {
     const int height = definition(signal).unit == Unit::bytes ? tall : 1;
-    if (y + height > rows.end()) break;
+    if (spare < 0 && y + 1 >= rows.end()) {
+      unseen += fmt::format("{} {} {}", unseen.empty() ? "also" : ",", to_string(signal),
+                            rate_text(signal, port.trends[signal].recent.value().mean()));
+      continue;
+    }
     draw_signal(canvas, {y, height}, port, signal, chart);
     y += height;
   }
+  if (!unseen.empty() && y < rows.end()) canvas.write(1, y++, unseen, Style::faint);
   return y - rows.top;
 }
 

@@ -45,7 +45,8 @@ void describe_writers(PortRow& port, std::vector<const ring::Feed::Stream*>& str
 }
 
 void mark_congestion(PortRow& port, const analysis::Episode& episode, Nanos bucket_ns) {
-  port.congestion.add({episode.start_ns, std::max(episode.end_ns, episode.start_ns + 1), 1}, bucket_ns);
+  port.trends[bytes_of(episode.direction)].congestion.add(
+      {episode.start_ns, std::max(episode.end_ns, episode.start_ns + 1), 1}, bucket_ns);
 }
 
 }  // namespace
@@ -111,7 +112,6 @@ void Monitor::clock_stepped(const analysis::PortInfo& port) {
   const auto row = board_.ports.find(port.name);
   if (row == board_.ports.end()) return;
   for (Trend& trend : row->second.trends.items) trend = {.present = trend.present};
-  row->second.congestion = {};
   row->second.notices.clear();
 }
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kFigureWidth = 4;
 constexpr int kStateWidth = 7;
-constexpr int kCauseWidth = 24;
+constexpr int kCauseWidth = 23;
 constexpr int kShortestSparkline = 8;
 constexpr int kLongestName = 24;
 
@@ -37,7 +37,7 @@ struct Layout {
     x = state + kStateWidth + 1;
 
     int left = canvas.width() - x;
-    if (left >= 4 * kShortestSparkline + kCauseWidth) {
+    if (left > 3 * kShortestSparkline + 1 + kCauseWidth) {
       cause = canvas.width() - kCauseWidth;
       left -= kCauseWidth + 1;
     }
