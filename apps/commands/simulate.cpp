@@ -21,10 +21,10 @@ Nanos parse_jitter(std::string_view text, Nanos period) {
   const auto [rest, error] = std::from_chars(text.begin(), text.end(), percent, std::chars_format::fixed);
   const std::string_view unit(rest, text.end());
   if (error == std::errc() && !unit.empty() && unit != "%") return parse_duration(text);
-  if (error != std::errc() || unit.empty() || !(percent >= 0 && percent < 100)) {
-    throw UsageError("give a time such as 5us, or a share of the period from 0% to 99%");
+  if (error == std::errc() && unit == "%" && percent >= 0 && percent < 100) {
+    return static_cast<Nanos>(percent / 100 * static_cast<double>(period));
   }
-  return static_cast<Nanos>(percent / 100 * static_cast<double>(period));
+  throw UsageError("give a time such as 5us, or a share of the period from 0% to 99%");
 }
 
 sim::Settings settings_from(const cli::Arguments& arguments) {

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "apps/top/monitor.h"
 #include "apps/top/screen.h"
@@ -101,7 +102,8 @@ TEST(Top, HistorySpreadsALongIntervalEvenlyAndForgetsWhatIsTooOld) {
 }
 
 TEST(Top, EveryFigureFitsItsColumnAndNothingAboveZeroLooksLikeZero) {
-  for (double value = 1e-6; value < 1e15; value *= 1.003) {
+  for (int step = -6000; step < 15000; ++step) {
+    const double value = std::pow(10, step / 1000.0);
     ASSERT_LE(short_count(value).size(), 4) << value;
     ASSERT_NE(short_count(value).find_first_of("123456789"), std::string::npos) << value;
   }
