@@ -15,61 +15,52 @@ constexpr std::uint64_t kRate = 400'000'000'000;
 constexpr Nanos kPeriod = 10 * kMicrosecond;
 constexpr int kFrames = 2000;
 
-/// Eight kinds in uneven numbers, so that most runs start in the middle of a vector.
+struct Kind {
+  std::size_t count;
+  std::uint8_t bits;
+  Behaviour behaviour = Behaviour::wraps;
+
+  [[nodiscard]] std::uint64_t mask() const { return ~std::uint64_t{0} >> (64 - bits); }
+};
+
+/// In uneven numbers, so that most runs start in the middle of a vector.
+constexpr Kind kKinds[] = {{61, 24},
+                           {99, 32},
+                           {70, 40},
+                           {133, 48},
+                           {30, 56},
+                           {55, 64},
+                           {37, 32, Behaviour::saturates},
+                           {27, 32, Behaviour::clears_on_read}};
+
 std::vector<Counter> mixed_counters() {
-  const struct {
-    std::size_t count;
-    std::uint8_t bits;
-    Behaviour behaviour = Behaviour::wraps;
-  } kinds[] = {{61, 24},
-               {99, 32},
-               {70, 40},
-               {133, 48},
-               {30, 56},
-               {55, 64},
-               {37, 32, Behaviour::saturates},
-               {27, 32, Behaviour::clears_on_read}};
   std::vector<Counter> counters;
-  for (const auto& [count, bits, behaviour] : kinds) {
+  for (const auto& [count, bits, behaviour] : kKinds) {
     counters.insert(counters.end(), count, {.unit = Unit::packets, .bits = bits, .behaviour = behaviour});
   }
   return counters;
 }
 
 /// Registers that each count at a rate of their own, up to line rate. They start near the top, so all but the widest
-/// wrap or saturate during a run, and the 24-bit ones keep doing so.
+/// wrap or saturate during a run, and the 24-bit ones keep doing so. They take no room in the cache, like a NIC's.
 class Registers {
  public:
-  explicit Registers(const std::vector<Counter>& counters) : counters_(counters.begin(), counters.end()) {
-    std::mt19937_64 random(1);
-    for (const Counter& counter : counters) {
-      steps_.push_back(random() % 5900);
-      values_.push_back(counter.bits == 64 ? random() % 1000 : counter.mask() - random() % (1 << 24));
-    }
-  }
-
   void read(std::uint64_t* raw) {
-    for (std::size_t i = 0; i < kCounters; ++i) {
-      const std::uint64_t mask = counters_[i].mask();
-      const std::uint64_t sum = values_[i] + steps_[i];
-      const Behaviour behaviour = counters_[i].behaviour;
-      values_[i] = behaviour == Behaviour::wraps       ? sum & mask
-                   : behaviour == Behaviour::saturates ? std::min(sum, mask)
-                                                       : steps_[i];
+    ++frame_;
+    std::uint64_t lane = 0;
+    for (const Kind& kind : kKinds) {
+      for (std::size_t i = 0; i < kind.count; ++i, ++lane) {
+        const std::uint64_t step = lane * 2654435761 % 5900;
+        const std::uint64_t count = (kind.bits == 64 ? 0 : kind.mask() - lane * 32749) + frame_ * step;
+        raw[lane] = kind.behaviour == Behaviour::wraps       ? count & kind.mask()
+                    : kind.behaviour == Behaviour::saturates ? std::min(count, kind.mask())
+                                                             : step;
+      }
     }
-    std::copy(values_.begin(), values_.end(), raw);
   }
 
  private:
-  struct Kind {
-    Kind(const Counter& counter) : top(counter.mask()), behaviour(counter.behaviour) {}
-    [[nodiscard]] std::uint64_t mask() const { return top; }
-    std::uint64_t top;
-    Behaviour behaviour;
-  };
-  std::vector<Kind> counters_;
-  std::vector<std::uint64_t> steps_;
-  std::vector<std::uint64_t> values_;
+  std::uint64_t frame_ = 0;
 };
 
 /// The same work a counter at a time, from a table, as one would write it without vectors.
@@ -78,14 +69,14 @@ class ScalarExtender {
   explicit ScalarExtender(const std::vector<Counter>& counters) {
     for (const Counter& counter : counters) {
       const auto limit = static_cast<std::uint64_t>(4 * max_per_second(counter, kRate) * to_seconds(kPeriod));
-      kinds_.push_back({counter.mask(), limit, counter.behaviour});
+      rows_.push_back({counter.mask(), limit, counter.behaviour});
     }
   }
 
   [[gnu::noinline, gnu::optimize("no-tree-vectorize")]] void extend() {
-    const Kind* const kinds = kinds_.data();
+    const Row* const rows = rows_.data();
     for (std::size_t i = 0; i < kCounters; ++i) {
-      const auto [mask, limit, behaviour] = kinds[i];
+      const auto [mask, limit, behaviour] = rows[i];
       const std::uint64_t reading = raw[i];
       const std::uint64_t increase = behaviour == Behaviour::clears_on_read ? reading : (reading - previous[i]) & mask;
       totals[i] += increase;
@@ -101,12 +92,12 @@ class ScalarExtender {
   Flags flags[kCounters]{};
 
  private:
-  struct Kind {
+  struct Row {
     std::uint64_t mask;
     std::uint64_t limit;
     Behaviour behaviour;
   };
-  std::vector<Kind> kinds_;
+  std::vector<Row> rows_;
 };
 
 // Each contender is timed alone on a frame that was just written, as a driver leaves it.
@@ -116,9 +107,9 @@ void extend(benchmark::State& state) {
   ScalarExtender scalar(counters);
   simd::LaneArray<std::uint64_t> from(kCounters);
   simd::LaneArray<std::uint64_t> to(kCounters);
-  Registers for_ours(counters);
-  Registers for_scalar(counters);
-  Registers for_memcpy(counters);
+  Registers for_ours;
+  Registers for_scalar;
+  Registers for_memcpy;
   Nanos now = 0;
   const auto ours = [&] {
     return time_alone(

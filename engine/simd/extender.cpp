@@ -1,7 +1,9 @@
 #include "engine/simd/extender.h"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
+#include <numeric>
 #include <tuple>
 
 #include "engine/model/roles.h"
@@ -35,6 +37,10 @@ Run run_from(std::uint32_t begin, const Counter& counter, std::uint64_t rate_bps
           .wrap_ns = overflows && wrap_ns < static_cast<double>(kNever) ? static_cast<Nanos>(wrap_ns) : kNever};
 }
 
+bool sticks(const Run& run) {
+  return run.behaviour == Behaviour::saturates || run.behaviour == Behaviour::clears_on_read;
+}
+
 bool could_hide_a_wrap(const Run& run, Nanos elapsed) {
   return run.behaviour == Behaviour::wraps && elapsed + run.slack_ns >= run.wrap_ns;
 }
@@ -47,10 +53,13 @@ void order_for_speed(std::vector<Counter>& counters) {
 
 Extender::Extender(std::span<const Counter> counters, std::uint64_t rate_bps)
     : count_(counters.size()),
-      shortest_wrap_(kNever),
-      safe_gap_(kNever),
-      readings_(2 * padded_lanes(count_)),
       totals_(count_),
+      safe_gap_(kNever),
+      shortest_wrap_(kNever),
+      readings_(2 * padded_lanes(count_)),
+      excess_(count_),
+      tops_(count_),
+      kept_(count_),
       flags_(count_),
       errors_(count_),
       rare_(count_),
@@ -68,29 +77,40 @@ Extender::Extender(std::span<const Counter> counters, std::uint64_t rate_bps)
   }
   raw_ = readings_.data();
   previous_ = raw_ + padded_lanes(count_);
-  batch_ = {.runs = runs_,
-            .totals = totals_.data(),
-            .flags = flags_.data(),
-            .recent_totals = older_.totals.data(),
-            .rare = rare_.data()};
+  const auto wraps = [](const Counter& counter) { return counter.behaviour == Behaviour::wraps; };
+  calm_ = {.count = count_,
+           .plain = static_cast<std::size_t>(std::ranges::find_if_not(counters, wraps) - counters.begin()),
+           .excess = excess_.data(),
+           .tops = tops_.data(),
+           .kept = kept_.data()};
+  expect_calm(0);
 }
 
-Flags Extender::extend(Nanos start, Nanos end) noexcept {
-  // From the start of the last read to the end of this one: either may have been held up half-way.
+/// An increase is ordinary if it is plausible even when two reads come at half their usual `interval`.
+void Extender::expect_calm(Nanos interval) noexcept {
+  calm_from_ = interval / 2;
+  for (const Run& run : runs_) {
+    const std::uint64_t ordinary = std::bit_floor(std::min(run.limit(calm_from_), run.mask / 2) + 1) - 1;
+    for (std::size_t i = run.begin; i < run.end; ++i) {
+      excess_[i] = run.behaviour == Behaviour::gauge ? 0 : ~ordinary;
+      tops_[i] = sticks(run) ? run.mask : ~std::uint64_t{0};
+      kept_[i] = run.behaviour == Behaviour::clears_on_read ? 0 : ~std::uint64_t{0};
+    }
+  }
+}
+
+void Extender::extend_eventful(Nanos start, Nanos end) noexcept {
   const Nanos elapsed = has_snapshot_ ? end - previous_start_ : 0;
-  batch_.raw = raw_;
-  batch_.previous = previous_;
-  batch_.elapsed_ns = elapsed;
-  batch_.recent_ns = previous_start_ - older_.at;
-  if (advance(batch_) || needs_review_ || elapsed >= safe_gap_) [[unlikely]] {
-    review(start, end);
-  }
-  std::swap(raw_, previous_);
-  previous_start_ = start;
-  if (--frames_to_snapshot_ == 0) [[unlikely]] {
-    remember_totals(start);
-  }
-  return any_flags_;
+  const bool changed = advance({.runs = runs_,
+                                .raw = raw_,
+                                .previous = previous_,
+                                .totals = totals_.data(),
+                                .flags = flags_.data(),
+                                .recent_totals = older_.totals.data(),
+                                .recent_ns = previous_start_ - older_.at,
+                                .elapsed_ns = elapsed,
+                                .rare = rare_.data()});
+  if (changed || needs_review_ || elapsed >= safe_gap_) review(start, end);
 }
 
 Flags Extender::extend_partial(Nanos start, Nanos end) noexcept {
@@ -122,7 +142,7 @@ void Extender::review(Nanos start, Nanos end) noexcept {
   any_flags_ = 0;
   needs_review_ = false;
   for (const Run& run : runs_) {
-    const bool long_gap = could_hide_a_wrap(run, batch_.elapsed_ns);
+    const bool long_gap = could_hide_a_wrap(run, end - previous_start_);
     for (std::size_t i = run.begin; i < run.end; ++i) {
       if (long_gap || rare_[i] != 0 || errors_[i] != 0 || lanes_[i].unsettled) {
         rare_[i] = 0;
@@ -173,8 +193,7 @@ Flags Extender::settle(std::size_t i, const Run& run, Nanos start, Nanos end) no
   }
   lane = {.read_at = start, .known_since = lane.known_since, .ever_read = true};
   lane.unsettled = run.behaviour != Behaviour::gauge && (totals_[i] | reading) >= kHuge;
-  const bool sticks = run.behaviour == Behaviour::saturates || run.behaviour == Behaviour::clears_on_read;
-  return sticks && reading == run.mask ? flags | kSaturated : flags;
+  return sticks(run) && reading == run.mask ? flags | kSaturated : flags;
 }
 
 Flags Extender::count(std::size_t i, const Run& run, Nanos elapsed) noexcept {
@@ -221,16 +240,16 @@ bool Extender::surprising(std::size_t i, const Run& run, std::uint64_t increase,
 void Extender::remember_totals(Nanos start) noexcept {
   frames_to_snapshot_ = kFramesBetweenSnapshots;
   std::swap(older_, newer_);
-  std::uint64_t any_bits = 0;
-  for (std::size_t i = 0; i < count_; ++i) any_bits |= newer_.totals[i] = totals_[i];
+  std::copy_n(totals_.data(), count_, newer_.totals.data());
   newer_.at = start;
   if (!has_snapshot_) {
     std::copy_n(totals_.data(), count_, older_.totals.data());
     older_.at = start;
     has_snapshot_ = true;
   }
-  batch_.recent_totals = older_.totals.data();
-  if (any_bits < kHuge) return;
+  const Nanos interval = (newer_.at - older_.at) / kFramesBetweenSnapshots;
+  if (calm_from_ > interval * 2 / 3 || calm_from_ < interval / 3) expect_calm(interval);
+  if (std::reduce(totals_.data(), totals_.data() + count_, std::uint64_t{0}, std::bit_or{}) < kHuge) return;
   for (std::size_t i = 0; i < count_; ++i) {
     if (totals_[i] >= kHuge) unsettle(i);
   }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "engine/model/counter.h"
@@ -16,7 +17,8 @@ void order_for_speed(std::vector<Counter>& counters);
 
 /// Turns one stream's raw readings into 64-bit totals that never fall, by the rules of doc/counters.md.
 ///
-/// The kernels do nearly all of it. The rules themselves are in settle(), which sees only the rare lanes.
+/// A calm frame takes one flat vector loop. One with a wrap or a newly saturated counter takes a vector loop that knows
+/// each run's width. The rules themselves are in settle(), which sees only the lanes that are rare even there.
 /// Nothing allocates after construction. Times are on any one clock that never runs backwards.
 class Extender {
  public:
@@ -39,7 +41,20 @@ class Extender {
   [[nodiscard]] std::span<std::uint8_t> errors() noexcept { return {errors_.data(), count_}; }
 
   // Each takes a read that began at `start` and ended at `end`, and returns the union of the frame's flags.
-  Flags extend(Nanos start, Nanos end) noexcept;
+  Flags extend(Nanos start, Nanos end) noexcept {
+    // From the start of the last read to the end of this one: either may have been held up half-way.
+    const Nanos elapsed = end - previous_start_;
+    const bool may_be_calm = !needs_review_ && elapsed >= calm_from_ && elapsed < safe_gap_;
+    if (!may_be_calm || !add_calmly_(calm_, raw_, previous_, totals_.data())) [[unlikely]] {
+      extend_eventful(start, end);
+    }
+    std::swap(raw_, previous_);
+    previous_start_ = start;
+    if (--frames_to_snapshot_ == 0) [[unlikely]] {
+      remember_totals(start);
+    }
+    return any_flags_;
+  }
   Flags extend_partial(Nanos start, Nanos end) noexcept;
   /// A read that failed as a whole.
   Flags extend_failed(Nanos start, Nanos end) noexcept;
@@ -69,6 +84,8 @@ class Extender {
     std::uint8_t dips = 0;
   };
 
+  void extend_eventful(Nanos start, Nanos end) noexcept;
+  void expect_calm(Nanos interval) noexcept;
   void review(Nanos start, Nanos end) noexcept;
   void unsettle(std::size_t i) noexcept;
   Flags settle(std::size_t i, const Run& run, Nanos start, Nanos end) noexcept;
@@ -78,20 +95,26 @@ class Extender {
   [[nodiscard]] bool surprising(std::size_t i, const Run& run, std::uint64_t increase, Nanos elapsed) const noexcept;
   void remember_totals(Nanos start) noexcept;
 
+  // What a calm frame touches comes first.
   std::size_t count_;
-  std::vector<Run> runs_;
-  Batch batch_;
+  LaneArray<std::uint64_t> totals_;
   std::uint64_t* raw_;
   std::uint64_t* previous_;
   Nanos previous_start_ = 0;
-  Nanos shortest_wrap_;
+  Nanos calm_from_ = 0;  ///< `calm_` holds for reads that are at least this far apart.
   Nanos safe_gap_;
   unsigned frames_to_snapshot_ = 1;
   bool needs_review_ = true;  ///< Some lane is unsettled or has a flag that lasts one frame.
   Flags any_flags_ = 0;
+  AddCalmly add_calmly_ = choose_add_calmly();
+  CalmLanes calm_;
 
+  std::vector<Run> runs_;
+  Nanos shortest_wrap_;
   LaneArray<std::uint64_t> readings_;  ///< `raw_` and `previous_`, which swap.
-  LaneArray<std::uint64_t> totals_;
+  LaneArray<std::uint64_t> excess_;
+  LaneArray<std::uint64_t> tops_;
+  LaneArray<std::uint64_t> kept_;
   LaneArray<Flags> flags_;
   LaneArray<std::uint8_t> errors_;
   LaneArray<std::uint8_t> rare_;

@@ -15,6 +15,45 @@ namespace hn = hwy::HWY_NAMESPACE;
 using D = hn::ScalableTag<std::uint64_t>;
 using V = hn::Vec<D>;
 
+template <bool kAdd>
+HWY_INLINE V apply_increase(V increase, std::uint64_t* totals) {
+  const V total = hn::Load(D(), totals);
+  hn::Store(kAdd ? hn::Add(total, increase) : hn::Sub(total, increase), D(), totals);
+  return increase;
+}
+
+/// Adds the increases, or takes them back. Returns the bits of them that are not ordinary.
+template <bool kAdd>
+HWY_INLINE V calm_pass(const CalmLanes lanes, const std::uint64_t* HWY_RESTRICT raw,
+                       const std::uint64_t* HWY_RESTRICT previous, std::uint64_t* HWY_RESTRICT totals) {
+  const std::size_t width = hn::Lanes(D());
+  const std::size_t plain_end = lanes.plain == lanes.count ? lanes.count : lanes.plain - lanes.plain % width;
+  V odd = hn::Zero(D());
+  std::size_t i = 0;
+#pragma GCC unroll 4
+  for (; i < plain_end; i += width) {
+    const V increase = apply_increase<kAdd>(hn::Sub(hn::Load(D(), raw + i), hn::Load(D(), previous + i)), totals + i);
+    odd = hn::Or(odd, hn::And(increase, hn::Load(D(), lanes.excess + i)));
+  }
+  for (; i < lanes.count; i += width) {
+    const V reading = hn::Load(D(), raw + i);
+    const V before = hn::And(hn::Load(D(), previous + i), hn::Load(D(), lanes.kept + i));
+    const V increase = apply_increase<kAdd>(hn::Sub(reading, before), totals + i);
+    const V at_top = hn::VecFromMask(D(), hn::Eq(reading, hn::Load(D(), lanes.tops + i)));
+    odd = hn::Or(odd, hn::And(increase, hn::Or(hn::Load(D(), lanes.excess + i), at_top)));
+  }
+  return odd;
+}
+
+bool add_calmly(const CalmLanes& lanes, const std::uint64_t* raw, const std::uint64_t* previous,
+                std::uint64_t* totals) noexcept {
+  if (HWY_LIKELY(hn::AllTrue(D(), hn::Eq(calm_pass<true>(lanes, raw, previous, totals), hn::Zero(D()))))) return true;
+  calm_pass<false>(lanes, raw, previous, totals);
+  return false;
+}
+
+AddCalmly own_add_calmly() { return add_calmly; }
+
 /// All ones in those lanes of the vector at `i` that belong to `run`.
 HWY_INLINE V lanes_of(const Run& run, std::size_t i) {
   const std::size_t before = run.begin > i ? run.begin - i : 0;
@@ -28,7 +67,7 @@ struct Arrays {
   std::uint64_t* HWY_RESTRICT totals;
 };
 
-/// One vector of the fast loop. It decides nothing: it ORs the increases into `added`, which is then at least the
+/// One vector of a run. It decides nothing: it ORs the increases into `added`, which is then at least the
 /// largest of them, and into `events` the borrows of wraps or the readings that have just reached their maximum.
 template <Behaviour kBehaviour>
 HWY_INLINE void add_vector(Arrays arrays, std::size_t i, V inside, V mask, V& added, V& events) {
@@ -72,7 +111,6 @@ HWY_INLINE bool add_run(Arrays arrays, const Run& run, Nanos elapsed) {
     add_vector<kBehaviour>(arrays, i, lanes_of(run, i), mask, added, events);
     i += width;
   }
-#pragma GCC unroll 4
   for (; i < whole_end; i += width) add_vector<kBehaviour>(arrays, i, hn::Set(D(), ~0ULL), mask, added, events);
   if (i < run.end) add_vector<kBehaviour>(arrays, i, lanes_of(run, i), mask, added, events);
 
@@ -176,8 +214,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rdmascope::simd {
 
+HWY_EXPORT(own_add_calmly);
 HWY_EXPORT(advance_runs);
 HWY_EXPORT(saturate_fields);
+
+AddCalmly choose_add_calmly() noexcept { return HWY_DYNAMIC_DISPATCH(own_add_calmly)(); }
 
 bool advance(const Batch& batch) noexcept { return HWY_DYNAMIC_DISPATCH(advance_runs)(batch); }
 

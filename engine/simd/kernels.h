@@ -11,7 +11,7 @@
 /// 64 bytes and padded with padded_lanes(), as LaneArray is.
 namespace rdmascope::simd {
 
-/// Neighbouring counters of one kind. Their constants stay in registers, so a lane costs three loads and a store.
+/// Neighbouring counters of one kind.
 struct Run {
   std::uint32_t begin = 0;
   std::uint32_t end = 0;
@@ -46,8 +46,24 @@ struct Batch {
   std::uint8_t* rare = nullptr;  ///< Set to 1 for each lane that needs a closer look.
 };
 
+/// What the calm loop knows of each lane, so that it need know nothing of runs.
+struct CalmLanes {
+  std::size_t count = 0;
+  std::size_t plain = 0;                  ///< The lanes below this one all wrap, and need only `excess`.
+  const std::uint64_t* excess = nullptr;  ///< The bits that no ordinary increase has set.
+  const std::uint64_t* tops = nullptr;    ///< The reading at which it sticks.
+  const std::uint64_t* kept = nullptr;    ///< 0 if it clears on read, else all ones.
+};
+
+/// The loop of nearly every frame: adds the increases to the totals, and returns true if every one was small and none
+/// reached a maximum. Otherwise it leaves the totals as they were, and the frame is one for advance().
+using AddCalmly = bool (*)(const CalmLanes& lanes, const std::uint64_t* raw, const std::uint64_t* previous,
+                           std::uint64_t* totals) noexcept;
+/// The version for this CPU, so that a frame pays for no dispatch.
+[[nodiscard]] AddCalmly choose_add_calmly() noexcept;
+
 /// Adds to each total what its reading shows, taking every decrease for a wrap, and flags the readings that have
-/// reached their maximum. False if it marked no lane rare and changed no flag, as in nearly every frame.
+/// reached their maximum. False if it marked no lane rare and changed no flag.
 [[nodiscard]] bool advance(const Batch& batch) noexcept;
 
 /// fields[i] = min(totals[i] >> shifts[i], maxima[i]).
