@@ -5,6 +5,7 @@
 #include <atomic>
 #include <csignal>
 #include <optional>
+#include <utility>
 
 #include "apps/cli/session.h"
 #include "apps/cli/status_line.h"
@@ -106,6 +107,7 @@ class Recording {
       if (flight_) tend_flight();
       const Nanos now = monotonic_now();
       archive_.tick(now);
+      if (!session.polls_for_itself()) watch_engine(session.feed(), now);
       if (status.due(now)) status.show(format_duration(now - start) + ": " + progress());
     }
     if (flight_) flight_->finish();
@@ -118,6 +120,13 @@ class Recording {
     archive_.note(event);
     log::info(fmt::format("event {} at time_ns {}: {}{}", archive_.totals().events, event.time_ns, event.trigger,
                           event.stream.empty() ? "" : " (" + event.stream + ")"));
+  }
+
+  void watch_engine(const ring::Feed& feed, Nanos now) {
+    if (now < next_look_at_engine_) return;
+    next_look_at_engine_ = now + kSecond;
+    const bool running = feed.engine_running();
+    if (std::exchange(engine_ran_, running) && !running) log::warn("the engine has ended; waiting for the next one");
   }
 
   void take_signal() {
@@ -167,6 +176,8 @@ class Recording {
   record::Archive archive_;
   std::optional<record::FlightRecorder> flight_;
   bool warned_of_history_ = false;
+  bool engine_ran_ = false;
+  Nanos next_look_at_engine_ = 0;
 };
 
 int run(const cli::Arguments& arguments) {

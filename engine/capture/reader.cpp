@@ -219,12 +219,18 @@ class Reader final : public Player {
 
   void report_unclosed(std::uint64_t left_over) {
     contents_.complete = false;
+    Nanos earliest = contents_.last_ns;
+    for (const auto& [key, stream] : streams_)
+      earliest = std::min(earliest, stream.last ? stream.last->time_ns : earliest);
+    const std::string end = "time_ns " + std::to_string(contents_.last_ns) + " (" +
+                            format_duration(contents_.last_ns - contents_.first_ns) + " in)";
+    std::string extent = "It stops at " + end;
+    if (earliest < contents_.last_ns)
+      extent += ", some streams up to " + format_duration(contents_.last_ns - earliest) + " sooner";
     warn(
         "the capture was not closed: it is still being written, its recorder was killed or ran out of disk, or this "
         "copy is truncated. " +
-        (contents_.frames == 0 ? "It has no finished block"
-                               : "Whatever followed time_ns " + std::to_string(contents_.last_ns) + " (" +
-                                     format_duration(contents_.last_ns - contents_.first_ns) + " in) is gone") +
+        (contents_.frames == 0 ? "It has no finished block" : extent + ", and whatever followed is gone") +
         (left_over == 0 ? "" : "; its last " + count_of(left_over, "byte") + " are not a whole record"));
   }
 

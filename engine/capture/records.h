@@ -55,7 +55,7 @@ template <class Plain>
 [[nodiscard]] Plain take(std::string_view& bytes) {
   if (bytes.size() < sizeof(Plain)) throw Malformed("it is too short");
   Plain value;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  std::memcpy(&value, &bytes.front(), sizeof value);
   bytes.remove_prefix(sizeof value);
   return value;
 }

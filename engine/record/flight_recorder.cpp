@@ -21,7 +21,8 @@ FlightRecorder::FlightRecorder(FrameSink& out, Options options) : out_(out), opt
 void FlightRecorder::begin_stream(StreamId id, const Schema& schema) {
   Live stream{std::make_shared<Track>(Track{schema}), capture::BlockEncoder(schema)};
   for (const Trigger& trigger : options_.triggers) {
-    if (auto watch = Watch::on(trigger, schema)) stream.watches.emplace_back(&trigger, std::move(*watch));
+    if (const auto subject = subject_of(trigger, schema))
+      stream.watches.emplace_back(&trigger, Watch(trigger, schema, *subject));
   }
   streams_.emplace(id, std::move(stream));
 }

@@ -13,7 +13,7 @@
 #include "engine/capture/block_codec.h"
 #include "engine/capture/contents.h"
 #include "engine/model/frame_sink.h"
-#include "engine/record/trigger.h"
+#include "engine/record/watch.h"
 
 namespace rdmascope::record {
 

@@ -8,6 +8,7 @@ record_dep = declare_dependency(
       'flight_recorder.cpp',
       'spool.cpp',
       'trigger.cpp',
+      'watch.cpp',
     ),
     dependencies: capture_dep,
   ),

@@ -28,7 +28,9 @@ bool split_cells(std::string& line, char separator, std::vector<std::string_view
     if (at != end && *at == '"') {
       for (++at;; *out++ = *at++) {
         if (at == end) return false;
-        if (*at == '"' && (++at == end || *at != '"')) break;
+        if (*at != '"') continue;
+        ++at;
+        if (at == end || *at != '"') break;  // Two quotes stand for one.
       }
     }
     while (at != end && !separates(*at)) *out++ = *at++;

@@ -20,12 +20,14 @@ const Counter kWords{.name = "port_rcv_data", .role = "rx_bytes", .unit = Unit::
 /// The first of 1000 frames at which `text` fires, given what `counter` grows by in each.
 std::optional<std::uint64_t> firing(std::string_view text, const std::function<std::uint64_t(std::uint64_t)>& growth,
                                     const Counter& counter = kCnps, const std::function<void(Frame&)>& edit = {}) {
-  auto watch = record::Watch::on(parse_trigger(text), port_schema("a", {counter}));
+  const record::Trigger trigger = parse_trigger(text);
+  const Schema schema = port_schema("a", {counter});
+  record::Watch watch(trigger, schema, record::subject_of(trigger, schema).value());
   std::uint64_t total = 1'000'000;
   for (std::uint64_t i = 0; i < 1000; ++i) {
     Frame frame = frame_at(i, kPeriod, {total += growth(i)});
     if (edit) edit(frame);
-    if (watch.value().fires(frame.block(), 0)) return i;
+    if (watch.fires(frame.block(), 0)) return i;
   }
   return std::nullopt;
 }

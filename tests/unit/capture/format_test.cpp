@@ -90,7 +90,7 @@ TEST(Capture, GivesBackEveryFrameOfStreamsThatComeAndGo) {
 }
 
 TEST(Capture, TakesUnderAByteAValueWhenHalfItsCountersAreBusy) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the same on every run.
   Draft draft;
   draft.writer.begin_stream(0, port_schema("a", std::vector<Counter>(42, {.name = "c"})));
   std::vector<std::uint64_t> values(42, std::uint64_t{1} << 50);
@@ -184,7 +184,7 @@ TEST(Capture, NonsenseUnderGoodChecksumsIsSkippedOrPlayedWithinTheRules) {
   constexpr std::size_t kPrefix = 16;
   std::string columns;
   capture::decompress(payload.substr(kPrefix), 1000, columns);
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the same on every run.
   int refused = 0;
   for (int round = 0; round < 1000; ++round) {
     std::string plain = payload.substr(0, kPrefix) + columns;
