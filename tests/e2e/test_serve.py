@@ -1,6 +1,7 @@
 """`serve`: what its page says, beside node_exporter's, and how it treats its clients."""
 import gzip
 import http.client
+import itertools
 import re
 import signal
 import socket
@@ -96,6 +97,24 @@ def test_a_reset_shows_as_it_does_in_node_exporter_and_is_counted(tmp_path, tree
         page = server.scrape(lambda page: page("rdmascope_hardware_resets_total", counter="port_rcv_data") == 1)
         assert (page(RECEIVED), page("rdmascope_rx_bytes_total")) == (20, 20)
         assert sum(value for _, value in page.all("rdmascope_stream_flagged_frames_total", flag="reset")) == 1
+
+
+def test_a_peak_outlasts_its_scrapes_and_then_leaves_the_window(tmp_path, tree):
+    device, words = tree.add_mlx5(), itertools.count(1)
+
+    def peak(page):
+        return page("rdmascope_peak_bytes_per_second", direction="rx")
+
+    def traffic_until_it_shows(page):
+        if not peak(page):
+            device.set("port_rcv_data", next(words) ** 3)
+        return peak(page)
+
+    with serving(tmp_path, tree) as patient, serving(tmp_path, tree, "--peak-window", "1s") as forgetful:
+        first = peak(patient.scrape(traffic_until_it_shows))
+        forgetful.scrape(traffic_until_it_shows)
+        forgetful.scrape(lambda page: peak(page) == 0)
+        assert peak(patient.scrape()) >= first
 
 
 def test_a_link_that_goes_down_changes_its_state(tmp_path, tree):
@@ -201,5 +220,7 @@ def test_the_manual_lists_every_metric():
     sources = "".join(path.read_text() for path in (ROOT / "apps/serve").glob("*_metrics.cpp"))
     manual = (ROOT / "doc/prometheus.md").read_text()
     names = re.findall(r'"node_infiniband_(\w+)"', sources) + re.findall(r'"(rdmascope_\w+)"', sources)
-    assert len(names) > 80
+    roles = re.findall(r'{"(\w+)", Unit::(\w+),', (ROOT / "engine/model/families/common.h").read_text())
+    names += [role + "_seconds" * (unit == "seconds") for role, unit in roles if unit not in ("percent", "flows")]
+    assert len(names) > 130
     assert [name for name in names if f"`{name}`" not in manual] == []
