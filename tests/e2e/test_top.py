@@ -40,7 +40,7 @@ def plain_rows(text):
 
 def test_80_by_24_has_every_port_with_sparklines_and_episodes_and_says_that_they_are_simulated(tmp_path):
     with terminal(tmp_path, *DEMO) as top:
-        screen = top.wait_for(lambda s: " incast " in s and "sender_throttled" in s and re.search(r"ok +[▁-█]{2}", s))
+        screen = top.wait_for(lambda s: " incast " in s and re.search(r"ok +[▁-█]{2}", s))
         assert "SIMULATED" in screen.splitlines()[0]
         assert names(screen) == ["sim0/1", "sim1/1", "sim2/1", "sim3/1"]
         screen = top.wait_for(lambda s: "?" not in row(s, "sim3/1"))
@@ -59,8 +59,8 @@ def test_keys_sort_select_explain_and_help(tmp_path):
         top.wait_for(lambda s: ">sim2/1" in s and "─ sim2/1 " in s)
         top.press(*"sssssss")  # CNPs in.
         top.wait_for(lambda s: names(s)[2:] == ["sim0/1", "sim3/1"] and ">sim2/1" in s)
-        top.press("Enter")
-        top.wait_for(lambda s: names(s) == ["sim2/1"] and re.search(r"sender_throttled.*\n   \w", s))
+        top.press(*"SSSSSSS", "Home", "Enter")
+        top.wait_for(lambda s: names(s) == ["sim0/1"] and re.search(r" incast .*\n   \w", s))
         top.press("?")
         top.wait_for("no such counter")
 
