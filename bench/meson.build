@@ -15,6 +15,7 @@ benchmarks += {'engine': [files('engine.cpp'), [poll_dep, pmd_dep, bar_tree_dep]
 benchmarks += {'pacing': [files('pacing.cpp'), [poll_internals_dep, bar_tree_dep, librdmascope_dep]]}
 benchmarks += {'devx': [files('devx.cpp'), [declare_dependency(link_with: fake_mlx5), devx_dep, poll_internals_dep]]}
 benchmarks += {'capture': [files('capture.cpp'), [record_dep, poll_dep, pmd_dep]]}
+benchmarks += {'analysis': [files('analysis.cpp'), [capture_dep, sim_dep]]}
 
 # This one needs a kernel with Soft-RoCE, so bench_netlink is a script that runs it in the lab's guest.
 executable('netlink_in_guest', 'netlink.cpp', dependencies: [netlink_dep, poll_internals_dep, rounds_dep])

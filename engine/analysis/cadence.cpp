@@ -9,11 +9,13 @@ namespace {
 
 constexpr std::size_t kFramesToMeasure = 64;
 constexpr Nanos kStallPeriods = 4;
+/// A prime, so that it does not keep meeting the same phase of a sampler's rhythm.
+constexpr std::size_t kFramesBetweenUpdates = 13;
 constexpr int kMostDraggedInARow = 3;
 
 /// Moves `median` one small step towards `sample`.
 void track(Nanos& median, Nanos sample) {
-  const Nanos step = median / 32 + 1;
+  const Nanos step = median / 16 + 1;
   median += std::clamp(sample - median, -step, step);
 }
 
@@ -48,8 +50,11 @@ inline Beat Cadence::judge_one(const FrameHeader& frame, Faults& faults) {
   }
   seen_ = frame.time_ns;
   if (period_ <= 0) period_ = step;
-  if (frame.lost == 0) track(period_, step);
-  track(read_ns_, frame.read_ns);
+  if (--until_update_ == 0) {
+    until_update_ = kFramesBetweenUpdates;
+    if (frame.lost == 0) track(period_, step);
+    track(read_ns_, frame.read_ns);
+  }
   faults.lost += frame.lost;
 
   const Nanos since = frame.time_ns - used_;
@@ -68,16 +73,41 @@ inline Beat Cadence::judge_one(const FrameHeader& frame, Faults& faults) {
   return since / kStallPeriods >= period_ ? Beat::stalled : Beat::shaky;
 }
 
+/// Passes the frames at the start that judge_one() would find regular and learn nothing from, and counts them.
+inline std::size_t Cadence::skip_regular(std::span<const FrameHeader> frames) {
+  if (seen_ != used_ || doubt_next_ || rewound_ || dragged_ != 0) return 0;
+  const Nanos shortest = period_ / 2 + 1;
+  const Nanos longest = period_ + period_ / 4 * 3;
+  const Nanos longest_read = read_ns_ + std::max(read_ns_, period_ / 10);
+  const std::size_t most = std::min(frames.size(), until_update_ - 1);
+  Nanos last = seen_;
+  std::size_t count = 0;
+  for (; count < most; ++count) {
+    const FrameHeader& frame = frames[count];
+    const Nanos step = frame.time_ns - last;
+    if (step < shortest || step > longest || frame.read_ns > longest_read || frame.lost != 0) break;
+    last = frame.time_ns;
+  }
+  seen_ = used_ = last;
+  until_update_ -= count;
+  return count;
+}
+
 std::span<const Beat> Cadence::judge(std::span<const FrameHeader> frames, Faults& faults) {
   if (!measured_) measure(frames);
-  beats_.resize(frames.size());
+  beats_.assign(frames.size(), Beat::regular);
   std::size_t i = 0;
   if (!std::exchange(started_, true)) {
     seen_ = used_ = frames[0].time_ns;
     doubt_next_ = rewound_ = false;
-    beats_[i++] = Beat::regular;
+    ++i;
   }
-  for (; i < frames.size(); ++i) beats_[i] = judge_one(frames[i], faults);
+  while (i < frames.size()) {
+    i += skip_regular(frames.subspan(i));
+    if (i == frames.size()) break;
+    beats_[i] = judge_one(frames[i], faults);
+    ++i;
+  }
   return beats_;
 }
 

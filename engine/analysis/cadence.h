@@ -39,6 +39,7 @@ class Cadence {
 
  private:
   void measure(std::span<const FrameHeader> frames);
+  std::size_t skip_regular(std::span<const FrameHeader> frames);
   Beat judge_one(const FrameHeader& frame, Faults& faults);
 
   Nanos declared_;
@@ -46,6 +47,7 @@ class Cadence {
   Nanos read_ns_ = 0;  ///< Likewise.
   Nanos seen_ = 0;
   Nanos used_ = 0;  ///< The time of the last frame that was not skipped.
+  std::size_t until_update_ = 1;
   int dragged_ = 0;
   bool measured_ = false;
   bool started_ = false;

@@ -57,6 +57,10 @@ inline std::uint64_t Channel::total(const std::uint64_t* values) const noexcept 
   return sum;
 }
 
+inline Flags Channel::flags_of(const FrameBlock& block, std::size_t frame) const noexcept {
+  return block.headers[frame].flags == 0 ? 0 : role_value(sum_, block.values_of(frame), block.flags_of(frame)).flags;
+}
+
 bool Channel::ends_in_growth() const noexcept {
   return !out_.empty() && out_.back().end_ns == read_at_ && out_.back().amount > 0 && out_.back().trust != Trust::none;
 }
@@ -159,7 +163,7 @@ void Channel::watch_jump(std::uint64_t growth) {
   }
 }
 
-inline void Channel::step(Nanos time, std::uint64_t reading, Trust trust) {
+void Channel::step(Nanos time, std::uint64_t reading, Trust trust) {
   const std::uint64_t growth = reading - reading_;
   const Nanos start = std::exchange(read_at_, time);
   if (growth == 0) return;
@@ -172,9 +176,7 @@ inline void Channel::step(Nanos time, std::uint64_t reading, Trust trust) {
     changed_ = false;
     return push(start, time, 0, Trust::none);
   }
-  if (fresh_) [[likely]] {
-    return push(start, time, amount, trust);
-  }
+  if (fresh_) return push(start, time, amount, trust);
   // A change that comes too soon for the refresh that was learnt disproves it.
   if (changed_ && !idle_ && time - cursor_ < learnt_ / 5 * 3) learnt_ = sibling_refresh_ = 0;
   if (refresh() != 0) return push_stale(time, amount);
@@ -222,32 +224,58 @@ void Channel::irregular_step(Nanos time, std::uint64_t reading, Beat beat, Flags
   step(time, reading, std::exchange(gapped_, false) || beat != Beat::regular ? Trust::mean : Trust::exact);
 }
 
+/// What step() does for a fresh counter, from `frame` up to the first one that is not plain. Returns that one.
+[[gnu::flatten]] std::size_t Channel::read_plain(const FrameBlock& block, std::span<const Beat> beats,
+                                                 std::size_t frame) {
+  const std::uint32_t counter = sum_.counters.front();
+  const bool single = sum_.counters.size() == 1;
+  const double scale = scale_;
+  const std::size_t width = block.counters;
+  const std::uint64_t* values = block.values_of(frame);
+  const FrameHeader* header = block.headers + frame;
+  std::uint64_t last = reading_;
+  Nanos read_at = read_at_;
+  for (; frame < beats.size(); ++frame, ++header, values += width) {
+    const std::uint64_t reading = single ? values[counter] : total(values);
+    const auto growth = static_cast<std::int64_t>(reading - last);
+    if (beats[frame] != Beat::regular || growth < 0 || flags_of(block, frame) != 0) break;
+    if (growth != 0) {
+      if (read_at > cursor_) out_.push_back({cursor_, read_at, 0, Trust::exact});
+      out_.push_back({read_at, header->time_ns, static_cast<double>(growth) * scale, Trust::exact});
+      cursor_ = header->time_ns;
+      last = reading;
+    }
+    read_at = header->time_ns;
+  }
+  reading_ = last;
+  read_at_ = read_at;
+  return frame;
+}
+
 void Channel::read(const FrameBlock& block, std::span<const Beat> beats, Nanos period, Nanos sibling_refresh,
                    bool flagged) {
   period_ = period;
   if (learnt_ == 0 && !changed_) sibling_refresh_ = sibling_refresh;
   if (refresh() != 0) fresh_ = false;
   const std::size_t last = block.frames - 1;
-  bool plain = based_ && !broken_ && !gapped_;
+  const auto plain = [&] { return based_ && !broken_ && !gapped_; };
 
   // Most counters stand still most of the time. Totals never fall, so the last frame tells.
-  if (plain && !flagged && beats[last] == Beat::regular && !ends_in_growth() &&
+  if (plain() && !flagged && beats[last] == Beat::regular && !ends_in_growth() &&
       total(block.values_of(last)) == reading_) {
     read_at_ = block.headers[last].time_ns;
     return;
   }
-  const std::uint64_t* values = block.values;
-  const bool single = sum_.counters.size() == 1;
-  const std::uint32_t first = sum_.counters.front();
-  for (std::size_t frame = 0; frame <= last; ++frame, values += block.counters) {
-    const FrameHeader& header = block.headers[frame];
-    const std::uint64_t reading = single ? values[first] : total(values);
-    const Flags flags = header.flags == 0 ? 0 : role_value(sum_, values, block.flags_of(frame)).flags;
-    if (plain && flags == 0 && beats[frame] == Beat::regular) [[likely]] {
-      step(header.time_ns, reading, Trust::exact);
+  for (std::size_t frame = 0; frame <= last; ++frame) {
+    if (plain() && fresh_ && read_at_ >= wary_until_) frame = read_plain(block, beats, frame);
+    if (frame > last) break;
+    const Nanos time = block.headers[frame].time_ns;
+    const std::uint64_t reading = total(block.values_of(frame));
+    const Flags flags = flags_of(block, frame);
+    if (plain() && flags == 0 && beats[frame] == Beat::regular) {
+      step(time, reading, Trust::exact);
     } else {
-      irregular_step(header.time_ns, reading, beats[frame], flags);
-      plain = based_ && !broken_ && !gapped_;
+      irregular_step(time, reading, beats[frame], flags);
     }
   }
 }

@@ -43,12 +43,14 @@ class Channel {
   static constexpr std::size_t kNothing = ~std::size_t{0};
 
   [[nodiscard]] std::uint64_t total(const std::uint64_t* values) const noexcept;
+  [[nodiscard]] Flags flags_of(const FrameBlock& block, std::size_t frame) const noexcept;
   [[nodiscard]] Nanos refresh() const noexcept;
   [[nodiscard]] bool ends_in_growth() const noexcept;
   [[nodiscard]] bool impossible(const Interval& interval) const noexcept;
 
   [[nodiscard]] bool catches_up(Nanos time, std::uint64_t reading) const noexcept;
 
+  std::size_t read_plain(const FrameBlock& block, std::span<const Beat> beats, std::size_t frame);
   void step(Nanos time, std::uint64_t reading, Trust trust);
   void irregular_step(Nanos time, std::uint64_t reading, Beat beat, Flags flags);
   void push(Nanos start, Nanos end, double amount, Trust trust);

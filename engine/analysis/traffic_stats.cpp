@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <iterator>
+#include <vector>
 
 namespace rdmascope::analysis {
 namespace {
@@ -11,12 +13,14 @@ constexpr unsigned kSamplesSustained = 8;
 
 }  // namespace
 
-void Histogram::add(double value, double weight) {
+[[gnu::noinline]] std::unique_ptr<Histogram::Octave> Histogram::new_octave() { return std::make_unique<Octave>(); }
+
+inline void Histogram::add(double value, double weight) {
   // A double's exponent and first bits are a logarithm that costs a shift.
   const std::uint64_t bin = (std::bit_cast<std::uint64_t>(value + 1) >> (52 - kStepBits)) - (1023U << kStepBits);
   std::unique_ptr<Octave>& octave = octaves_[std::min<std::uint64_t>(bin >> kStepBits, octaves_.size() - 1)];
   if (!octave) [[unlikely]] {
-    octave = std::make_unique<Octave>();
+    octave = new_octave();
   }
   Bin& counts = (*octave)[bin % octave->size()];
   counts.weight += weight;
@@ -52,42 +56,51 @@ Lengths TrafficStats::LengthStats::summary() const {
 }
 
 /// The last interval has filled the second, and what is over goes into the next.
-void TrafficStats::end_second(const Interval& interval) {
-  const Nanos over = second_.length - kSecond;
+void TrafficStats::end_second(Window so_far, const Interval& interval) {
+  const Nanos over = so_far.length - second_began_.length - kSecond;
   const double per_second = interval.rate();
-  second_ = {second_.bytes - per_second * to_seconds(over), kSecond};
-  summary_.peak_1s_bps = std::max({summary_.peak_1s_bps, second_.bps(), over >= kSecond ? 8 * per_second : 0});
-  second_ = {per_second * to_seconds(over % kSecond), over % kSecond};
+  const double bytes = so_far.bytes - second_began_.bytes - per_second * to_seconds(over);
+  summary_.peak_1s_bps = std::max({summary_.peak_1s_bps, 8 * bytes, over >= kSecond ? 8 * per_second : 0});
+  second_began_ = {so_far.bytes - per_second * to_seconds(over % kSecond), so_far.length - over % kSecond};
 }
 
 void TrafficStats::add(std::span<const Interval> intervals, std::uint64_t rate_bps) {
+  // Copies, which the compiler can keep in registers.
+  Window whole = whole_;
+  TrafficBursts splitter = splitter_;
+  unsigned samples = samples_;
   for (const Interval& interval : intervals) {
-    summary_.bytes += interval.amount;
     if (rate_bps != 0) {
-      splitter_.add(interval, rate_bps, [&](bool burst, Nanos length) { (burst ? bursts_ : gaps_).add(length); });
+      splitter.add(interval, rate_bps, [&](bool burst, Nanos length) { (burst ? bursts_ : gaps_).add(length); });
     }
-    if (interval.trust == Trust::none) continue;
+    if (interval.trust == Trust::none) [[unlikely]] {
+      untimed_bytes_ += interval.amount;
+      continue;
+    }
     const double bps = 8 * interval.rate();
     rates_.add(bps, static_cast<double>(interval.length()));
-    if (bps > summary_.peak_bps && interval.trust == Trust::exact) {
+    if (bps > summary_.peak_bps && interval.trust == Trust::exact) [[unlikely]] {
       summary_.peak_bps = bps;
       summary_.peak_at_ns = interval.start_ns;
     }
-    for (Window* window : {&whole_, &second_, &run_}) {
-      window->bytes += interval.amount;
-      window->length += interval.length();
-    }
-    if (second_.length >= kSecond) end_second(interval);
-    if (++run_samples_ % kSamplesSustained == 0) {
-      sustained_bps_ = std::max(sustained_bps_, run_.bps());
-      run_ = {};
+    whole.bytes += interval.amount;
+    whole.length += interval.length();
+    if (whole.length - second_began_.length >= kSecond) end_second(whole, interval);
+    if (++samples % kSamplesSustained == 0) {
+      const Window run{whole.bytes - run_began_.bytes, whole.length - run_began_.length};
+      sustained_bps_ = std::max(sustained_bps_, run.bps());
+      run_began_ = whole;
     }
   }
+  whole_ = whole;
+  splitter_ = splitter;
+  samples_ = samples;
 }
 
 std::optional<TrafficSummary> TrafficStats::summary() const {
   if (whole_.length == 0) return std::nullopt;
   TrafficSummary result = summary_;
+  result.bytes = whole_.bytes + untimed_bytes_;
   result.mean_bps = whole_.bps();
   result.peak_1s_bps = std::max(result.peak_1s_bps, result.mean_bps);
   // A peak is never below an average, even if no single sample could be trusted.

@@ -11,7 +11,7 @@
 
 namespace rdmascope::analysis {
 
-/// Quantiles of weighted values from 0 to 2^63, to within 3%.
+/// Quantiles of weighted values from 0 to 2^63, to within 3%. For TrafficStats alone.
 class Histogram {
  public:
   void add(double value, double weight);
@@ -25,6 +25,8 @@ class Histogram {
     double sum = 0;
   };
   using Octave = std::array<Bin, 1U << kStepBits>;
+  static std::unique_ptr<Octave> new_octave();
+
   std::array<std::unique_ptr<Octave>, 64> octaves_;
 };
 
@@ -51,13 +53,14 @@ class TrafficStats {
     [[nodiscard]] double bps() const noexcept { return bytes * 8e9 / static_cast<double>(length); }
   };
 
-  void end_second(const Interval& interval);
+  void end_second(Window so_far, const Interval& interval);
 
   TrafficSummary summary_;
   Window whole_;
-  Window second_;
-  Window run_;
-  unsigned run_samples_ = 0;
+  Window second_began_;  ///< What `whole_` was then.
+  Window run_began_;
+  double untimed_bytes_ = 0;
+  unsigned samples_ = 0;
   double sustained_bps_ = 0;
   Histogram rates_;
   TrafficBursts splitter_;
