@@ -17,6 +17,7 @@ from support.sysfs_tree import PMA_CASTS, PMA_ERRORS, PMA_TRAFFIC, SysfsTree, po
 
 QUICK = ["--period", "10ms", "--slow-period", "20ms"]
 RECEIVED = "node_infiniband_port_data_received_bytes_total"
+GAUGE_ROLES = ["throttled_flows", "pcie_stall_read", "pcie_stall_write", "device_time"]
 COUNTERS_EXT = """port_rcv_data_64 port_xmit_data_64 port_rcv_packets_64 port_xmit_packets_64 port_unicast_rcv_packets
     port_unicast_xmit_packets port_multicast_rcv_packets port_multicast_xmit_packets""".split()
 
@@ -221,6 +222,6 @@ def test_the_manual_lists_every_metric():
     manual = (ROOT / "doc/prometheus.md").read_text()
     names = re.findall(r'"node_infiniband_(\w+)"', sources) + re.findall(r'"(rdmascope_\w+)"', sources)
     roles = re.findall(r'{"(\w+)", Unit::(\w+),', (ROOT / "engine/model/families/common.h").read_text())
-    names += [role + "_seconds" * (unit == "seconds") for role, unit in roles if unit not in ("percent", "flows")]
+    names += [role + "_seconds" * (unit == "seconds") for role, unit in roles if role not in GAUGE_ROLES]
     assert len(names) > 130
     assert [name for name in names if f"`{name}`" not in manual] == []
