@@ -3,6 +3,7 @@ import functools
 import json
 import os
 import subprocess
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -124,3 +125,16 @@ class Stub:
         """Makes a QP that this process owns, and binds it to a new counter set, numbered `number` modulo 100."""
         self.set(add_qp=number)
         sh(f"rdma statistic qp bind link {port} lqpn {number}")
+
+
+@contextmanager
+def watching(directory, *args):
+    """A running `dump`, whose `sees` waits for a frame of a stream that is newer than the call."""
+    with product.running(directory, "dump", "--format", "jsonl", "--period", "50ms", *args) as process:
+
+        def sees(stream, holds=lambda values: True):
+            return process.wait_for_frame(lambda frame: frame["stream"] == stream and holds(frame["values"]),
+                                          f"a certain frame of {stream}", after=len(process.frames()))
+
+        process.sees = sees
+        yield process
