@@ -11,7 +11,6 @@ unit_tests += {'poll': [files('poll/stream_test.cpp', 'poll/time_test.cpp'), pol
 unit_tests += {'doctor': [files('doctor/refresh_test.cpp'), doctor_dep]}
 unit_tests += {'sim': [files('sim/demo_test.cpp', 'sim/play_test.cpp'), [sim_dep, pmd_dep]]}
 unit_tests += {'top': [files('top/top_test.cpp'), top_dep]}
-unit_tests += {'sim': [files('sim/play_test.cpp'), sim_dep]}
 unit_tests += {'top': [files('top/top_test.cpp'), top_dep]}
 unit_tests += {
   'ring': [
