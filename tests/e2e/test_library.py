@@ -1,0 +1,100 @@
+"""librdmascope as a user's program meets it, and the ring format as the manual describes it."""
+import re
+import signal
+import struct
+import subprocess
+
+import pytest
+
+from support.consumers import AWKWARD, awkward_tree, listings
+from support.product import BUILD, PATIENCE, ROOT, dump, engine, wait_for
+
+SOURCES = ROOT / "engine/ring/client"
+LIBRARY = BUILD / "engine/ring/client/librdmascope.so"
+CONSUMER = BUILD / "apps/examples/consumer"
+STREAM = "mlx5_0/1/sysfs"
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=PATIENCE).stdout
+
+
+def test_it_exports_exactly_the_headers_functions_each_with_a_version():
+    declared = re.findall(r"^\w.*\b(rdmascope_\w+)\(", (SOURCES / "rdmascope.h").read_text(), re.MULTILINE)
+    symbols = [line.split()[1:] for line in output_of("nm", "--dynamic", "--defined-only", LIBRARY).splitlines()]
+    exported = [name.partition("@@") for kind, name in symbols if kind != "A"]
+    assert sorted(name for name, _, _ in exported) == sorted(declared)
+    assert all(version.startswith("RDMASCOPE_") for _, _, version in exported)
+
+
+def test_it_needs_only_the_language_runtimes():
+    dynamic = output_of("readelf", "--dynamic", LIBRARY)
+    assert "soname: [librdmascope.so.1]" in dynamic
+    for needed in re.findall(r"Shared library: \[(.*)]", dynamic):
+        assert re.match(r"(libc|libm|libstdc\+\+|libgcc_s|lib\w+san)\.so|ld-linux", needed)
+
+
+@pytest.mark.parametrize("language, compiler, standard", [("c", "cc", "c99"), ("cpp", "c++", "c++17")])
+def test_the_manuals_programs_build_cleanly_and_read_exact_totals(tmp_path, language, compiler, standard):
+    (source,) = listings("consumers.md", language)
+    (tmp_path / f"main.{language}").write_text(source)
+    output_of(compiler, f"-std={standard}", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror", "-I", SOURCES,
+              tmp_path / f"main.{language}", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}", "-o", tmp_path / "main")
+    with engine(tmp_path, "--sysfs-root", awkward_tree(tmp_path), "--period", "10ms") as running:
+        lines = output_of(tmp_path / "main", STREAM, running.ring).splitlines()
+    assert len(lines) >= 10
+    assert {int(line.split()[1]) for line in lines} == {AWKWARD["np_cnp_sent"]}
+
+
+def test_the_example_prints_rates_and_ends_with_the_engine(tmp_path):
+    with engine(tmp_path, "--demo") as running:
+        lines = output_of(CONSUMER, running.ring, "20").splitlines()
+        assert len(lines) == 20
+        assert all(re.fullmatch(r"\S+ \(simulated\) frame \d+: \d+\.\d+ Gb/s in, \d+ frames lost", x) for x in lines)
+
+        with (tmp_path / "out").open("w") as out, \
+                subprocess.Popen([CONSUMER, running.ring], stdout=out, stderr=subprocess.PIPE, text=True) as consumer:
+            try:
+                wait_for(lambda: (tmp_path / "out").stat().st_size, "a line")
+            finally:
+                running.stop(signal.SIGKILL)
+            assert "the engine was killed" in consumer.communicate(timeout=PATIENCE)[1]
+            assert consumer.returncode == 0
+
+
+def test_the_example_says_why_it_cannot_attach(tmp_path):
+    result = subprocess.run([CONSUMER, tmp_path / "none"], capture_output=True, text=True, timeout=PATIENCE)
+    assert result.returncode == 1 and "none: No such file or directory" in result.stderr
+
+
+def fields_of(record):
+    while record:
+        tag, length = struct.unpack_from("<BI", record)
+        yield tag, record[5:5 + length]
+        record = record[5 + length:]
+
+
+def test_a_reader_written_from_the_manual_gets_the_frames_that_dump_does(tmp_path):
+    with engine(tmp_path, "--sysfs-root", awkward_tree(tmp_path), "--period", "10ms") as running:
+        (expected,) = dump("--ring", running.ring, "--device", STREAM, "--count", 1)
+        assert running.stop() == 0
+    ring = (running.ring / "mlx5_0+1+sysfs.ring").read_bytes()
+
+    rows = re.findall(r"^\| (\d+) \| ([ui])(\d+) \| `(\w+)`", (ROOT / "doc/ring-format.md").read_text(), re.MULTILINE)
+    header = {name: int.from_bytes(ring[int(at):int(at) + int(bits) // 8], "little", signed=sign == "i")
+              for at, sign, bits, name in rows}
+    assert (ring[:8], header["major"], header["file_bytes"]) == (b"RDMARING", 1, len(ring))
+    assert (header["pid"], header["stopped"]) == (running.popen.pid, 1)
+    assert header["head"] > expected["seq"]
+
+    schema = list(fields_of(ring[header["schema_offset"]:][:header["schema_bytes"]]))
+    assert dict(schema)[1].decode() == STREAM
+    names = [dict(fields_of(record))[1].decode() for tag, record in schema if tag == 17]
+    index = (expected["seq"] - header["first_seq"]) % header["slot_count"]
+    slot = ring[header["slots_offset"] + index * header["slot_bytes"]:]
+    time_ns, read_ns, _, any_flags, stamp = struct.unpack_from("<qqIIQ", slot, header["trailer_offset"])
+    assert (time_ns, read_ns, stamp) == (expected["time_ns"], expected["read_ns"], 2 * expected["seq"] + 2)
+    assert any_flags == 1 | 4
+    values = struct.unpack_from(f"<{len(names)}Q", slot, header["values_offset"])
+    assert {name: None if flag & 4 else value
+            for name, value, flag in zip(names, values, slot[header["flags_offset"]:])} == expected["values"]
