@@ -1,2 +1,2 @@
 executable('consumer', 'consumer.c', dependencies: librdmascope_dep)
-install_data('consumer.c', install_dir: get_option('datadir') / 'doc/rdmascope/examples')
+install_data('burstiness.py', 'consumer.c', install_dir: get_option('datadir') / 'doc/rdmascope/examples')
