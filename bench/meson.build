@@ -24,6 +24,18 @@ configure_file(
   output: 'bench_netlink',
   configuration: {'SOURCE': meson.project_source_root(), 'BUILD': meson.project_build_root()},
 )
+# Debian describes iceoryx to CMake only, and keeps its headers under their version.
+iceoryx_headers = run_command('sh', '-c', 'ls -d /usr/include/iceoryx/v* | tail -n 1', check: true).stdout().strip()
+ring_peers = declare_dependency(
+  compile_args: iceoryx_headers == '' ? [] : ['-isystem', iceoryx_headers],
+  dependencies: [cpp.find_library('iceoryx_binding_c'), cpp.find_library('rte_ring', dirs: dpdk_libdir), dpdk_headers],
+)
+benchmarks += {
+  'ring': [
+    files('iceoryx_peer.cpp', 'ring_latency.cpp', 'ring_readers.cpp'),
+    [ring_dep, plan_dep, librdmascope_dep, child_dep, ring_peers],
+  ],
+}
 
 foreach area, parts : benchmarks
   executable('bench_' + area, parts[0], dependencies: [parts[1], rounds_dep])

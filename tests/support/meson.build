@@ -11,3 +11,7 @@ umad_double_dep = declare_dependency(
   link_with: shared_library('umad_double', 'umad_double.c', dependencies: [ibmad, ibumad, threads]),
 )
 shared_module('count_allocations', 'count_allocations.c', c_args: '-fno-builtin')
+child_dep = declare_dependency(
+  dependencies: base_dep,
+  link_with: static_library('child', 'child.cpp', dependencies: base_dep, override_options: test_options),
+)

@@ -15,7 +15,7 @@ unit_tests += {'top': [files('top/top_test.cpp'), top_dep]}
 unit_tests += {
   'ring': [
     files('ring/client_test.cpp', 'ring/directory_test.cpp', 'ring/feed_test.cpp', 'ring/harness.cpp', 'ring/protocol_test.cpp'),
-    [ring_dep, librdmascope_dep],
+    [ring_dep, librdmascope_dep, child_dep],
   ],
 }
 unit_tests += {'bar': [files('bar/bus_guard_test.cpp', 'bar/reader_test.cpp'), bar_tree_dep]}

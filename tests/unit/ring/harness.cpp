@@ -2,10 +2,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
-#include <csignal>
 #include <cstdio>
 
 #include "engine/base/error.h"
@@ -50,38 +47,6 @@ void TestWriter::write(std::uint64_t frames) {
     pma.values.front() = pma.values.back() = static_cast<std::uint32_t>(seq);
     publish({time_of(seq), monotonic_now(), 700, seq % 4 == 1 ? 2U : 0U, any, values_.data(), flags_.data(), &pma});
   }
-}
-
-Child::Child(const std::function<bool()>& body) : pid_(::fork()) {
-  if (pid_ < 0) throw Error("cannot fork");
-  if (pid_ > 0) return;
-  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  bool passed = false;
-  const std::string error = error_of([&] { passed = body(); });
-  if (!passed) std::fprintf(stderr, "the child failed: %s\n", error.c_str());
-  ::_exit(passed ? 0 : 1);
-}
-
-Child::~Child() {
-  if (!ended_) kill();
-}
-
-void Child::suspend() const {
-  ::kill(pid_, SIGSTOP);
-  ::waitpid(pid_, nullptr, WUNTRACED);
-}
-
-void Child::resume() const { ::kill(pid_, SIGCONT); }
-
-int Child::wait() {
-  int status = 0;
-  ended_ = ::waitpid(pid_, &status, 0) == pid_;
-  return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
-}
-
-int Child::kill() {
-  ::kill(pid_, SIGKILL);
-  return wait();
 }
 
 bool eventually(const std::function<bool()>& condition) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/ring/writer.h"
+#include "tests/support/child.h"
 
 namespace rdmascope::ring {
 
@@ -37,27 +38,6 @@ class TestWriter : public Writer {
  private:
   std::vector<std::uint64_t> values_;
   std::vector<Flags> flags_;
-};
-
-/// A forked process. It is killed with this object, or with its parent.
-class Child {
- public:
-  /// It exits with 0 if `body` returns true.
-  explicit Child(const std::function<bool()>& body);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child();
-
-  [[nodiscard]] pid_t pid() const { return pid_; }
-  void suspend() const;
-  void resume() const;
-  /// Each returns the exit status, or minus the signal that ended it.
-  int wait();
-  int kill();
-
- private:
-  pid_t pid_;
-  bool ended_ = false;
 };
 
 /// False if `condition` is still false after a minute.
