@@ -95,7 +95,12 @@ inline bool Reader::seek_complete() noexcept {
 /// Call only after an acquire load has shown the frame complete. False if it was overwritten meanwhile.
 inline bool Reader::copy(Cursor at, const Destination& to) const noexcept {
   const layout::Trailer& trailer = trailer_of(at.slot);
-  if (to.values != nullptr) load_words(to.values, words_at(at.slot, geometry_.values_offset), counters_);
+  if (to.values != nullptr) {
+    // Each line comes from the writer's core. Ask for all at once: a word-by-word copy gets only a few in flight.
+    const Word* const values = words_at(at.slot, geometry_.values_offset);
+    for (std::size_t i = 0; i < counters_; i += layout::kLine / sizeof(Word)) __builtin_prefetch(values + i);
+    load_words(to.values, values, counters_);
+  }
   const std::uint64_t missed_and_flags = trailer.missed_and_flags.load(kRelaxed);
   const auto any_flags = static_cast<Flags>(missed_and_flags >> 32);
   *to.header = {.seq = at.seq,
