@@ -1,9 +1,8 @@
 #include "engine/poll/engine.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
+#include "engine/base/fd_limit.h"
 #include "engine/base/text.h"
 #include "engine/base/thread.h"
 #include "engine/poll/supervisor.h"
@@ -15,14 +14,6 @@ namespace {
 constexpr Nanos kWaitForStragglers = 3 * kSecond;
 constexpr Nanos kWaitForAnyStream = 30 * kSecond;
 
-/// sysfs takes a descriptor a counter, and the usual soft limit is 1024.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 void check_counters(const plan::Request& request, const std::vector<Counter>& offered) {
   request.selection.check_counters(offered);
   for (const plan::DeviceRequest& device : request.devices)
@@ -33,7 +24,7 @@ void check_counters(const plan::Request& request, const std::vector<Counter>& of
 
 Engine::Engine(Backends backends, plan::Request request, std::shared_ptr<const ring::Directory> directory,
                const std::function<bool()>& cancelled) {
-  raise_descriptor_limit();
+  raise_descriptor_limit();  // sysfs takes a descriptor a counter.
   const std::vector<plan::Found> found = plan::Census(backends.discoveries).take();
   if (!request.wait_for_devices) {
     if (found.empty() && request.selection.devices.empty()) throw Error(plan::no_device_message(false));

@@ -10,6 +10,7 @@
 #include <optional>
 #include <utility>
 
+#include "engine/base/fd_limit.h"
 #include "engine/base/log.h"
 #include "engine/ring/files.h"
 #include "engine/ring/tap.h"
@@ -253,6 +254,7 @@ std::size_t Feed::State::visit(FrameSink& sink) {
 
 Feed::Feed(std::string directory, Selection selection, Start start)
     : state_(new State{.directory = std::move(directory), .selection = std::move(selection)}) {
+  raise_descriptor_limit();  // Each ring takes one.
   try {
     state_->open_new(list_rings(state_->directory));
   } catch (const SystemError& error) {

@@ -1,5 +1,7 @@
 #include "engine/ring/feed.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -202,6 +204,18 @@ TEST_F(RingFeed, MergesManyStreamsRoughlyByTime) {
     newest = std::max(newest, time);
     ASSERT_LE(newest - time, 10 * kMillisecond);
   }
+}
+
+TEST_F(RingFeed, UsesEveryDescriptorItMayAndSaysWhenTheyRunOut) {
+  for (int i = 0; i < 100; ++i) TestWriter(*directory_, test_schema("nic" + std::to_string(i) + "/1/test", 1));
+  Child child([&] {
+    const rlimit limit{20, 60};
+    if (::setrlimit(RLIMIT_NOFILE, &limit) != 0) return false;
+    Feed feed(rings_, {}, Feed::Start::oldest);
+    (void)feed.pump(diary_, 0);
+    return diary_.schemas.size() > 20 && log_.at(0).ends_with("raise the limit with ulimit -n");
+  });
+  EXPECT_EQ(child.wait(), 0);
 }
 
 TEST_F(RingFeed, ReturnsBeforeALongBacklogIsThroughAndLosesNoneOfIt) {
