@@ -1,13 +1,15 @@
 """librdmascope as a user's program meets it, and the ring format as the manual describes it."""
+import os
 import re
 import signal
 import struct
 import subprocess
+import sys
 
 import pytest
 
 from support.consumers import AWKWARD, awkward_tree, listings
-from support.product import BUILD, PATIENCE, ROOT, dump, engine, wait_for
+from support.product import BUILD, PATIENCE, ROOT, dump, engine, rdmascope, wait_for
 
 SOURCES = ROOT / "engine/ring/client"
 LIBRARY = BUILD / "engine/ring/client/librdmascope.so"
@@ -15,8 +17,9 @@ CONSUMER = BUILD / "apps/examples/consumer"
 STREAM = "mlx5_0/1/sysfs"
 
 
-def output_of(*command):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=PATIENCE).stdout
+def output_of(*command, **environment):
+    return subprocess.run(command, env={**os.environ, **environment}, check=True, stdout=subprocess.PIPE, text=True,
+                          timeout=PATIENCE).stdout
 
 
 def test_it_exports_exactly_the_headers_functions_each_with_a_version():
@@ -65,6 +68,23 @@ def test_the_example_prints_rates_and_ends_with_the_engine(tmp_path):
 def test_the_example_says_why_it_cannot_attach(tmp_path):
     result = subprocess.run([CONSUMER, tmp_path / "none"], capture_output=True, text=True, timeout=PATIENCE)
     assert result.returncode == 1 and "none: No such file or directory" in result.stderr
+
+
+def test_an_installation_serves_c_and_python_from_wherever_it_is_put(tmp_path):
+    root = tmp_path / "root"
+    output_of("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", root, "--tags",
+              "runtime,devel,python-runtime")
+    (package,), (description,) = root.rglob("rdmascope/__init__.py"), root.rglob("rdmascope.pc")
+    flags = output_of("pkg-config", "--cflags", "--libs", description, PKG_CONFIG_SYSROOT_DIR=root).split()
+    output_of("cc", ROOT / "apps/examples/consumer.c", *flags, "-o", tmp_path / "consumer")
+    rdmascope("simulate", "healthy", "--duration", "10ms", "-o", tmp_path / "run.rsc")
+    with engine(tmp_path, "--demo") as running:
+        assert "Gb/s" in output_of(tmp_path / "consumer", running.ring, "1", LD_LIBRARY_PATH=description.parents[1])
+        script = ("import rdmascope, sys; assert rdmascope.streams(sys.argv[1]) and rdmascope.load_capture(sys.argv[2]);"
+                  "print(open('/proc/self/maps').read())")
+        maps = output_of(sys.executable, "-c", script, running.ring, tmp_path / "run.rsc", PYTHONPATH=package.parents[1])
+    libraries = set(re.findall(r"/\S*librdmascope\S*", maps))
+    assert len(libraries) == 2 and all(path.startswith(str(root)) for path in libraries)
 
 
 def fields_of(record):

@@ -13,7 +13,7 @@ foreach source : [
   '_table.py',
   'py.typed',
 ]
-  import('fs').copyfile(source, install: true, install_dir: package_dir)
+  import('fs').copyfile(source, install: true, install_dir: package_dir, install_tag: 'python-runtime')
 endforeach
 
 # Apart from librdmascope, so that reading rings needs no zstd.
@@ -25,6 +25,7 @@ shared_library(
   link_depends: 'capture_api.map',
   install: true,
   install_dir: package_dir,
+  install_tag: 'python-runtime',
 )
 
 soname = 'librdmascope.so.1'
@@ -34,4 +35,4 @@ path_to_library = run_command(
   get_option('prefix') / get_option('libdir') / soname,
   check: true,
 ).stdout().strip()
-install_symlink(soname, pointing_to: path_to_library, install_dir: package_dir)
+install_symlink(soname, pointing_to: path_to_library, install_dir: package_dir, install_tag: 'python-runtime')
