@@ -36,6 +36,7 @@ benchmarks += {
     [ring_dep, plan_dep, librdmascope_dep, child_dep, ring_peers],
   ],
 }
+configure_file(input: 'node_exporter.py', output: 'bench_node_exporter', configuration: {'SOURCE': meson.project_source_root()})
 
 foreach area, parts : benchmarks
   executable('bench_' + area, parts[0], dependencies: [parts[1], rounds_dep])

@@ -9,7 +9,8 @@ TABLE = re.findall(r"^\| `(engine/\w+|pmd)` \|.*\|(.*)\|$", (ROOT / "doc/archite
 
 
 def test_the_table_has_every_folder():
-    assert {folder for folder, _ in TABLE} == {"pmd", *(f"engine/{path.parent.name}" for path in ROOT.glob("engine/*/meson.build"))}
+    folders = {f"engine/{path.parent.name}" for path in ROOT.glob("engine/*/meson.build")}
+    assert {folder for folder, _ in TABLE} == folders | {"pmd"}
 
 
 @pytest.mark.parametrize("folder, uses", TABLE, ids=[folder for folder, _ in TABLE])
@@ -18,5 +19,6 @@ def test_a_folder_includes_only_what_it_may(folder, uses):
     allowed = (f"{folder}/", *(f"engine/{name}/" for name in below))
     sources = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".h", ".hpp", ".cpp")]
     assert sources
-    assert [(path.name, header) for path in sources for header in re.findall(r'^#include "(.*/.*)"', path.read_text(), re.MULTILINE)
-            if not header.startswith(allowed)] == []
+    for path in sources:
+        headers = re.findall(r'^#include "(.*/.*)"', path.read_text(), re.MULTILINE)
+        assert [header for header in headers if not header.startswith(allowed)] == [], path

@@ -21,8 +21,8 @@ def roles_by_device(*args):
 
 
 def test_keys_are_the_flags_own_names_and_other_commands_keys_are_passed_over(config):
-    path = config('demo = true\ndevice = ["sim0", "sim1"]\ncounters = "cnp_sent,rx_bytes"\ncount = 1\npma_view = false\n'
-                  'wait-for-devices = true\n')
+    path = config('demo = true\ndevice = ["sim0", "sim1"]\ncounters = "cnp_sent,rx_bytes"\ncount = 1\n'
+                  'pma_view = false\nwait-for-devices = true\n')
     assert roles_by_device("--config", path) == {name: {"cnp_sent", "rx_bytes"} for name in ("sim0", "sim1")}
 
 
@@ -69,6 +69,7 @@ def test_an_unknown_key_or_bad_value_names_its_line(config, text, line, expected
     assert re.search(f"site.toml:{line}: .*{expected}", rdmascope("dump", "--config", path, "-n", 1, status=2).stderr)
 
 
-@pytest.mark.parametrize("path, expected", [("/nonexistent.toml", "No such file"), ("/dev/zero", "1 MiB"), ("/", "directory")])
+@pytest.mark.parametrize("path, expected", [("/nonexistent.toml", "No such file"),
+                                            ("/dev/zero", "1 MiB"), ("/", "directory")])
 def test_a_file_that_cannot_be_a_config_is_refused(path, expected):
     assert expected in rdmascope("run", "--config", path, status=2).stderr

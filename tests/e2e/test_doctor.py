@@ -69,7 +69,8 @@ def test_a_wrong_register_map_is_caught(tmp_path):
     nic = Nic(tmp_path)
     with traffic(nic, register_step=1000):
         assert verdicts(checkup(tmp_path, status=1)[0])["tcpInSegs"] == "differ"
-        assert "DIFFERS: tcpInSegs" in rdmascope("doctor", "--sysfs-root", tmp_path, "--duration", "9ms", status=1).stdout
+        text = rdmascope("doctor", "--sysfs-root", tmp_path, "--duration", "9ms", status=1).stdout
+    assert "DIFFERS: tcpInSegs" in text
 
 
 def test_a_refused_source_says_what_would_allow_it(tmp_path):

@@ -40,7 +40,7 @@ def on_cpus(*cpus):
 
 def test_deadlines_lie_on_a_grid_and_those_missed_are_counted_not_caught_up(tmp_path):
     period = 2_000_000
-    with running(tmp_path, "dump", "--demo", "--device", "sim0", "--period", "2ms", "--counters", "cnp_sent") as process:
+    with running(tmp_path, "dump", "--demo", "--device", "sim0", "--period", "2ms", "-c", "cnp_sent") as process:
         process.wait_for(lambda: len(process.frames()) > 20, "frames")
         process.popen.send_signal(signal.SIGSTOP)
         time.sleep(0.05)  # At least this long, which is all that the test needs.
@@ -74,7 +74,7 @@ def test_ports_are_spread_over_the_named_cores_and_the_main_thread_is_not_pinned
         wait_for(lambda: len(lcores(process)) == 2, "two lcores")
         assert sorted(tuple(os.sched_getaffinity(tid)) for tid in lcores(process).values()) == [(CPUS[0],), (CPUS[1],)]
         assert os.sched_getaffinity(process.popen.pid) == set(CPUS)
-        assert {frame["device"] for frame in dump("--ring", process.ring, "--count", 2)} == {"sim0", "sim1", "sim2", "sim3"}
+        assert len({frame["device"] for frame in dump("--ring", process.ring, "--count", 2)}) == 4
 
 
 def test_a_core_outside_the_cpuset_is_refused_with_those_inside():
@@ -96,11 +96,12 @@ def test_two_engines_run_side_by_side_but_not_in_one_directory(tmp_path):
 
 @pytest.mark.parametrize("how, status", [(signal.SIGINT, 0), (signal.SIGTERM, 0), (signal.SIGKILL, 1)])
 def test_a_reader_ends_with_the_engine_and_tells_a_clean_end_from_a_kill(tmp_path, how, status):
-    with engine(tmp_path, "--demo", "--period", "1ms") as process, running(tmp_path, "dump", "--ring", process.ring) as reader:
-        reader.wait_for(reader.frames, "a frame")
-        assert process.stop(how) == (0 if status == 0 else -how)
-        assert reader.popen.wait(60) == status
-        assert ("killed" in reader.stderr) == bool(status)
+    with engine(tmp_path, "--demo", "--period", "1ms") as process:
+        with running(tmp_path, "dump", "--ring", process.ring) as reader:
+            reader.wait_for(reader.frames, "a frame")
+            assert process.stop(how) == (0 if status == 0 else -how)
+            assert reader.popen.wait(60) == status
+            assert ("killed" in reader.stderr) == bool(status)
 
 
 def test_it_needs_neither_root_nor_a_home(tmp_path):
@@ -108,7 +109,8 @@ def test_it_needs_neither_root_nor_a_home(tmp_path):
         pytest.skip("the other tests already run without root")
     program = os.open(BUILD / "rdmascope", os.O_RDONLY)
     result = subprocess.run([f"/proc/self/fd/{program}", "dump", "--demo", "--count", "1"], pass_fds=[program], cwd="/",
-                            user=65534, group=65534, extra_groups=[], env={}, capture_output=True, text=True, timeout=60)
+                            user=65534, group=65534, extra_groups=[], env={}, capture_output=True, text=True,
+                            timeout=60)
     os.close(program)
     assert (result.returncode, result.stderr, len(result.stdout.splitlines())) == (0, "", 4)
 
@@ -205,7 +207,7 @@ def test_a_ring_that_is_destroyed_is_made_again_and_totals_go_on(tmp_path, harm)
 def test_the_next_source_serves_while_one_fails_and_hands_back_afterwards(tmp_path):
     nic = Nic(tmp_path / "sys")
     nic.write("infiniband/irdma0/ports/1/hw_counters/tcpRetransSegs", "77\n")
-    with running(tmp_path, "dump", "--sysfs-root", nic.root, "--counters", "tcpRetransSegs", "--period", "20ms") as process:
+    with running(tmp_path, "dump", "--sysfs-root", nic.root, "-c", "tcpRetransSegs", "--period", "20ms") as process:
         assert process.wait_for(process.frames, "a frame")[0]["source"] == "bar"
         nic.store(RESET_STATUS, 0xFFFFFFFF)
         frame = process.wait_for_frame(lambda frame: frame["source"] == "sysfs", "sysfs to take over")

@@ -14,8 +14,8 @@ def client(tmp_path, *args):
     environment = {**os.environ, "RUNTIME_DIRECTORY": str(tmp_path)}
 
     def ask(command):
-        result = subprocess.run(["/usr/bin/python3", "/usr/bin/dpdk-telemetry.py", "-f", "rdmascope"], input=command + "\n",
-                                env=environment, capture_output=True, text=True, check=True, timeout=60)
+        result = subprocess.run(["/usr/bin/python3", "/usr/bin/dpdk-telemetry.py", "-f", "rdmascope"], env=environment,
+                                input=command + "\n", capture_output=True, text=True, check=True, timeout=60)
         return json.loads(result.stdout.splitlines()[-1])[command.split(",")[0]]
 
     with engine(tmp_path, *args, env=environment):
@@ -27,7 +27,7 @@ def test_it_lists_streams_and_pollers_and_shows_the_latest_frame(tmp_path):
         assert ask("/rdmascope/streams") == [f"sim{number}/1/sim" for number in range(4)]
         first = wait_for(lambda: ask("/rdmascope/stats,sim0/1/sim").get("values"), "a frame")
         assert len(first) == 42
-        wait_for(lambda: ask("/rdmascope/stats,sim0/1/sim")["values"]["rx_bytes_nic"] > first["rx_bytes_nic"], "traffic")
+        wait_for(lambda: ask("/rdmascope/stats,sim0/1/sim")["values"]["rx_bytes_nic"] > first["rx_bytes_nic"], "bytes")
         assert ask("/rdmascope/stats,sim0/1/sim")["simulated"] == 1
         pollers = ask("/rdmascope/pollers").values()
         assert {poller["kind"] for poller in pollers} == {"lcore"}

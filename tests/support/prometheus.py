@@ -96,10 +96,17 @@ def _daemon(directory, name, *args):
             process.kill()
 
 
-def node_exporter_metrics(directory, sysfs_root):
+@contextmanager
+def node_exporter(directory, sysfs_root):
+    """Only its infiniband collector. Yields a function that scrapes it."""
     with _daemon(directory, "prometheus-node-exporter", f"--path.sysfs={sysfs_root}", "--collector.disable-defaults",
                  "--collector.infiniband") as (url, _):
-        return Metrics(get(f"{url}/metrics"))
+        yield lambda: Metrics(get(f"{url}/metrics"))
+
+
+def node_exporter_metrics(directory, sysfs_root):
+    with node_exporter(directory, sysfs_root) as scrape:
+        return scrape()
 
 
 @contextmanager
