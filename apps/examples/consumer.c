@@ -35,13 +35,17 @@ static int print_rates(rdmascope_reader* reader, long* lines) {
 
   while (*lines != 0) {
     rdmascope_frame frame;
-    int result = rdmascope_next(reader, &frame, values, flags);
-    if (result == 0 && (result = rdmascope_wait(reader, RDMASCOPE_FOREVER, RDMASCOPE_SLEEP)) >= 0) continue;
+    const int result = rdmascope_next(reader, &frame, values, flags);
     if (result < 0) return result;
+    if (result == 0) {
+      rdmascope_wait(reader, RDMASCOPE_FOREVER, RDMASCOPE_SLEEP); /* If the ring ends, the next read says so. */
+      continue;
+    }
 
     lost += frame.lost;
-    if (rdmascope_role_flags(role, flags) != 0) last_ns = 0;  /* A flagged value gives no rate. */
-    if (frame.time_ns - last_ns <= 10 * refresh_ns) continue; /* Nor does one that may be mostly stale. */
+    if (rdmascope_role_flags(role, flags) != 0) last_ns = 0; /* A flagged value gives no rate. */
+    /* Nor does an interval whose end is blurred, by a stale value or by a read that was interrupted. */
+    if (frame.time_ns - last_ns <= 10 * (refresh_ns + frame.read_ns)) continue;
     const uint64_t total = rdmascope_role_total(role, values);
     if (last_ns != 0) {
       const double bytes = (double)(total - last_total) * role->multiplier / role->divisor;

@@ -20,7 +20,8 @@ def fleet(tmp_path_factory, duckdb):
     record_awkward(directory, "it's real.rsc")
     (recipe,) = listings("fleets.md", "bash")
     path = os.pathsep.join([str(BUILD), os.environ["PATH"], str(duckdb.program.parent)])
-    subprocess.run(["bash", "-c", recipe], cwd=directory, env={**os.environ, "PATH": path}, check=True, timeout=PATIENCE)
+    subprocess.run(["bash", "-c", recipe], cwd=directory, env={**os.environ, "PATH": path}, check=True,
+                   timeout=PATIENCE)
     return directory
 
 

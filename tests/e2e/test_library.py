@@ -80,9 +80,10 @@ def test_an_installation_serves_c_and_python_from_wherever_it_is_put(tmp_path):
     rdmascope("simulate", "healthy", "--duration", "10ms", "-o", tmp_path / "run.rsc")
     with engine(tmp_path, "--demo") as running:
         assert "Gb/s" in output_of(tmp_path / "consumer", running.ring, "1", LD_LIBRARY_PATH=description.parents[1])
-        script = ("import rdmascope, sys; assert rdmascope.streams(sys.argv[1]) and rdmascope.load_capture(sys.argv[2]);"
+        script = ("import rdmascope as r, sys; assert r.streams(sys.argv[1]) and r.load_capture(sys.argv[2]);"
                   "print(open('/proc/self/maps').read())")
-        maps = output_of(sys.executable, "-c", script, running.ring, tmp_path / "run.rsc", PYTHONPATH=package.parents[1])
+        maps = output_of(sys.executable, "-c", script, running.ring, tmp_path / "run.rsc",
+                         PYTHONPATH=package.parents[1])
     libraries = set(re.findall(r"/\S*librdmascope\S*", maps))
     assert len(libraries) == 2 and all(path.startswith(str(root)) for path in libraries)
 

@@ -179,6 +179,15 @@ def test_rates_are_scaled_exact_and_unknown_where_a_flag_says_so(scope, simulate
     assert rates(replace(frames, stream=replace(frames.stream, counters=stale))) == [4e6, None]
 
 
+def test_an_interrupted_read_makes_no_false_peak(scope, simulated):
+    frames = scope.load_capture(simulated)[0][:6]
+    frames.headers["time_ns"] = [0, 1000, 2000, 90_000, 91_000, 92_000]
+    frames.headers["read_ns"] = [50, 50, 87_000, 50, 50, 50]
+    frames.values[:, frames.stream.index("port_rcv_data")] = [0, 1, 89, 90, 91, 92]
+    rates = frames.rate("rx_bytes")
+    assert rates.end_ns.tolist() == [1000, 90_000, 91_000, 92_000] and set(rates.per_second) == {4e6}
+
+
 def test_the_manuals_listings_and_the_worked_example_run(simulated, live):
     from_capture, from_ring = listings("python.md", "python")
     assert "node4 sim0/1/sim" in python("-c", from_capture, cwd=simulated.parent)

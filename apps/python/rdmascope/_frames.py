@@ -99,7 +99,7 @@ class Frames:
     def rate(self, name: str, over_ns: int = 0) -> Rates:
         """How fast a role, or else a counter, grew: from frame to frame, or over intervals of about `over_ns`.
 
-        Intervals are lengthened for a source that returns stale values, which would show bursts that never happened.
+        Intervals are lengthened around stale values and interrupted reads, which would show bursts that never happened.
         """
         role = self._role(name)
         columns = list(role.columns)
@@ -107,7 +107,7 @@ class Frames:
         if any(counter.behaviour == "gauge" for counter in counters):
             raise ValueError(f"{name} is a gauge, so it has no rate; use column()")
         shortest = _REFRESHES_IN_A_RATE * max(counter.refresh_ns for counter in counters)
-        edges = _first_in_each_interval(self.time_ns, max(over_ns, shortest))
+        edges = _edges(self.time_ns, self.headers["read_ns"], max(over_ns, shortest))
         start, end = edges[:-1], edges[1:]
 
         flags = np.bitwise_or.reduce(self.flags[:, columns], axis=1)
@@ -135,7 +135,15 @@ class Frames:
         return Role(name, self.stream.counters[index].unit, self.stream.counters[index].scale, (index,))
 
 
-def _first_in_each_interval(times: NDArray[np.int64], length: int) -> NDArray[np.intp]:
-    if length <= 0 or len(times) == 0:
+def _edges(times: NDArray[np.int64], reads: NDArray[np.int64], length: int) -> NDArray[np.intp]:
+    """The frames that end intervals of about `length`."""
+    if len(times) < 2:
         return np.arange(len(times))
-    return np.flatnonzero(np.diff((times - times[0]) // length, prepend=-1))
+    # A read that was interrupted holds counts from long after its timestamp.
+    usual_read, usual_step = np.median(reads), np.median(np.diff(times))
+    sharp = np.flatnonzero(reads <= usual_read + max(length, float(usual_step)) / 10)
+    if length <= 0:
+        return sharp
+    firsts = sharp[np.diff((times[sharp] - times[0]) // length, prepend=-1) != 0]
+    # After a gap, the first frame of an interval can be at its very end.
+    return np.delete(firsts, np.flatnonzero(np.diff(times[firsts]) <= length // 2))

@@ -39,6 +39,10 @@ def streams(ring: Optional[PathLike] = None) -> list[Stream]:
         library.rdmascope_list_close(handle)
 
 
+def _addresses(frames: Frames) -> tuple[int, int, int]:
+    return frames.headers.ctypes.data, frames.values.ctypes.data, frames.flags.ctypes.data
+
+
 class Reader:
     """Reads one stream, from its newest frame or its oldest. A timeout is in seconds; None means for ever."""
 
@@ -68,8 +72,8 @@ class Reader:
         with self._open() as handle:
             room = max(1, _VALUES_IN_A_BURST // (len(self.stream.counters) + 8)) if max_frames is None else max_frames
             frames = Frames.allocate(self.stream, room)
-            headers, values, flags, pma, *_ = *(array.ctypes.data for array in frames.arrays()), None
-            count = checked(library.rdmascope_burst_pma(handle, headers, values, flags, pma, room))
+            pma = None if frames.pma is None else frames.pma.ctypes.data
+            count = checked(library.rdmascope_burst_pma(handle, *_addresses(frames), pma, room))
         # A small burst is copied, so that keeping it does not keep all that room.
         return frames[:count] if 2 * count > room else Frames.concatenate([frames[:count]])
 
@@ -77,15 +81,14 @@ class Reader:
         """The newest frame, or none, without its PMA view. It does not change what burst() gives."""
         with self._open() as handle:
             frames = Frames.allocate(self.stream, 1)
-            arrays = frames.headers, frames.values, frames.flags
-            count = checked(library.rdmascope_latest(handle, *(array.ctypes.data for array in arrays)))
+            count = checked(library.rdmascope_latest(handle, *_addresses(frames)))
         if frames.pma is not None:
             frames.pma["known"] = 0
         return frames[:count]
 
     def wait(self, timeout: Optional[float] = None, *, spin: bool = False) -> bool:
         """Whether there is a frame to read. Other threads run meanwhile."""
-        return self._until(lambda handle, slice_ns: library.rdmascope_wait(handle, slice_ns, spin), timeout)
+        return self._until(lambda handle, slice_ns: int(library.rdmascope_wait(handle, slice_ns, spin)), timeout)
 
     def follow(self, timeout: Optional[float] = None) -> bool:
         """Moves to the ring that has replaced this one, if one does in time. `stream` is then a new object."""
