@@ -3,6 +3,7 @@
 
 #include "bench/rounds.h"
 #include "bench/x722.h"
+#include "engine/poll/sweep.h"
 #include "engine/ring/files.h"
 #include "engine/ring/reader.h"
 
@@ -18,7 +19,7 @@ bool published_the_registers(const X722& nic, poll::Stream& stream) {
 }
 
 void tick(benchmark::State& state) {
-  constexpr int kTicks = 20'000;
+  constexpr int kTicks = 2000;
   const X722 nic;
   const auto stream = nic.stream(X722::kRegisters, kMicrosecond);
   const poll::LocalClock clock(*nic.clock);
@@ -26,17 +27,16 @@ void tick(benchmark::State& state) {
   std::array<const std::byte*, X722::kRegisters> addresses{};
   std::ranges::transform(nic.registers, addresses.begin(),
                          [&](const auto& each) { return nic.tree.bar() + each.offset; });
-  const auto narrow =
-      static_cast<std::size_t>(std::ranges::count_if(nic.registers, [](const auto& each) { return each.bits <= 32; }));
+  constexpr std::size_t kNarrow = 10;
   std::array<std::uint64_t, X722::kRegisters + 2> frame{};
   benchmark::DoNotOptimize(frame.data());
   const auto bare = [&] {
     frame[0] = clock.now();
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < narrow; ++i)
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < kNarrow; ++i)
       frame[i + 2] = *reinterpret_cast<const volatile std::uint32_t*>(addresses[i]);
-#pragma GCC unroll 8
-    for (std::size_t i = narrow; i < addresses.size(); ++i)
+#pragma GCC unroll 32
+    for (std::size_t i = kNarrow; i < addresses.size(); ++i)
       frame[i + 2] = *reinterpret_cast<const volatile std::uint64_t*>(addresses[i]);
     frame[1] = clock.now_after_loads();
   };
@@ -46,7 +46,7 @@ void tick(benchmark::State& state) {
     state.SkipWithError("a contender did not read the registers");
   }
 }
-BENCHMARK(tick)->Iterations(rounds(301));
+BENCHMARK(tick)->Iterations(rounds(3001));
 
 void scale(benchmark::State& state) {
   constexpr int kFew = 64;
@@ -57,12 +57,15 @@ void scale(benchmark::State& state) {
   for (int i = 0; i < kFew + kMany; ++i) streams.push_back(nic.stream(X722::kRegisters, kMillisecond, i));
   const auto sweeping = [&](std::span<const std::shared_ptr<poll::Stream>> some) -> Contender {
     return [&, some] {
-      const auto sweep = [&] {
-        for (const auto& stream : some) stream->step(clock, clock.now());
-      };
-      sweep();  // The other contender has had the caches.
-      return time_each(20 * kMany / static_cast<int>(some.size()), sweep) /
-             static_cast<double>(some.size() * X722::kRegisters);
+      // The other contender has had the caches, so the first sweep does not count.
+      std::vector<double> times;
+      for (int i = 0; i < 6; ++i) {
+        const Nanos all_due = std::ranges::max(some, {}, &poll::Stream::due)->due();
+        while (clock.now() < all_due) {
+        }
+        times.push_back(time_each(1, [&] { poll::sweep(some, clock); }));
+      }
+      return quantile({times.begin() + 1, times.end()}, 0.5) / static_cast<double>(some.size() * X722::kRegisters);
     };
   };
   compare(state, sweeping(std::span(streams).last(kMany)), {{"scale_10x", sweeping(std::span(streams).first(kFew))}});

@@ -9,6 +9,8 @@
 
 #include <algorithm>
 
+#include "engine/poll/sweep.h"
+
 namespace rdmascope::poll {
 namespace {
 
@@ -19,7 +21,6 @@ constexpr Nanos kThreadSpinsBelow = 50 * kMicrosecond;
 constexpr Nanos kPauseUntil = 300;
 // Bounds how long a change of roster waits for a driver's wait().
 constexpr Nanos kLongestWait = 20 * kMillisecond;
-constexpr Nanos kIdle = 3600 * kSecond;
 
 }  // namespace
 
@@ -41,22 +42,7 @@ void Poller::run() noexcept {
 void Poller::poll(const Roster& roster, LocalClock& clock) noexcept {
   while (newest_.load(std::memory_order_relaxed) == &roster) {
     clock.refresh();
-    Nanos now = clock.now();
-    Nanos next = now + kIdle;
-    Stream* awaited = nullptr;
-    bool stepped = false;
-    for (const auto& stream : roster.streams) {
-      if (stream->due() <= now || stream->in_flight()) {
-        if (stepped) now = clock.now();
-        stream->step(clock, now);
-        stepped = true;
-      }
-      if (stream->in_flight()) {
-        awaited = stream.get();
-      } else {
-        next = std::min(next, stream->due());
-      }
-    }
+    const auto [now, next, stepped, awaited] = sweep(roster.streams, clock);
     const Nanos to_monotonic = clock.timebase().to_monotonic;
     if (awaited != nullptr) {
       awaited->wait(std::min(next, now + kLongestWait) + to_monotonic);

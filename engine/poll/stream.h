@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/base/prefetch.h"
 #include "engine/model/driver.h"
 #include "engine/model/schema.h"
 #include "engine/poll/backoff.h"
@@ -59,6 +60,19 @@ class Stream {
   /// Reads, extends and publishes. `now` has just been read from `clock`.
   void step(const LocalClock& clock, Nanos now) noexcept;
 
+  /// For a poller with more streams than its cache holds: what a step needs of this object, then what that points to.
+  void prefetch_self() const noexcept {
+    prefetch(this,
+             static_cast<std::size_t>(reinterpret_cast<const char*>(&extender_) - reinterpret_cast<const char*>(this)) +
+                 kHotBytes);
+    prefetch(&writer_, kHotBytes);
+  }
+  void prefetch_frame() const noexcept {
+    prefetch(driver_.get(), kHotBytes);
+    extender_.prefetch_frame();
+    writer_->prefetch_slot();
+  }
+
   [[nodiscard]] const Schema& schema() const noexcept { return schema_; }
   /// Shorter than the schema's period if a counter could otherwise wrap unseen.
   [[nodiscard]] Nanos read_period() const noexcept { return pacer_.period(); }
@@ -67,6 +81,8 @@ class Stream {
   [[nodiscard]] Health& health() noexcept { return health_; }
 
  private:
+  static constexpr std::size_t kHotBytes = 192;  ///< Each part keeps what a calm step uses at its front.
+
   enum class Phase : std::uint8_t { idle, queued, pending };
 
   [[nodiscard]] std::int64_t reads_per_frame(double share) const;

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
 
+#include "engine/base/prefetch.h"
 #include "engine/model/frame.h"
 #include "engine/model/schema.h"
 #include "engine/ring/directory.h"
@@ -43,6 +45,11 @@ class Writer {
   ~Writer();
 
   void publish(const Sample& sample) noexcept;
+  /// Starts to fetch the beginning of what the next publish() writes.
+  void prefetch_slot() const noexcept {
+    prefetch(slot_ + geometry_.values_offset, std::min<std::size_t>(geometry_.slot_bytes, 1024));
+    prefetch(&header_->head);
+  }
   /// For each counter, the part of its total that was counted before its last reset. Set before that frame is
   /// published.
   void set_origins(std::span<const std::uint64_t> origins) noexcept;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "engine/base/prefetch.h"
 #include "engine/model/counter.h"
 #include "engine/model/frame.h"
 #include "engine/simd/kernels.h"
@@ -58,6 +59,13 @@ class Extender {
   Flags extend_partial(Nanos start, Nanos end) noexcept;
   /// A read that failed as a whole.
   Flags extend_failed(Nanos start, Nanos end) noexcept;
+
+  /// Starts to fetch the beginning of what a calm frame reads. The CPU follows on from there by itself.
+  void prefetch_frame() const noexcept {
+    const std::size_t bytes = std::min<std::size_t>(count_, 64) * sizeof(std::uint64_t);
+    for (const std::uint64_t* lanes : {totals_.data(), calm_.excess}) prefetch(lanes, bytes);
+    for (const std::uint64_t* lanes : {raw_, previous_}) prefetch(lanes, bytes);
+  }
 
   /// The device says that its counters have restarted, which overrides the arithmetic on the next readings.
   void note_reset() noexcept;
