@@ -232,6 +232,8 @@ Flags Extender::add(std::size_t i, std::uint64_t increase) noexcept {
 
 bool Extender::surprising(std::size_t i, const Run& run, std::uint64_t increase, Nanos elapsed) const noexcept {
   const Nanos window = lanes_[i].read_at - older_.at;
+  // After a hand-over no recent rate is known, and the device may have restarted while nobody was reading it.
+  if (lanes_[i].inherited) return increase > run.small_wrap;
   if (increase <= run.small_wrap || !has_snapshot_ || window <= 0 || lanes_[i].known_since > older_.at) return false;
   const Wide growth = totals_[i] - older_.totals[i];
   return Wide{increase} * static_cast<Wide>(window) / kSurpriseFactor > growth * static_cast<Wide>(elapsed);
@@ -266,7 +268,8 @@ Extender::Memory Extender::save(std::size_t counter) const {
 }
 
 void Extender::restore(std::size_t counter, const Memory& memory) {
-  lanes_.at(counter) = {.read_at = memory.read_at, .ever_read = memory.ever_read, .reset = memory.reset};
+  lanes_.at(counter) = {
+      .read_at = memory.read_at, .ever_read = memory.ever_read, .reset = memory.reset, .inherited = true};
   totals_[counter] = memory.total;
   origins_[counter] = memory.origin;
   previous_[counter] = memory.reading;

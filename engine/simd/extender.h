@@ -89,6 +89,7 @@ class Extender {
     bool unsettled = true;
     bool ever_read = false;
     bool reset = false;
+    bool inherited = false;  ///< Its last good reading was another Extender's.
     std::uint8_t dips = 0;
   };
 
