@@ -16,7 +16,9 @@ void Auditions::hold(const std::vector<plan::StreamPlan>& plans) {
       for (const plan::StreamPlan& plan : own) trials.push_back(open_for_trial(plan.open, plan.schema.counters));
       try_out(trials);
       Trials named;
-      for (std::size_t i = 0; i < own.size(); ++i) named.emplace_back(own[i].schema.name, std::move(trials[i]));
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        named.push_back({own[i].schema.name, own[i].offer_key, std::move(trials[i])});
+      }
       return named;
     });
   }
@@ -36,7 +38,7 @@ void Auditions::collect() {
 }
 
 Trial* Auditions::find(const plan::StreamPlan& plan) {
-  for (auto& [name, trial] : trials_) {
+  for (auto& [name, offer_key, trial] : trials_) {
     if (name == plan.schema.name && trial.counters == plan.schema.counters) return &trial;
   }
   return nullptr;

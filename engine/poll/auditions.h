@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/base/thread.h"
@@ -16,6 +17,12 @@ namespace rdmascope::poll {
 /// may block. Trials are kept until they are taken or dropped.
 class Auditions {
  public:
+  struct Held {
+    std::string stream;
+    std::string offer_key;
+    Trial trial;
+  };
+
   Auditions(Nanos patience, std::function<bool()> cancelled) : patience_(patience), cancelled_(std::move(cancelled)) {}
 
   /// Tries those of `plans` that have no trial yet. One whose source does not answer in time is left without.
@@ -23,16 +30,16 @@ class Auditions {
 
   [[nodiscard]] Trial* find(const plan::StreamPlan& plan);
 
-  /// Closes the drivers that nobody took.
-  void drop_trials() { trials_.clear(); }
-  /// Also gives up on those still under way: they were for a device that has gone.
+  /// Those that are left over. Their drivers close with the result.
+  [[nodiscard]] std::vector<Held> take_trials() { return std::exchange(trials_, {}); }
+  /// Drops them, and gives up on those still under way: they were for a device that has gone.
   void abandon();
 
   [[nodiscard]] bool awaits_answer() const { return !pending_.empty(); }
   [[nodiscard]] bool has_late_answer() const;
 
  private:
-  using Trials = std::vector<std::pair<std::string, Trial>>;  ///< With the stream's name.
+  using Trials = std::vector<Held>;
 
   void collect();
 

@@ -36,6 +36,9 @@ class Clock {
 class LocalClock {
  public:
   explicit LocalClock(const Clock& clock) noexcept : clock_(&clock), counts_cycles_(clock.counts_cycles_) { reload(); }
+  /// A clock that stands still at `time`, for tests. It must not be refreshed.
+  explicit LocalClock(Nanos time) noexcept
+      : clock_(nullptr), counts_cycles_(true), timebase_{.steady = time, .ns_per_tick = 0} {}
 
   /// Takes up the latest calibration. One load, as a rule.
   void refresh() noexcept {

@@ -12,6 +12,7 @@ constexpr Nanos kPatience = 2 * kSecond;
 constexpr auto kTick = std::chrono::milliseconds(200);
 constexpr Nanos kDescribeEvery = 5 * kSecond;  // A link's rate and state change unannounced.
 constexpr Nanos kLongestRetry = 60 * kSecond;
+constexpr Nanos kQuiet = 2 * kSecond;  // A stream that breaks after this long has a new fault, not the same again.
 
 /// The stream that already does what `plan` asks.
 const Running* find_serving(const std::vector<Running>& running, const plan::StreamPlan& plan) {
@@ -24,10 +25,11 @@ const Running* find_serving(const std::vector<Running>& running, const plan::Str
 
 Keeper::Keeper(std::shared_ptr<Context> context)
     : context_(std::move(context)),
-      lineup_(context_),
+      lineup_(context_, [this] { return stopping_.load(); }),
       examiner_(context_->backends.sources, kPatience, [this] { return stopping_.load(); }),
       auditions_(kPatience, [this] { return stopping_.load(); }),
-      retry_(200 * kMillisecond, kLongestRetry) {}
+      retry_(200 * kMillisecond, kLongestRetry),
+      mending_(200 * kMillisecond, kLongestRetry) {}
 
 void Keeper::assign(std::optional<plan::Found> found) {
   const std::scoped_lock lock(mutex_);
@@ -68,22 +70,16 @@ void Keeper::run() {
 void Keeper::tend(const std::optional<plan::Found>& found) {
   try {
     if (found != followed_) follow(found);
+    if (lineup_.remember_leavers()) broken_ = true;  // Their successors have been waiting for this.
     if (!found) return;
     const Nanos now = monotonic_now();
-    const bool late_answer = examiner_.has_late_answer() || auditions_.has_late_answer();
-    const bool needs_care = streams_need_care() || unsurveyed_;
-    if (late_answer || (needs_care && retry_.may_try(now))) {
-      unsurveyed_ = true;
-      retry_.fail(now);
-    } else if (now < describe_at_ || needs_care) {
-      return;
-    } else {
-      retry_.succeed();  // It has been quiet since the last change.
-    }
+    const bool due = survey_is_due(now);
+    if (!due && now < describe_at_) return;
+    unsurveyed_ |= due;
     describe_at_ = now + kDescribeEvery;
     Device device = examiner_.describe(*found);
     const bool fleeting = std::ranges::any_of(surveys_, [](const auto& source) { return source.survey.fleeting; });
-    if (!unsurveyed_ && !fleeting && device == device_) return;
+    if (!due && !fleeting && device == device_) return;
     device_ = std::move(device);
     unsurveyed_ = true;
     reconcile();
@@ -114,10 +110,12 @@ void Keeper::follow(const std::optional<plan::Found>& found) {
   followed_ = found;
   unsurveyed_ = true;
   retry_.succeed();
+  mending_.succeed();
 }
 
-bool Keeper::streams_need_care() {
-  bool needed = false;
+/// Reports the streams' faults. True if one of them has to be replaced.
+bool Keeper::inspect_streams() {
+  bool broken = false;
   for (const Running& running : lineup_.running()) {
     Stream& stream = *running.stream;
     notices_.report_faults(stream);
@@ -125,11 +123,31 @@ bool Keeper::streams_need_care() {
       notices_.warn(stream.schema().name + ": its ring was deleted or truncated; making a new one");
       stream.health().outdated = true;
     }
-    if (stream.health().failing) unsurveyed_ |= demote(running.plan->offer_key);
-    needed |= stream.health().outdated;
+    if (stream.health().failing && demote(running.plan->offer_key)) broken = true;
+    broken |= stream.health().outdated;
   }
-  const Nanos now = monotonic_now();
-  return needed || std::ranges::any_of(demoted_, [&](const auto& offer) { return offer.second.may_try(now); });
+  return broken;
+}
+
+/// Broken streams have a back-off of their own, or a source that has been refusing all day would delay their repair.
+bool Keeper::survey_is_due(Nanos now) {
+  broken_ |= inspect_streams();
+  if (broken_ && mending_.may_try(now)) {
+    broken_ = false;
+    mending_.fail(now);
+    retry_.succeed();
+    return true;
+  }
+  const bool unfinished =
+      unsurveyed_ || std::ranges::any_of(demoted_, [&](const auto& offer) { return offer.second.may_try(now); });
+  if (!broken_ && now > reconciled_at_ + kQuiet) {
+    mending_.succeed();
+    if (!unfinished) retry_.succeed();
+  }
+  const bool late_answer = examiner_.has_late_answer() || auditions_.has_late_answer();
+  if (!late_answer && !(unfinished && retry_.may_try(now))) return false;
+  retry_.fail(now);
+  return true;
 }
 
 /// Puts an offer behind all others for a while. False if it is there already.
@@ -172,7 +190,9 @@ void Keeper::reconcile() {
     });
     start_streams(plans, running);
   }
-  auditions_.drop_trials();
+  // A device tells of a reset once, and may have told a driver that is not going to be used.
+  for (const Auditions::Held& held : auditions_.take_trials()) lineup_.learn(held.offer_key, held.trial);
+  reconciled_at_ = monotonic_now();
 }
 
 /// Plans and tries streams until every source in the plan works, or has no stand-in.
@@ -224,7 +244,7 @@ void Keeper::start_streams(const std::vector<plan::StreamPlan>& plans, const std
         kept.push_back(own[i]->schema.name);
         serving->stream->set_share(grants[i].share);
       } else {
-        entrants.push_back({*own[i], grants[i], std::move(*auditions_.find(*own[i]))});
+        entrants.push_back({*own[i], grants[i], std::exchange(*auditions_.find(*own[i]), {})});
       }
     }
   }

@@ -45,7 +45,8 @@ class Keeper {
  private:
   void tend(const std::optional<plan::Found>& found);
   void follow(const std::optional<plan::Found>& found);
-  bool streams_need_care();
+  bool inspect_streams();
+  bool survey_is_due(Nanos now);
   void survey();
   void reconcile();
   std::vector<plan::StreamPlan> choose_working_sources(const std::vector<Running>& running);
@@ -67,7 +68,10 @@ class Keeper {
   Device device_;
   std::vector<plan::SourceSurvey> surveys_;
   std::map<std::string, Backoff> demoted_;  ///< Offers that failed, and when to try them first again.
-  Backoff retry_;
+  Backoff retry_;                           ///< For what could not be opened or started.
+  Backoff mending_;                         ///< For streams that ran, and broke.
+  bool broken_ = false;
+  Nanos reconciled_at_ = 0;
   Nanos describe_at_ = 0;
   bool unsurveyed_ = true;
   Progress draft_;

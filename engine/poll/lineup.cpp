@@ -1,12 +1,14 @@
 #include "engine/poll/lineup.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace rdmascope::poll {
 namespace {
 
 constexpr Nanos kPatienceForARead = 2 * kSecond;
 constexpr Nanos kPatienceAtExit = 300 * kMillisecond;
+constexpr Nanos kGlance = 20 * kMillisecond;
 constexpr Nanos kMemoryLasts = 3600 * kSecond;
 
 std::map<Poller*, std::vector<std::shared_ptr<Stream>>> by_poller(const std::vector<Running>& streams) {
@@ -22,8 +24,8 @@ std::vector<Running> Lineup::running() const {
   return running_;
 }
 
-/// Takes the streams that are not kept from their pollers, and remembers their totals.
-std::vector<Running> Lineup::withdraw(const std::vector<std::string>& kept, Nanos patience) {
+/// Tells the pollers to drop the streams that are not kept.
+std::vector<Running> Lineup::withdraw(const std::vector<std::string>& kept) {
   std::vector<Running> leaving;
   {
     const std::scoped_lock lock(mutex_);
@@ -32,32 +34,65 @@ std::vector<Running> Lineup::withdraw(const std::vector<std::string>& kept, Nano
     std::erase_if(running_, std::not_fn(stays));
   }
   for (const auto& [poller, streams] : by_poller(leaving)) poller->remove(streams);
-  const Nanos now = monotonic_now();
-  std::erase_if(memories_, [&](const auto& entry) { return now - entry.second.saved_at > kMemoryLasts; });
-  for (const Running& running : leaving) {
-    if (running.post->poller().settle(now + patience)) {
-      Memory& memory = memories_[running.plan->offer_key];
-      running.stream->save(memory.totals);
-      memory.next_seq[running.plan->schema.name] = running.stream->writer().next_seq();
-      memory.saved_at = now;
-    } else {
-      memories_.erase(running.plan->offer_key);  // Its poller is stuck in a read, and still owns the totals.
-    }
-  }
+  for (const Running& running : leaving) leavers_.push_back({running});
   return leaving;
 }
 
+void Lineup::await_leavers(const std::vector<Running>& streams) const {
+  const Nanos start = monotonic_now();
+  const auto patient = [&] { return monotonic_now() - start < (cancelled_() ? kPatienceAtExit : kPatienceForARead); };
+  for (const Running& running : streams) {
+    while (!running.post->poller().settle(monotonic_now() + kGlance) && patient()) continue;
+    if (!patient()) return;
+  }
+}
+
+bool Lineup::remember_leavers() {
+  const Nanos now = monotonic_now();
+  std::erase_if(memories_, [&](const auto& entry) { return now - entry.second.saved_at > kMemoryLasts; });
+  return 0 != std::erase_if(leavers_, [&](const Leaver& leaver) {
+           const auto& [plan, stream, post] = leaver.running;
+           if (!post->poller().settle(now)) return false;
+           Memory& memory = memories_[plan->offer_key];
+           stream->save(memory.totals);
+           for (const Counter& counter : plan->schema.counters) memory.totals[counter.name].reset |= leaver.reset;
+           memory.next_seq[plan->schema.name] = stream->writer().next_seq();
+           memory.saved_at = now;
+           return true;
+         });
+}
+
+void Lineup::learn(const std::string& offer_key, const Trial& trial) {
+  const Nanos now = monotonic_now();
+  for (std::size_t i = 0; i < trial.counters.size(); ++i) {
+    if (!trial.reset && trial.drained[i] == 0) continue;
+    Memory& memory = memories_[offer_key];
+    memory.saved_at = now;
+    simd::Extender::Memory& counter = memory.totals[trial.counters[i].name];
+    counter.reset |= trial.reset;
+    counter.total += trial.drained[i];
+    if (trial.drained[i] != 0 && !std::exchange(counter.ever_read, true)) counter.read_at = now;
+  }
+  for (Leaver& leaver : leavers_) leaver.reset |= trial.reset && leaver.running.plan->offer_key == offer_key;
+}
+
 Running Lineup::prepare(Entrant entrant) {
+  const std::string& offer_key = entrant.plan.offer_key;
+  learn(offer_key, entrant.trial);
+  // Without its forerunner's totals it would start again from the readings, and so could fall.
+  if (std::ranges::any_of(leavers_,
+                          [&](const Leaver& leaver) { return leaver.running.plan->offer_key == offer_key; })) {
+    throw Error("it will start when an earlier read has returned; look for firmware errors in dmesg");
+  }
   Schema schema = entrant.plan.schema;
   schema.period_ns = entrant.grant.period_ns;
   schema.read_cost_ns = entrant.trial.cost_ns;
   auto stream = std::make_shared<Stream>(std::move(schema), std::move(entrant.trial.driver));
   ring::Writer::Options options{.bytes = context_->request.ring_bytes};
-  if (const auto memory = memories_.find(entrant.plan.offer_key); memory != memories_.end()) {
+  if (const auto memory = memories_.find(offer_key); memory != memories_.end()) {
     stream->restore(memory->second.totals);
     options.first_seq = memory->second.next_seq[entrant.plan.schema.name];
   }
-  stream->inherit_trial(entrant.trial.drained, entrant.trial.reset);
   stream->start(*context_->directory, options, entrant.grant.share);
   return {.plan = std::make_shared<plan::StreamPlan>(std::move(entrant.plan)), .stream = std::move(stream)};
 }
@@ -77,11 +112,14 @@ std::shared_ptr<Crew::Post> Lineup::find_post(const Running& newcomer, const std
 
 std::vector<std::string> Lineup::change(const std::vector<std::string>& kept, std::vector<Entrant> entrants,
                                         std::optional<int> numa_node) {
-  const std::vector<Running> leaving = withdraw(kept, kPatienceForARead);
+  const std::vector<Running> leaving = withdraw(kept);
+  await_leavers(leaving);
+  remember_leavers();
   std::vector<Running> all = running();
   std::vector<Running> started;
   std::vector<std::string> failures;
   for (Entrant& entrant : entrants) {
+    if (cancelled_()) break;
     const std::string name = entrant.plan.schema.name;
     try {
       Running running = prepare(std::move(entrant));
@@ -89,7 +127,7 @@ std::vector<std::string> Lineup::change(const std::vector<std::string>& kept, st
       running.stream->writer().set_cpu(static_cast<int>(running.post->cpu()));
       all.push_back(running);
       started.push_back(std::move(running));
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       failures.push_back(name + ": " + error.what());
     }
   }
@@ -98,19 +136,26 @@ std::vector<std::string> Lineup::change(const std::vector<std::string>& kept, st
     const std::scoped_lock lock(mutex_);
     running_ = std::move(all);
   }
-  // Only now, so that a reader of a stream that was replaced never finds its name unused.
-  for (const Running& running : leaving) running.stream->writer().remove();
+  // Only now, so that a reader of a stream that was replaced never finds its name unused. At exit
+  // they stay for their last readers.
+  for (const Running& running : leaving) {
+    cancelled_() ? running.stream->writer().mark_stopped() : running.stream->writer().remove();
+  }
   return failures;
 }
 
 void Lineup::shut_down() {
-  for (const Running& running : withdraw({}, kPatienceAtExit)) running.stream->writer().mark_stopped();
+  const std::vector<Running> leaving = withdraw({});
+  await_leavers(leaving);
+  remember_leavers();
+  for (const Running& running : leaving) running.stream->writer().mark_stopped();
 }
 
 void Lineup::note_reset() {
   for (auto& [offer, memory] : memories_) {
     for (auto& [name, total] : memory.totals) total.reset = true;
   }
+  for (Leaver& leaver : leavers_) leaver.reset = true;
 }
 
 }  // namespace rdmascope::poll

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -30,7 +31,9 @@ class Lineup {
     Trial trial;
   };
 
-  explicit Lineup(std::shared_ptr<Context> context) : context_(std::move(context)) {}
+  /// Once `cancelled` says so, a change neither waits for a poller nor starts a stream.
+  Lineup(std::shared_ptr<Context> context, std::function<bool()> cancelled)
+      : context_(std::move(context)), cancelled_(std::move(cancelled)) {}
 
   /// A copy, for any thread.
   [[nodiscard]] std::vector<Running> running() const;
@@ -44,6 +47,11 @@ class Lineup {
 
   /// The device was removed or replaced, so whatever is read next has counted from zero.
   void note_reset();
+  /// Keeps what a trial's reads learnt, and no later read will tell, for the offer's next stream.
+  void learn(const std::string& offer_key, const Trial& trial);
+
+  /// Takes over the totals of the ended streams that their pollers have let go of. True if there were any.
+  bool remember_leavers();
 
  private:
   struct Memory {
@@ -52,14 +60,23 @@ class Lineup {
     Nanos saved_at = 0;
   };
 
-  std::vector<Running> withdraw(const std::vector<std::string>& kept, Nanos patience);
+  /// A stream that has ended. Its totals are its poller's until that lets go, which a read can put off without limit.
+  struct Leaver {
+    Running running;
+    bool reset = false;
+  };
+
+  std::vector<Running> withdraw(const std::vector<std::string>& kept);
+  void await_leavers(const std::vector<Running>& streams) const;
   Running prepare(Entrant entrant);
   std::shared_ptr<Crew::Post> find_post(const Running& newcomer, const std::vector<Running>& fellows,
                                         std::optional<int> numa_node);
 
   std::shared_ptr<Context> context_;
+  std::function<bool()> cancelled_;
   mutable std::mutex mutex_;
   std::vector<Running> running_;
+  std::vector<Leaver> leavers_;
   std::map<std::string, Memory> memories_;  ///< By offer.
 };
 

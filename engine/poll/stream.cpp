@@ -36,18 +36,6 @@ void Stream::save(Memories& memories) const {
   for (std::size_t i = 0; i < schema_.counters.size(); ++i) memories[schema_.counters[i].name] = extender_.save(i);
 }
 
-void Stream::inherit_trial(std::span<const std::uint64_t> drained, bool reset) {
-  for (std::size_t i = 0; i < drained.size(); ++i) {
-    if (drained[i] == 0) continue;
-    simd::Extender::Memory memory = extender_.save(i);
-    if (!memory.ever_read) memory.read_at = monotonic_now();
-    memory.total += drained[i];
-    memory.ever_read = true;
-    extender_.restore(i, memory);
-  }
-  if (reset) extender_.note_reset();
-}
-
 std::int64_t Stream::reads_per_frame(double share) const {
   const auto affordable = static_cast<Nanos>(static_cast<double>(schema_.read_cost_ns) / (share > 0 ? share : 0.25));
   const Nanos longest = std::max({extender_.shortest_wrap() / 4, affordable, 10 * kMicrosecond});

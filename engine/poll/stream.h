@@ -42,8 +42,6 @@ class Stream {
   void restore(const Memories& memories);
   /// Once no thread steps it any more.
   void save(Memories& memories) const;
-  /// Takes over what trial reads learnt and the next read won't tell: counts that they cleared, and a reset.
-  void inherit_trial(std::span<const std::uint64_t> drained, bool reset);
 
   /// Makes its ring. The first step is due at once. `share` limits the time that it spends reading.
   void start(const ring::Directory& directory, ring::Writer::Options options, double share = 0);

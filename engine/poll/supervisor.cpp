@@ -13,6 +13,13 @@ namespace {
 constexpr auto kTick = std::chrono::milliseconds(200);
 constexpr Nanos kAbsenceTolerated = 3600 * kSecond;  // After this a device's totals are forgotten.
 constexpr Nanos kPatienceAtExit = 700 * kMillisecond;
+constexpr Nanos kPatienceForRestoring = 700 * kMillisecond;
+
+bool same_name(const Presence& one, const Presence& other) { return one.name == other.name; }
+
+bool same_alias(const Presence& one, const Presence& other) {
+  return std::ranges::find_first_of(one.aliases, other.aliases) != one.aliases.end();
+}
 
 }  // namespace
 
@@ -23,8 +30,9 @@ void Supervisor::assign(const std::vector<plan::Found>& found) {
   }
   const std::scoped_lock lock(mutex_);
   if (stopping_) return;
-  // First by instance, which follows a rename, then by name, which follows a removal and return. A selected device
-  // stays selected under its new name, unless that is excluded.
+  // First by instance, which follows a rename, then by name, which follows a removal and return, then by address, since
+  // a device returns under the kernel's name and only later gets udev's. A selected device stays selected under its new
+  // name, unless that is excluded.
   const Selection not_excluded{.excluded = context_->request.selection.excluded};
   for (Ward& ward : wards_) {
     const auto same = std::ranges::find_if(found, [&](const plan::Found& device) {
@@ -34,13 +42,15 @@ void Supervisor::assign(const std::vector<plan::Found>& found) {
     ward.found = same == found.end() ? std::nullopt : std::optional(*same);
     if (ward.found) std::erase(unmatched, &*same);
   }
+  for (const auto resembles : {same_name, same_alias}) {
+    std::erase_if(unmatched, [&](const plan::Found* device) {
+      const auto absent = std::ranges::find_if(
+          wards_, [&](const Ward& ward) { return !ward.found && resembles(ward.last_seen, device->presence); });
+      if (absent != wards_.end()) absent->found = *device;
+      return absent != wards_.end();
+    });
+  }
   for (const plan::Found* device : unmatched) {
-    const auto namesake = std::ranges::find_if(
-        wards_, [&](const Ward& ward) { return !ward.found && ward.last_seen.name == device->presence.name; });
-    if (namesake != wards_.end()) {
-      namesake->found = *device;
-      continue;
-    }
     if (started_) log::info(device->presence.name + " has appeared");
     auto keeper = std::make_shared<Keeper>(context_);
     keeper->assign(*device);
@@ -60,6 +70,12 @@ void Supervisor::assign(const std::vector<plan::Found>& found) {
     }
   }
   std::erase_if(wards_, [&](const Ward& ward) { return now - ward.last_seen_at > kAbsenceTolerated; });
+}
+
+bool Supervisor::misses_a_ward(const std::vector<plan::Found>& found) const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(
+      wards_, [&](const Ward& ward) { return ward.found && std::ranges::find(found, *ward.found) == found.end(); });
 }
 
 void Supervisor::keep_time() {
@@ -84,7 +100,9 @@ void Supervisor::run() {
     }
     keep_time();
     try {
-      assign(context_->census.take());
+      // A scan can miss a device that is being renamed. Its return would then pass for a reset, and be counted twice.
+      const std::vector<plan::Found> found = context_->census.take();
+      assign(misses_a_ward(found) ? context_->census.take() : found);
     } catch (const std::exception& error) {
       if (std::exchange(last_failure, error.what()) != error.what())
         log::warn("cannot look for devices: " + last_failure);
@@ -108,14 +126,21 @@ void Supervisor::stop() {
 
   std::vector<Errand<bool>> errands;
   for (const auto& source : context_->backends.sources) {
-    errands.emplace_back("restore", [source] {
+    const auto restore = [source] {
       source->restore();
       return true;
-    });
+    };
+    try {
+      errands.emplace_back("restore", restore);
+    } catch (const Error& error) {
+      log::warn(std::string("the sources could not undo their changes: ") + error.what());
+      break;
+    }
   }
   for (std::size_t i = 0; i < errands.size(); ++i) {
     try {
-      if (!errands[i].wait_until(deadline + kSecond) || !errands[i].take()) throw Error("a device does not answer");
+      if (!errands[i].wait_until(deadline + kPatienceForRestoring) || !errands[i].take())
+        throw Error("a device does not answer");
     } catch (const std::exception& error) {
       log::warn(std::string(context_->backends.sources[i]->name()) + " could not undo its changes: " + error.what());
     }

@@ -34,6 +34,7 @@ class Supervisor {
     std::optional<plan::Found> found;
   };
 
+  [[nodiscard]] bool misses_a_ward(const std::vector<plan::Found>& found) const;
   void keep_time();
 
   std::shared_ptr<Context> context_;
