@@ -1,18 +1,13 @@
 """Debian's kernels, and the stub provider built for them. They are unpacked into a cache, never installed."""
-import fcntl
-import hashlib
 import lzma
-import os
 import re
-import shutil
 import subprocess
 import tarfile
-import tempfile
-from contextlib import contextmanager
 from pathlib import Path
 
+from support.cache import cached, digest, downloaded, run
+
 LAB = Path(__file__).resolve().parent
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")).resolve() / "rdmascope-lab"
 PACKAGES = {"6.1": "linux-image-amd64", "6.12": "linux-image-6.12-amd64"}
 
 # A small part of the package. `modprobe` in the guest finds these modules and no others.
@@ -22,56 +17,6 @@ KEPT = re.compile(
 )
 # Soft-RoCE asks for crc32_generic at run time, so depmod does not list it.
 BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "overlay", "e1000e", "e1000", "crc32_generic", "rdma_rxe", "veth"]
-
-
-class LabError(Exception):
-    """The lab itself failed, rather than what it tests."""
-
-
-def run(*command, **options):
-    path = os.environ["PATH"] + ":/usr/sbin:/sbin"
-    result = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": path}, **options)
-    if result.returncode != 0:
-        raise LabError(f"{' '.join(map(str, command))} failed:\n{result.stdout}{result.stderr}")
-    return result.stdout
-
-
-def digest(*parts):
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
-
-
-def cached(name, make):
-    """The cache's folder `name`, which `make` fills once however many processes ask."""
-    folder = CACHE / name
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with (CACHE / f"{name}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "ready").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            make(folder)
-            (folder / "ready").touch()
-    return folder
-
-
-@contextmanager
-def downloaded(package, dependencies):
-    """The .deb files of `package` and of those of its dependencies that match a pattern."""
-
-    def download(folder, *options):
-        needed = re.findall(rf"Depends: ({dependencies}\S*)", run("apt-cache", *options, "depends", package))
-        run("apt-get", *options, "-qq", "download", package, *needed, cwd=folder)
-
-    with tempfile.TemporaryDirectory(dir=CACHE) as folder:
-        try:
-            download(folder)
-        except LabError:
-            # Mirrors drop old kernels, so the system's lists may be too old. Lists of our own need no root.
-            Path(folder, "lists/partial").mkdir(parents=True)
-            options = ["-o", f"Dir::State::Lists={folder}/lists", "-o", f"Dir::Cache={folder}"]
-            run("apt-get", *options, "-qq", "update")
-            download(folder, *options)
-        yield list(Path(folder).glob("*.deb"))
 
 
 class Kernel:
@@ -84,7 +29,7 @@ class Kernel:
         self.boot_modules = self.folder / "boot-modules"  # Uncompressed, and named in the order of loading.
 
     def _unpack(self, folder):
-        with downloaded(PACKAGES[self.series], "linux-image") as debs:
+        with downloaded(PACKAGES[self.series], dependencies="linux-image") as debs:
             for deb in debs:
                 with subprocess.Popen(["dpkg-deb", "--fsys-tarfile", deb], stdout=subprocess.PIPE) as unpacker:
                     with tarfile.open(fileobj=unpacker.stdout, mode="r|") as archive:
@@ -102,7 +47,7 @@ class Kernel:
             (folder / f"boot-modules/{place:02}-{path.name.removesuffix('.xz')}").write_bytes(code)
 
     def _unpack_headers(self, folder):
-        with downloaded(f"linux-headers-{self.version}", "linux-(?:headers|kbuild)") as debs:
+        with downloaded(f"linux-headers-{self.version}", dependencies="linux-(?:headers|kbuild)") as debs:
             for deb in debs:
                 run("dpkg-deb", "-x", deb, folder)
         makefile = folder / f"usr/src/linux-headers-{self.version}/Makefile"

@@ -14,7 +14,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernels import LAB, Kernel, LabError, run
+sys.path.append(str(Path(__file__).resolve().parents[1]))  # For when this is run as a program.
+from kernels import LAB, Kernel  # noqa: E402
+from support.cache import LabError, run  # noqa: E402
 
 # Each kernel boots once, so each takes one of the two settings that decide whether a driver's BAR can be mapped.
 IOMEM = {"6.1": "relaxed", "6.12": "strict"}

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from kernels import LAB, LabError
+from kernels import LAB
 from machine import IOMEM, Guest
+from support.cache import LabError
 
 GUEST_TESTS = LAB / "guest"
 PYTEST = ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "/usr/bin/python3", "-m", "pytest", "-q"]

@@ -7,7 +7,7 @@ import urllib.request
 from contextlib import contextmanager
 from decimal import Decimal
 
-from lab.kernels import cached, downloaded, run
+from support.cache import unpacked
 from support.product import PATIENCE, running, wait_for
 
 PACKAGES = {"prometheus": "prometheus", "promtool": "prometheus",
@@ -19,12 +19,7 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 def program(name):
     """Unpacked into a cache, since installing these packages would start their daemons."""
-
-    def unpack(folder):
-        with downloaded(PACKAGES[name], "(?!)") as (deb,):
-            run("dpkg", "-x", deb, folder)
-
-    return cached(PACKAGES[name], unpack) / "usr/bin" / name
+    return unpacked(PACKAGES[name]) / "usr/bin" / name
 
 
 def promtool(*args, **options):
