@@ -1,13 +1,11 @@
 // How well a poller keeps its deadlines, with a reader on another core, beside a spin loop that does nothing else.
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <thread>
 
+#include "bench/cores.h"
 #include "bench/rounds.h"
 #include "bench/x722.h"
-#include "engine/plan/topology.h"
 #include "engine/poll/poller.h"
 #include "engine/ring/client/rdmascope.h"
 
@@ -16,13 +14,6 @@ namespace {
 
 constexpr Nanos kRound = 20 * kMillisecond;
 constexpr double kPointsAllowed = 2;
-
-void pin(unsigned cpu) {
-  cpu_set_t cpus;
-  CPU_ZERO(&cpus);
-  CPU_SET(cpu, &cpus);
-  ::sched_setaffinity(0, sizeof cpus, &cpus);
-}
 
 /// When each read of a round began, and how many deadlines were skipped before it.
 struct Timeline {
@@ -46,8 +37,6 @@ struct Timeline {
 
 class Rig {
  public:
-  Rig() { pin(cpus().front().id); }
-
   /// The shipped poller and stream, and a reader that copies every frame through the C library.
   Timeline ours(std::size_t counters, Nanos period) {
     nic_.clock->calibrate();
@@ -61,7 +50,7 @@ class Rig {
     poll::Poller poller(nic_.clock, poll::Poller::Kind::lcore);
     poller.add({&stream, 1});
     std::thread lcore([&] {
-      pin(cpus().back().id);
+      const Pinned pinned(cores_.writer);
       poller.run();
     });
     constexpr std::size_t kBurst = 64;
@@ -88,7 +77,7 @@ class Rig {
     Timeline timeline = empty(period);
     std::atomic<bool> done{false};
     std::thread spinner([&] {
-      pin(cpus().back().id);
+      const Pinned pinned(cores_.writer);
       const poll::LocalClock clock(*nic_.clock);
       poll::Pacer pacer(period);
       for (Nanos now = clock.now(), end = now + kRound; now < end; now = clock.now()) {
@@ -113,11 +102,6 @@ class Rig {
   }
 
  private:
-  static const std::vector<plan::Cpu>& cpus() {
-    static const std::vector<plan::Cpu> usable = plan::usable_cpus({});
-    return usable;
-  }
-
   /// With its pages present, so that no round takes page faults.
   static Timeline empty(Nanos period) {
     Timeline timeline{.reads = decltype(Timeline::reads)(static_cast<std::size_t>(2 * kRound / period))};
@@ -125,6 +109,8 @@ class Rig {
     return timeline;
   }
 
+  const CorePair cores_ = two_cores().value();
+  const Pinned reader_{cores_.reader};
   X722 nic_;
 };
 

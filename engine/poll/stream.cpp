@@ -128,7 +128,7 @@ Flags Stream::carry_flags(Flags any, bool publishing) noexcept {
   return any;
 }
 
-void Stream::publish(const LocalClock& clock, Nanos end, Flags any) noexcept {
+[[gnu::always_inline]] inline void Stream::publish(const LocalClock& clock, Nanos end, Flags any) noexcept {
   const Flags* flags = extender_.flags().data();
   if (reads_per_frame_ != 1) [[unlikely]] {
     reads_to_frame_ -= 1 + static_cast<std::int64_t>(std::exchange(missed_, 0));

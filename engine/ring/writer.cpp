@@ -15,6 +15,7 @@
 namespace rdmascope::ring {
 namespace {
 
+constexpr std::size_t kSlotsAhead = 4;
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
 Word* words_at(std::byte* start, std::size_t offset) noexcept { return reinterpret_cast<Word*>(start + offset); }
@@ -79,6 +80,12 @@ void Writer::publish(const Sample& sample) noexcept {
   slot_ = after == slots_end_ ? first_slot_ : after;
   Word& next_stamp = trailer_of(slot_).stamp;
   const std::uint64_t missed_deadlines = missed_deadlines_ += sample.missed;
+
+  // Far enough on that no reader is waiting there, and that a new page's translation is ready in time.
+  const std::byte* const ahead = slot + kSlotsAhead * geometry_.slot_bytes;
+  if (ahead < slots_end_)
+    prefetch(ahead + geometry_.values_offset,
+             std::min<std::size_t>(geometry_.slot_bytes - geometry_.values_offset, 512));
 
   store_words(words_at(slot, geometry_.values_offset), sample.values, counters_);
   trailer.time_ns.store(sample.time_ns, kRelaxed);

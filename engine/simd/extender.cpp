@@ -239,7 +239,7 @@ bool Extender::surprising(std::size_t i, const Run& run, std::uint64_t increase,
   return Wide{increase} * static_cast<Wide>(window) / kSurpriseFactor > growth * static_cast<Wide>(elapsed);
 }
 
-void Extender::remember_totals(Nanos start) noexcept {
+void Extender::remember_totals(Nanos start, Nanos elapsed) noexcept {
   frames_to_snapshot_ = kFramesBetweenSnapshots;
   std::swap(older_, newer_);
   std::copy_n(totals_.data(), count_, newer_.totals.data());
@@ -249,7 +249,8 @@ void Extender::remember_totals(Nanos start) noexcept {
     older_.at = start;
     has_snapshot_ = true;
   }
-  const Nanos interval = (newer_.at - older_.at) / kFramesBetweenSnapshots;
+  // A stall inflates the mean or the last interval, but seldom both.
+  const Nanos interval = std::min((newer_.at - older_.at) / kFramesBetweenSnapshots, elapsed);
   if (calm_from_ > interval * 2 / 3 || calm_from_ < interval / 3) expect_calm(interval);
   if (std::reduce(totals_.data(), totals_.data() + count_, std::uint64_t{0}, std::bit_or{}) < kHuge) return;
   for (std::size_t i = 0; i < count_; ++i) {

@@ -52,7 +52,7 @@ class Extender {
     std::swap(raw_, previous_);
     previous_start_ = start;
     if (--frames_to_snapshot_ == 0) [[unlikely]] {
-      remember_totals(start);
+      remember_totals(start, elapsed);
     }
     return any_flags_;
   }
@@ -102,7 +102,7 @@ class Extender {
   Flags restart(std::size_t i, const Run& run, Nanos elapsed) noexcept;
   Flags add(std::size_t i, std::uint64_t increase) noexcept;
   [[nodiscard]] bool surprising(std::size_t i, const Run& run, std::uint64_t increase, Nanos elapsed) const noexcept;
-  void remember_totals(Nanos start) noexcept;
+  void remember_totals(Nanos start, Nanos elapsed) noexcept;
 
   // What a calm frame touches comes first.
   std::size_t count_;

@@ -72,7 +72,9 @@ class WrappingReader final : public Reader {
         watch_(std::move(memory)) {
     for (const auto [offset, bits] : locations) {
       watch_.watch(offset);
-      if (runs_.empty() || runs_.back().wide != (bits > 32)) runs_.push_back({.wide = bits > 32});
+      const Slot& slot = slots_[addresses_.size()];
+      addresses_.push_back(slot.address);
+      if (runs_.empty() || runs_.back().mask != slot.mask) runs_.push_back({.mask = slot.mask});
       ++runs_.back().count;
     }
   }
@@ -90,31 +92,32 @@ class WrappingReader final : public Reader {
  private:
   static constexpr unsigned kFramesBetweenMemories = 32;
 
-  /// Neighbours in the frame that take the same load.
+  /// Neighbours in the frame that have the same width.
   struct Run {
-    std::uint32_t count = 0;
-    bool wide = false;
+    std::size_t count = 0;
+    std::uint64_t mask = 0;
   };
 
   /// False at the first all-ones: a device can drop out and be back before the status is read.
   template <class Word>
-  [[nodiscard]] static bool load_run(const Slot* from, std::uint64_t* to, std::size_t count) noexcept {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < count; ++i) {
-      const Word value = load<Word>(from[i].address);
+  [[nodiscard]] static bool load_run(const Address* from, std::uint64_t* to, Run run) noexcept {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < run.count; ++i) {
+      const Word value = load<Word>(from[i]);
       if (value == kAllOnes<Word>) [[unlikely]]
         return false;
-      to[i] = value & from[i].mask;
+      to[i] = value & run.mask;
     }
     return true;
   }
 
   [[nodiscard]] bool load_runs(std::uint64_t* to) const noexcept {
-    const Slot* from = slots_.data();
-    for (const auto [count, wide] : runs_) {
-      if (!(wide ? load_run<std::uint64_t>(from, to, count) : load_run<std::uint32_t>(from, to, count))) return false;
-      from += count;
-      to += count;
+    const Address* from = addresses_.data();
+    for (const Run run : runs_) {
+      const bool wide = run.mask > kAllOnes<std::uint32_t>;
+      if (!(wide ? load_run<std::uint64_t>(from, to, run) : load_run<std::uint32_t>(from, to, run))) return false;
+      from += run.count;
+      to += run.count;
     }
     return true;
   }
@@ -186,6 +189,7 @@ class WrappingReader final : public Reader {
   }
 
   std::vector<Run> runs_;
+  std::vector<Address> addresses_;  ///< The slots' again, densely.
   std::uint32_t watched_;
   std::uint32_t resets_ = 0;  ///< The watched bits when the device was last well.
   bool calm_ = false;         ///< The last frame was whole, so its status load can open this one.
