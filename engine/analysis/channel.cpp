@@ -14,6 +14,8 @@ constexpr double kLineTolerance = 1.02;
 constexpr int kSamplesToBelieve = 4;
 /// Smaller jumps make no episode, so they are not worth holding back.
 constexpr std::uint64_t kSmallestJump = 3;
+/// Stray events come in smaller lumps, and two of those may lie a usual refresh period apart by chance.
+constexpr double kLargeJump = 32;
 constexpr std::size_t kJumpsToLearn = 4;
 constexpr Nanos kSamplesWary = 16;
 /// CNPs and pause frames are paced by timers of tens of microseconds, which is no sign of staleness.
@@ -70,6 +72,17 @@ bool Channel::impossible(const Interval& interval) const noexcept {
   const bool time = definition(signal_).unit == Unit::seconds;
   const Nanos length = time ? 4 * interval.length() + kMillisecond : interval.length();
   return interval.amount > most_per_ns_ * static_cast<double>(length);
+}
+
+/// Whether this fresh counter's rate, calm until then, changed in the sample that ends with `frame`.
+bool Channel::stirs_at(const FrameBlock& block, std::size_t frame) const noexcept {
+  if (frame < 3) return false;
+  const auto rate = [&](std::size_t end) {
+    return static_cast<double>(total(block.values_of(end)) - total(block.values_of(end - 1))) /
+           static_cast<double>(std::max<Nanos>(1, block.headers[end].time_ns - block.headers[end - 1].time_ns));
+  };
+  const double change = std::abs(rate(frame) - rate(frame - 1));
+  return fresh_ && change > rate(frame - 1) / 10 && change > 3 * std::abs(rate(frame - 1) - rate(frame - 2));
 }
 
 /// Whether growth that is too much for one sample fits the time for which the counter stood still.
@@ -141,8 +154,11 @@ void Channel::weigh_jumps() {
     bool steady = count == 1 || (gap <= kLongestRefresh && (bytes_ || gap >= kShortestEventRefresh));
     for (std::size_t i = 1; i < count; ++i) steady &= alike(at(i) - at(i - 1), gap, period_);
     const Interval& latest = out_[jumps[count - 1]];
-    const bool telling = count > 1 && (is_usual_refresh(gap) || latest.trust == Trust::none || impossible(latest));
-    if (steady && gap >= period_ + period_ / 2 && (count == kJumpsToLearn || telling)) return learn(gap);
+    const bool large = std::min(latest.amount, out_[jumps[0]].amount) >= kLargeJump * scale_;
+    const bool telling = count > 1 && ((is_usual_refresh(gap) && (count > 2 || large)) || latest.trust == Trust::none ||
+                                       impossible(latest));
+    const bool suspect = steady && gap >= period_ + period_ / 2 && unwitnessed_at_ >= at(0);
+    if (suspect && (count == kJumpsToLearn || telling)) return learn(gap);
     const Nanos patience = count == 1 ? kLongestRefresh : gap + gap / 4 + 2 * period_;
     if (steady && count < kJumpsToLearn && quiet <= patience) return;
     held_ = count > 1 ? jumps[1] : kNothing;
@@ -152,6 +168,7 @@ void Channel::weigh_jumps() {
 /// The last interval grew, and it is not yet known whether this counter is fresh.
 void Channel::watch_jump(std::uint64_t growth) {
   const Interval& jump = out_.back();
+  if (!witnessed_) unwitnessed_at_ = jump.end_ns;
   const Interval* before = out_.size() > 1 ? &out_[out_.size() - 2] : nullptr;
   if (before != nullptr && before->amount > 0 && before->end_ns == jump.start_ns) {
     fresh_ = before->trust == Trust::exact && jump.trust == Trust::exact;
@@ -252,10 +269,11 @@ void Channel::irregular_step(Nanos time, std::uint64_t reading, Beat beat, Flags
   return frame;
 }
 
-void Channel::read(const FrameBlock& block, std::span<const Beat> beats, Nanos period, Nanos sibling_refresh,
+void Channel::read(const FrameBlock& block, std::span<const Beat> beats, Nanos period, std::span<const Channel> traffic,
                    bool flagged) {
   period_ = period;
-  if (learnt_ == 0 && !changed_) sibling_refresh_ = sibling_refresh;
+  if (learnt_ == 0 && !changed_ && !traffic.empty())
+    sibling_refresh_ = std::max(traffic.front().learnt_, traffic.back().learnt_);
   if (refresh() != 0) fresh_ = false;
   const std::size_t last = block.frames - 1;
   const auto plain = [&] { return based_ && !broken_ && !gapped_; };
@@ -272,6 +290,8 @@ void Channel::read(const FrameBlock& block, std::span<const Beat> beats, Nanos p
     const Nanos time = block.headers[frame].time_ns;
     const std::uint64_t reading = total(block.values_of(frame));
     const Flags flags = flags_of(block, frame);
+    witnessed_ = reading != reading_ &&
+                 std::ranges::any_of(traffic, [&](const Channel& bytes) { return bytes.stirs_at(block, frame); });
     if (plain() && flags == 0 && beats[frame] == Beat::regular) {
       step(time, reading, Trust::exact);
     } else {

@@ -23,8 +23,9 @@ class Channel {
  public:
   Channel(Signal signal, RoleSum sum, Nanos declared_refresh_ns, std::uint64_t rate_bps);
 
-  /// `sibling_refresh` is a refresh period that another of the stream's counters was found to have, or 0.
-  void read(const FrameBlock& block, std::span<const Beat> beats, Nanos period, Nanos sibling_refresh, bool flagged);
+  /// `traffic` are the stream's byte channels that have read this block already. They help to tell a stale counter.
+  void read(const FrameBlock& block, std::span<const Beat> beats, Nanos period, std::span<const Channel> traffic,
+            bool flagged);
 
   /// Moves the intervals that can no longer change to `ready`; all of them if `last`.
   void take(std::vector<Interval>& ready, bool last);
@@ -48,6 +49,7 @@ class Channel {
   [[nodiscard]] bool ends_in_growth() const noexcept;
   [[nodiscard]] bool impossible(const Interval& interval) const noexcept;
 
+  [[nodiscard]] bool stirs_at(const FrameBlock& block, std::size_t frame) const noexcept;
   [[nodiscard]] bool catches_up(Nanos time, std::uint64_t reading) const noexcept;
 
   std::size_t read_plain(const FrameBlock& block, std::span<const Beat> beats, std::size_t frame);
@@ -86,6 +88,8 @@ class Channel {
   Nanos wary_until_ = 0;  ///< Just after a reset, which may have been a bad reading that the next one undoes.
   Nanos cursor_ = 0;      ///< The end of the last interval. It stood still from here to `read_at_`.
   double carried_ = 0;
+  bool witnessed_ = false;  ///< The traffic changed in this very sample, so a jump in it is real.
+  Nanos unwitnessed_at_ = 0;
 
   std::vector<Interval> out_;
   std::size_t held_ = kNothing;  ///< The index in `out_` of the first jump that is held back.

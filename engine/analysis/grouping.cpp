@@ -74,11 +74,12 @@ Lull judge_lull(const Spell& spell, Nanos until, const PortView& port, Direction
   const bool as_fast = alike(lull.busy(), before.busy());
   const bool no_fuller = lull.mean() < before.mean() || alike(lull.mean(), before.mean());
   if (as_fast && (no_fuller || !raised)) return Lull::recovered;
-  // A rate limiter climbs back, and never stops a flow as the application does.
-  const bool stopped = lull.low < kIdle * before.busy() && during.low > lull.low;
+  // A rate limiter only climbs during a lull. Traffic that falls further, or stops, is the application's doing.
+  const bool stopped = lull.low < std::max(during.low / 2.0, kIdle * during.mean());
   const bool still_depressed =
       depressed && !stopped && before.busy() - lull.busy() > (before.busy() - during.mean()) / 3;
-  const bool still_raised = raised && during.mean() - lull.mean() < (during.mean() - before.mean()) / 3;
+  const bool still_raised = raised && !is_error(spell.watch.symptom) && !stopped &&
+                            during.mean() - lull.mean() < (during.mean() - before.mean()) / 3;
   return still_depressed || still_raised ? Lull::disturbed : Lull::telling_nothing;
 }
 
@@ -131,10 +132,8 @@ bool comes_with_traffic(const Spell& spell, const PortView& port) {
   const Series& bytes = port.series[bytes_of(spell.watch.direction)];
   const Stretch during = bytes.between(spell.start_ns, spell.end_ns);
   const Thresholds thresholds = thresholds_for(spell.watch.signal, port.info.rate_bps);
-  const double line = static_cast<double>(port.info.rate_bps) / 8;
-  const bool unhindered = spell.watch.symptom != Symptom::ignored && line > 0 && during.busy() >= kNearLineRate * line;
   const double rate = spell.amount / to_seconds(spell.length());
-  if (rate >= (unhindered ? thresholds.ceiling : thresholds.faint())) return false;
+  if (rate >= thresholds.faint) return false;
   // Had the port carried enough without it to show that it is not usual?
   const double carried = bytes.total() - bytes.between(spell.start_ns, port.info.last_ns).amount;
   return during.amount > 0 &&

@@ -184,11 +184,12 @@ struct Meter::State {
     const bool flagged = std::ranges::any_of(headers, [](const FrameHeader& frame) { return frame.flags != 0; });
     count_frames(stream, headers);
     // Byte counters come first, and tell soonest whether the stream is stale.
-    Nanos refresh = 0;
+    std::size_t traffic = 0;
     for (Channel& channel : stream.channels) {
-      channel.read(block, beats, stream.cadence.period(), refresh, flagged);
+      const bool bytes = definition(channel.signal()).unit == Unit::bytes;
+      channel.read(block, beats, stream.cadence.period(), std::span(stream.channels).first(traffic), flagged);
       pass_on(stream, channel, false);
-      if (refresh == 0 && definition(channel.signal()).unit == Unit::bytes) refresh = channel.learnt_refresh();
+      traffic += bytes ? 1 : 0;
     }
     if (flagged) count_flags(stream, block, stream.port->faults);
     stream.next_seq = headers.back().seq + 1;

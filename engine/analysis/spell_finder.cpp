@@ -14,6 +14,7 @@ constexpr double kContrast = 4;
 constexpr double kLongestDilution = 100e6;
 constexpr double kShortestMemory = 10e9;
 constexpr double kSamplesRemembered = 64;
+constexpr std::uint64_t kSamplesToRelax = 64;
 /// Random events leave a gap of this many times their mean spacing once in 3000.
 constexpr Nanos kSpacingsOfSilence = 8;
 
@@ -42,8 +43,24 @@ double SpellFinder::trigger_per_ns() const noexcept {
   // With its uncertainty added, a background that has hardly been watched counts as high.
   const double doubt = thresholds_.grain + std::sqrt(background_amount_ * thresholds_.grain);
   const double background = (background_amount_ + doubt) / std::max(background_ns_, 1.0);
+  // A background just under the ceiling would cross it by chance all the time.
+  const double clear_of_it =
+      2 * std::min(background_amount_ / std::max(background_ns_, 1.0), thresholds_.ceiling / 1e9);
+  return std::max(within_thresholds(kContrast * background), clear_of_it);
+}
+
+double SpellFinder::within_thresholds(double per_ns) const noexcept {
   const double floor = thresholds_.floor / 1e9 * std::min(1.0, kLongestDilution / static_cast<double>(resolution_));
-  return std::clamp(kContrast * background, floor, thresholds_.ceiling / 1e9);
+  return std::clamp(per_ns, floor, thresholds_.ceiling / 1e9);
+}
+
+/// A short quiet start leaves the trigger high. Once the spell's rate clearly was not there before, it can come down.
+void SpellFinder::relax_trigger() noexcept {
+  const double rate = spell_.amount / static_cast<double>(spell_.length());
+  if (spell_.amount < thresholds_.least || rate * background_ns_ < kContrast * (background_amount_ + thresholds_.grain))
+    return;
+  const double enough = std::max(kContrast * spell_.background / 1e9, rate / kContrast);
+  spell_trigger_ = std::min(spell_trigger_, std::max(enough, within_thresholds(0)));
 }
 
 bool SpellFinder::significant() const noexcept {
@@ -130,7 +147,7 @@ inline void SpellFinder::add_one(const Interval& interval, std::vector<Spell>& c
   if (tail_amount_ > spell_trigger_ * static_cast<double>(interval.end_ns - spell_.end_ns)) {
     spell_.end_ns = interval.end_ns;
     spell_.amount += tail_amount_;
-    ++spell_.samples;
+    if (++spell_.samples <= kSamplesToRelax) relax_trigger();
     tail_amount_ = 0;
   }
 }
@@ -165,7 +182,7 @@ double SpellFinder::faint_lead(std::span<const Stretch> stretches, double amount
       stretches, [&](const Stretch& stretch) { return stretch.start_ns - start; }, thresholds_.ceiling, amount / 4);
   if (core == nullptr) return 0;
   const Stretch lead = sum_of({stretches.data(), core});
-  const bool faint = lead.amount >= thresholds_.least / 2 && lead.mean() < thresholds_.faint();
+  const bool faint = lead.amount >= thresholds_.least / 2 && lead.mean() < thresholds_.faint;
   return faint && amount > 4 * lead.amount ? lead.mean() : 0;
 }
 
@@ -173,24 +190,22 @@ void SpellFinder::sharpen(Spell& spell, const Series& series) const {
   const std::span<const Stretch> stretches = series.touching(spell.start_ns, spell.end_ns);
   if (stretches.size() < 2) return;
   const Stretch whole = sum_of(stretches);
-  const Stretch* first = &stretches.front();
-  const Stretch* last = &stretches.back();
-  // What was passed over may be the first of its background, so that is never taken for nothing.
-  const double watched =
-      (background_amount_ + thresholds_.grain) * 1e9 / (background_ns_ + static_cast<double>(spell.length()));
-  const double background = std::max({spell.background, watched, faint_lead(stretches, whole.amount)});
-  const double own_rate = std::max(whole.mean(), std::min(whole.busy(), 30 * whole.mean()) / 30);
-  if (own_rate > 2 * background) {
-    // Of two Poisson rates, the higher is the likelier for counts above their logarithmic mean.
-    const double dividing_rate = (own_rate - background) / std::log(own_rate / background);
-    const double by_chance = thresholds_.least + 2 * background * to_seconds(spell.length());
-    const double most = std::min(by_chance, spell.amount / 4);
-    first = first_of_substance(
-        stretches, [&](const Stretch& stretch) { return stretch.start_ns - whole.start_ns; }, dividing_rate, most);
-    last = first_of_substance(
-        std::views::reverse(stretches), [&](const Stretch& stretch) { return whole.end_ns - stretch.end_ns; },
-        dividing_rate, most);
-  }
+  const double watched_ns = background_ns_ + static_cast<double>(spell.length());
+  const double background =
+      std::max({spell.background, background_amount_ * 1e9 / watched_ns, faint_lead(stretches, whole.amount)});
+  const double own_rate = whole.mean();
+  // Of two Poisson rates, the higher is the likelier for counts above their logarithmic mean.
+  const auto dividing_rate = [&](double lower) {
+    return lower > 0 && own_rate > 2 * lower ? (own_rate - lower) / std::log(own_rate / lower) : 0;
+  };
+  const double most = std::min(thresholds_.least + 2 * background * to_seconds(spell.length()), spell.amount / 4);
+  // A lone event waits long for company, so one at the start may be the first of a background not seen before.
+  const Stretch* first = first_of_substance(
+      stretches, [&](const Stretch& stretch) { return stretch.start_ns - whole.start_ns; },
+      dividing_rate(std::max(background, thresholds_.grain * 1e9 / watched_ns)), most);
+  const Stretch* last = first_of_substance(
+      std::views::reverse(stretches), [&](const Stretch& stretch) { return whole.end_ns - stretch.end_ns; },
+      dividing_rate(background), most);
   if (first == nullptr || last == nullptr || first > last) return;
 
   const Stretch inner = last - first > 1 ? sum_of({first + 1, last}) : Stretch{};

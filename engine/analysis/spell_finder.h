@@ -32,10 +32,12 @@ class SpellFinder {
 
  private:
   [[nodiscard]] double trigger_per_ns() const noexcept;
+  [[nodiscard]] double within_thresholds(double per_ns) const noexcept;
   [[nodiscard]] bool significant() const noexcept;
   [[nodiscard]] bool over_by(Nanos time) const noexcept;
   [[nodiscard]] bool overdue(const Interval& interval) const noexcept;
   [[nodiscard]] double faint_lead(std::span<const Stretch> stretches, double amount) const;
+  void relax_trigger() noexcept;
   void add_background(double amount, Nanos length);
   void add_quiet(const Interval& interval);
   void add_one(const Interval& interval, std::vector<Spell>& closed);

@@ -14,12 +14,10 @@ inline constexpr std::size_t kSymptomCount = 9;
 /// In the signal's unit, and that a second.
 struct Thresholds {
   double floor;    ///< Below this rate it does no harm.
+  double faint;    ///< Below this rate it is background if it began with the traffic.
   double ceiling;  ///< Above this rate it is never taken for background.
   double least;    ///< The smallest amount that makes an episode.
   double grain;    ///< One event.
-
-  /// Below this rate it is background if it was there as long as the traffic.
-  [[nodiscard]] double faint() const noexcept { return ceiling / 3; }
 };
 
 struct Watch {

@@ -166,6 +166,13 @@ def test_an_event_shorter_than_a_sample_is_reported_as_such(tmp_path, period):
     assert episode["cause"] == "unknown", "a mean of 47% does not show where the queue was"
 
 
+def test_short_events_at_a_steady_pace_are_not_taken_for_a_slow_refresh(tmp_path):
+    trace = Trace(period=MS)
+    for start in range(300, 1800, 300):
+        trace.episode("incast", start + 0.2, start + 0.5)
+    assert [episode["shorter_than_sample"] for episode in trace.sample().analyze(tmp_path)["episodes"]] == [True] * 5
+
+
 def test_an_episode_that_outlasts_the_data_says_so(tmp_path):
     episode = only_episode(Trace(samples=500).episode("incast", 0, 500).sample().analyze(tmp_path))
     assert episode["cause"] == "incast" and episode["start_unseen"] and episode["ongoing"]

@@ -43,7 +43,7 @@ class Trace:
     def __init__(self, seed=1, gbps=100, period=100 * US, samples=2000, load=0.5):
         self.random = np.random.default_rng(seed)
         self.gbps, self.period, self.samples = gbps, period, samples
-        self.rates = {role: np.full(samples * STEPS, load if role in BYTES else 0.0) for role in BYTES + EVENTS}
+        self.rates = {role: np.full(samples * STEPS, load if role in BYTES else 0, float) for role in BYTES + EVENTS}
         self.truth = []
         self.times = self.totals = None
 
