@@ -13,6 +13,10 @@ constexpr Nanos kSamplesLookedBack = 8;
 constexpr double kLikeness = 0.12;
 /// A few events are a tooth only if chance would bring as many in the lull before them less than once in this many.
 constexpr double kToothContrast = 20;
+/// A signal's mean over idle and busy times is taken to be at least its rate while busy over this.
+constexpr double kLongestIdleRatio = 8;
+/// Fewer may be a short, sharp event that long samples dilute.
+constexpr std::uint64_t kLeastFaintSamples = 3;
 /// One symptom follows from another within a few round trips and queue fills.
 constexpr Nanos kReaction = 100 * kMicrosecond;
 
@@ -127,17 +131,16 @@ bool same_sawtooth(const Spell& earlier, const Spell& later, const PortView& por
   return traffic == Lull::disturbed || lull <= std::max(kSawtoothLull, earlier.length() / 4);
 }
 
-bool comes_with_traffic(const Spell& spell, const PortView& port) {
-  if (is_error(spell.watch.symptom) || spell.watch.symptom == Symptom::dip) return false;
+bool comes_with_traffic(const Spell& spell, double background, const PortView& port) {
+  if (is_error(spell.watch.symptom) || spell.watch.symptom == Symptom::dip || spell.samples < kLeastFaintSamples)
+    return false;
+  if (spell.rate() >= thresholds_for(spell.watch.signal, port.info.rate_bps).faint) return false;
+  if (spell.rate() < kLongestIdleRatio * background) return true;
   const Series& bytes = port.series[bytes_of(spell.watch.direction)];
-  const Stretch during = bytes.between(spell.start_ns, spell.end_ns);
-  const Thresholds thresholds = thresholds_for(spell.watch.signal, port.info.rate_bps);
-  const double rate = spell.amount / to_seconds(spell.length());
-  if (rate >= thresholds.faint) return false;
-  // Had the port carried enough without it to show that it is not usual?
-  const double carried = bytes.total() - bytes.between(spell.start_ns, port.info.last_ns).amount;
-  return during.amount > 0 &&
-         (carried / during.amount * spell.amount < 3 * thresholds.least || rate < 10 * spell.background);
+  // Random events begin a few of their spacings after the traffic does.
+  const Nanos delay = 4 * spell.length() / static_cast<Nanos>(spell.samples) + 2 * spell.resolution_ns;
+  const Stretch before = bytes.between(spell.start_ns - delay, spell.start_ns);
+  return before.low < bytes.between(spell.start_ns, spell.end_ns).mean() / kLongestIdleRatio;
 }
 
 std::vector<Group> group_spells(std::span<const Spell> spells) {

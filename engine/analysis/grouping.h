@@ -47,8 +47,8 @@ struct Group {
 /// Whether two spells of one signal are teeth of one sawtooth.
 [[nodiscard]] bool same_sawtooth(const Spell& earlier, const Spell& later, const PortView& port);
 
-/// Whether a weak spell is only the background of the traffic, which an idle port had no chance to show.
-[[nodiscard]] bool comes_with_traffic(const Spell& spell, const PortView& port);
+/// Whether a faint spell is only the background of the traffic, which an idle port had no chance to show.
+[[nodiscard]] bool comes_with_traffic(const Spell& spell, double background, const PortView& port);
 
 /// By start.
 [[nodiscard]] std::vector<Group> group_spells(std::span<const Spell> spells);

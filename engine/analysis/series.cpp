@@ -50,9 +50,7 @@ void Series::append(std::span<const Interval> intervals) {
 }
 
 void Series::forget_before(Nanos time) {
-  const auto kept = std::ranges::upper_bound(stretches_, time, {}, &Stretch::end_ns);
-  forgotten_ += sum_of({stretches_.begin(), kept}).amount;
-  stretches_.erase(stretches_.begin(), kept);
+  stretches_.erase(stretches_.begin(), std::ranges::upper_bound(stretches_, time, {}, &Stretch::end_ns));
 }
 
 bool Series::crowded(std::size_t stretches) const noexcept {

@@ -55,15 +55,12 @@ class Series {
   /// The stretches that lie at least partly between two times.
   [[nodiscard]] std::span<const Stretch> touching(Nanos from, Nanos to) const;
   [[nodiscard]] std::span<const Stretch> all() const noexcept { return stretches_; }
-  /// Of all that was appended, forgotten or not.
-  [[nodiscard]] double total() const { return forgotten_ + sum_of(stretches_).amount; }
   void shrink() { stretches_.shrink_to_fit(); }
 
  private:
   void merge(const Detail& detail);
 
   std::vector<Stretch> stretches_;
-  double forgotten_ = 0;
   std::size_t thinned_to_ = 0;
   int sharpness_ = 8;  ///< A stretch is at most its distance from a moment over 2 to this power wide.
 };

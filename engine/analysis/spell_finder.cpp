@@ -42,11 +42,10 @@ const Stretch* first_of_substance(Stretches stretches, Depth depth_of, double di
 double SpellFinder::trigger_per_ns() const noexcept {
   // With its uncertainty added, a background that has hardly been watched counts as high.
   const double doubt = thresholds_.grain + std::sqrt(background_amount_ * thresholds_.grain);
-  const double background = (background_amount_ + doubt) / std::max(background_ns_, 1.0);
+  const double at_most = (background_amount_ + doubt) / std::max(background_ns_, 1.0);
   // A background just under the ceiling would cross it by chance all the time.
-  const double clear_of_it =
-      2 * std::min(background_amount_ / std::max(background_ns_, 1.0), thresholds_.ceiling / 1e9);
-  return std::max(within_thresholds(kContrast * background), clear_of_it);
+  const double clear_of_it = 2 * std::min(background(), thresholds_.ceiling) / 1e9;
+  return std::max(within_thresholds(kContrast * at_most), clear_of_it);
 }
 
 double SpellFinder::within_thresholds(double per_ns) const noexcept {
@@ -73,7 +72,8 @@ bool SpellFinder::significant() const noexcept {
 inline bool SpellFinder::over_by(Nanos time) const noexcept {
   const Nanos lull = time - spell_.end_ns;
   if (lull <= kShortLull || lull <= 3 * resolution_ + resolution_ / 2) return false;
-  if (lull / kSpacingsOfSilence <= spell_.length() / static_cast<Nanos>(spell_.samples)) return false;
+  if (lull / kSpacingsOfSilence <= spell_.length() / static_cast<Nanos>(std::max<std::uint64_t>(spell_.samples, 1)))
+    return false;
   return significant() || static_cast<double>(lull) * spell_trigger_ > std::min(spell_.amount, thresholds_.least);
 }
 
@@ -106,6 +106,7 @@ void SpellFinder::close(std::vector<Spell>& closed) {
   if (!spell_.open) return;
   spell_.significant = significant();
   spell_.open = false;
+  before_surge_.reset();
   add_background(tail_amount_, seen_ - spell_.end_ns);
   if (tail_amount_ == 0) still_ns_ = static_cast<double>(seen_ - spell_.end_ns);
   if (!spell_.significant && spell_.start_ns > teeth_until_) return dismiss(spell_);
@@ -132,17 +133,49 @@ void SpellFinder::add_quiet(const Interval& interval) {
             .end_ns = interval.end_ns,
             .resolution_ns = resolution_,
             .amount = interval.amount,
-            .background = background_ns_ > 0 ? background_amount_ * 1e9 / background_ns_ : 0,
+            .background = background(),
             .samples = 1,
             .open = true};
   spell_trigger_ = trigger;
   tail_amount_ = 0;
 }
 
+/// A faint spell may be background that was not learnt yet. Something far stronger within it starts a spell of its own.
+void SpellFinder::watch_for_surge(const Interval& interval, std::vector<Spell>& closed) {
+  if (!before_surge_) {
+    if (spell_.amount < thresholds_.least || spell_.rate() >= thresholds_.faint) return;
+    before_surge_ = spell_;
+    surge_start_ = interval.start_ns;
+    surge_amount_ = 0;
+  }
+  surge_amount_ += interval.amount;
+  const double faint = before_surge_->rate();
+  const double surplus =
+      surge_amount_ - std::max(thresholds_.faint, 2 * kContrast * faint) * to_seconds(interval.end_ns - surge_start_);
+  if (surplus <= 0) before_surge_.reset();
+  if (surplus < thresholds_.least) return;
+
+  const std::uint64_t samples = spell_.samples - before_surge_->samples;
+  spell_ = *before_surge_;
+  tail_amount_ = 0;
+  close(closed);
+  // The caller goes on to add this interval.
+  spell_ = {.watch = watch_,
+            .start_ns = surge_start_,
+            .end_ns = interval.start_ns,
+            .resolution_ns = resolution_,
+            .amount = surge_amount_ - interval.amount,
+            .background = faint,
+            .samples = samples,
+            .open = true};
+  spell_trigger_ = std::max(spell_trigger_, kContrast * faint / 1e9);
+}
+
 inline void SpellFinder::add_one(const Interval& interval, std::vector<Spell>& closed) {
   if (spell_.open && over_by(interval.amount > 0 ? interval.start_ns : interval.end_ns)) close(closed);
   seen_ = interval.end_ns;
   if (!spell_.open) return add_quiet(interval);
+  if (interval.amount > 0) watch_for_surge(interval, closed);
   tail_amount_ += interval.amount;
   if (tail_amount_ > spell_trigger_ * static_cast<double>(interval.end_ns - spell_.end_ns)) {
     spell_.end_ns = interval.end_ns;
@@ -168,6 +201,10 @@ void SpellFinder::add(std::span<const Interval> intervals, const SignalSource& s
   }
 }
 
+double SpellFinder::background() const noexcept {
+  return background_ns_ > 0 ? background_amount_ * 1e9 / background_ns_ : 0;
+}
+
 std::optional<Spell> SpellFinder::open() const {
   if (!spell_.open) return std::nullopt;
   Spell spell = spell_;
@@ -175,24 +212,12 @@ std::optional<Spell> SpellFinder::open() const {
   return spell;
 }
 
-/// The rate of a faint run-up to something far stronger: background that set in too late to be learnt. Else 0.
-double SpellFinder::faint_lead(std::span<const Stretch> stretches, double amount) const {
-  const Nanos start = stretches.front().start_ns;
-  const Stretch* core = first_of_substance(
-      stretches, [&](const Stretch& stretch) { return stretch.start_ns - start; }, thresholds_.ceiling, amount / 4);
-  if (core == nullptr) return 0;
-  const Stretch lead = sum_of({stretches.data(), core});
-  const bool faint = lead.amount >= thresholds_.least / 2 && lead.mean() < thresholds_.faint;
-  return faint && amount > 4 * lead.amount ? lead.mean() : 0;
-}
-
 void SpellFinder::sharpen(Spell& spell, const Series& series) const {
   const std::span<const Stretch> stretches = series.touching(spell.start_ns, spell.end_ns);
   if (stretches.size() < 2) return;
   const Stretch whole = sum_of(stretches);
   const double watched_ns = background_ns_ + static_cast<double>(spell.length());
-  const double background =
-      std::max({spell.background, background_amount_ * 1e9 / watched_ns, faint_lead(stretches, whole.amount)});
+  const double background = std::max(spell.background, background_amount_ * 1e9 / watched_ns);
   const double own_rate = whole.mean();
   // Of two Poisson rates, the higher is the likelier for counts above their logarithmic mean.
   const auto dividing_rate = [&](double lower) {

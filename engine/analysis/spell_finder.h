@@ -25,7 +25,8 @@ class SpellFinder {
 
   /// The spell under way, as it looks so far.
   [[nodiscard]] std::optional<Spell> open() const;
-  [[nodiscard]] const Watch& watch() const noexcept { return watch_; }
+  /// A second.
+  [[nodiscard]] double background() const noexcept;
 
   /// Moves a spell's edges in, past what its background explains and to where in a long gap it probably lay.
   void sharpen(Spell& spell, const Series& series) const;
@@ -36,10 +37,10 @@ class SpellFinder {
   [[nodiscard]] bool significant() const noexcept;
   [[nodiscard]] bool over_by(Nanos time) const noexcept;
   [[nodiscard]] bool overdue(const Interval& interval) const noexcept;
-  [[nodiscard]] double faint_lead(std::span<const Stretch> stretches, double amount) const;
   void relax_trigger() noexcept;
   void add_background(double amount, Nanos length);
   void add_quiet(const Interval& interval);
+  void watch_for_surge(const Interval& interval, std::vector<Spell>& closed);
   void add_one(const Interval& interval, std::vector<Spell>& closed);
 
   Watch watch_;
@@ -57,6 +58,10 @@ class SpellFinder {
   double spell_trigger_ = 0;
   double tail_amount_ = 0;  ///< Since the spell's end, and too little to extend it.
   Nanos seen_ = 0;
+
+  std::optional<Spell> before_surge_;
+  Nanos surge_start_ = 0;
+  double surge_amount_ = 0;
 };
 
 }  // namespace rdmascope::analysis

@@ -82,6 +82,7 @@ struct Spell {
   bool open = false;
 
   [[nodiscard]] Nanos length() const noexcept { return end_ns - start_ns; }
+  [[nodiscard]] double rate() const noexcept { return amount / to_seconds(length()); }
 };
 
 }  // namespace rdmascope::analysis

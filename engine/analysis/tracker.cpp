@@ -68,8 +68,10 @@ std::vector<Spell> Tracker::open_spells() const {
   return spells;
 }
 
-/// False if the spell is too small to stand alone and goes on from no other.
+/// False if the spell is background, or too small to stand alone and goes on from no other.
 bool Tracker::chain(const Spell& spell, std::vector<Spell>& spells) const {
+  const std::optional<SpellFinder>& finder = finders_[spell.watch.signal];
+  if (finder && comes_with_traffic(spell, finder->background(), view())) return false;
   const auto earlier = std::find_if(spells.rbegin(), spells.rend(),
                                     [&](const Spell& other) { return other.watch.signal == spell.watch.signal; });
   if (earlier != spells.rend() && same_sawtooth(*earlier, spell, view())) {
@@ -78,9 +80,8 @@ bool Tracker::chain(const Spell& spell, std::vector<Spell>& spells) const {
     earlier->samples += spell.samples;
     return true;
   }
-  const bool stands_alone = spell.significant && !comes_with_traffic(spell, view());
-  if (stands_alone) spells.push_back(spell);
-  return stands_alone;
+  if (spell.significant) spells.push_back(spell);
+  return spell.significant;
 }
 
 void Tracker::chain_closed(bool all) {

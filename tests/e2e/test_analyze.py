@@ -2,6 +2,7 @@
 import gzip
 import json
 import os
+from resource import RLIMIT_NOFILE, setrlimit
 
 import pytest
 
@@ -102,8 +103,8 @@ def test_an_episode_stands_out_from_a_heavy_background(tmp_path):
 
 
 def test_measures_an_episode(tmp_path):
-    trace = Trace(load=0.8).episode("sender_throttled", 500, 600, tx_bytes=0.2).paint(600, 620, tx_bytes=0.4).sample(noise=0)
-    report = trace.analyze(tmp_path)
+    trace = Trace(load=0.8).episode("sender_throttled", 500, 600, tx_bytes=0.2).paint(600, 620, tx_bytes=0.4)
+    report = trace.sample(noise=0).analyze(tmp_path)
     episode = only_episode(report)
     cnps = trace.totals["cnp_handled"]
     assert episode["counts"]["cnp_handled"]["total"] == cnps[-1] - cnps[0]
@@ -120,7 +121,8 @@ def test_sums_up_a_port_and_shows_the_peak_that_an_average_hides(tmp_path):
     for start in range(50, 3000, 100):
         trace.paint(start, start + 5, rx_bytes=0.9)
     rx = trace.sample(noise=0).analyze(tmp_path)["ports"][0]["rx"]
-    expected = {"mean_bps": 14e9, "p50_bps": 10e9, "p90_bps": 10e9, "p99_bps": 90e9, "peak_bps": 90e9, "peak_1s_bps": 14e9}
+    expected = {"mean_bps": 14e9, "p50_bps": 10e9, "p90_bps": 10e9, "p99_bps": 90e9, "peak_bps": 90e9,
+                "peak_1s_bps": 14e9}
     assert {key: rx[key] for key in expected} == pytest.approx(expected, rel=0.001)
     assert rx["bursts"] == {"count": 30, "p50_ns": 5 * MS, "p99_ns": 5 * MS, "longest_ns": 5 * MS}
     assert rx["gaps"] == {"count": 29, "p50_ns": 95 * MS, "p99_ns": 95 * MS, "longest_ns": 95 * MS}
@@ -319,9 +321,16 @@ def test_names_stay_text(tmp_path):
     assert only_episode(analyze(path))["host"] == name
 
 
+def test_reads_more_files_than_it_may_have_open(tmp_path):
+    trace = Trace(samples=100).episode("incast", 40, 60).sample()
+    files = [trace.write(tmp_path / f"{i}.csv", host=f"node{i % 50}", device="mlx5_0") for i in range(200)]
+    report = analyze(*files, "--line-rate", "100G", preexec_fn=lambda: setrlimit(RLIMIT_NOFILE, (32, 32)))
+    assert causes(report) == ["incast"] * 50
+
+
 def test_selection_narrows_ports_and_counters(tmp_path):
-    files = [Trace().episode("incast", 500, 600).sample().write(tmp_path / f"{device}.csv", device=device, rate_bps="100G")
-             for device in ("mlx5_0", "mlx5_1")]
+    trace = Trace().episode("incast", 500, 600).sample()
+    files = [trace.write(tmp_path / f"{name}.csv", device=name, rate_bps="100G") for name in ("mlx5_0", "mlx5_1")]
     assert only_episode(analyze(*files, "--device", "*_1"))["device"] == "mlx5_1"
     assert only_episode(analyze(*files, "--exclude", "*_1"))["device"] == "mlx5_0"
     assert causes(analyze(*files, "--counters", "cnp_*")) == ["unknown", "unknown"]
