@@ -15,6 +15,7 @@ cli_dep = declare_dependency(
     'cli',
     files(
       'arguments.cpp',
+      'readiness.cpp',
       'session.cpp',
       'settings.cpp',
       'shared_options.cpp',

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "apps/cli/readiness.h"
 #include "apps/cli/settings.h"
 #include "apps/cli/signals.h"
 #include "apps/commands/commands.h"
@@ -47,6 +48,7 @@ int run(const cli::Arguments& arguments) {
   const poll::Engine engine(std::move(backends), std::move(request), directory, cli::stop_requested);
   const Nanos ends_at = duration ? monotonic_now() + *duration : std::numeric_limits<Nanos>::max();
   announce(engine.streams(), directory->path());
+  cli::notify_ready();
   // A signal ends the sleep, unless it comes just before it.
   for (Nanos left = 0; !cli::stop_requested() && (left = ends_at - monotonic_now()) > 0;) {
     sleep_for(std::min(left, 250 * kMillisecond));
