@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kLargestFile = 1 << 20;
 constexpr std::size_t kLongestLine = 16 << 10;  // Also bounds how deeply a dotted key can nest.
 constexpr std::array<std::string_view, 3> kDeviceKeys{"period", "slow-period", "counters"};
+/// An empty array for one of these, as a template may leave, must not select everything.
+constexpr std::array<std::string_view, 4> kAllIfUnset{"device", "counters", "source", "cores"};
 
 using Options = std::map<std::string, const Option*>;
 
@@ -101,6 +103,9 @@ class ConfigFile {
     if (!node.is_array()) return {{text(node), origin(node)}};
     if (option.value != "LIST" && option.value != "GLOB" && option.name != "lid" && option.name != "trigger") {
       throw UsageError(origin(node) + ": give one value, not an array");
+    }
+    if (node.as_array()->empty() && std::ranges::find(kAllIfUnset, option.name) != kAllIfUnset.end()) {
+      throw UsageError(origin(node) + ": the list is empty; name something, or leave it out to choose all");
     }
     std::vector<Arguments::Value> items;
     for (const toml::node& item : *node.as_array()) items.push_back({text(item), origin(item)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/base/fd_limit.h"
+#include "engine/base/log.h"
 #include "engine/base/text.h"
 #include "engine/base/thread.h"
 #include "engine/poll/supervisor.h"
@@ -14,10 +15,16 @@ namespace {
 constexpr Nanos kWaitForStragglers = 3 * kSecond;
 constexpr Nanos kWaitForAnyStream = 30 * kSecond;
 
-void check_counters(const plan::Request& request, const std::vector<Counter>& offered) {
-  request.selection.check_counters(offered);
-  for (const plan::DeviceRequest& device : request.devices)
-    Selection{.counters = device.counters}.check_counters(offered);
+/// Only the lists that hold for a device here, so that one config file can serve hosts with different NICs. A service
+/// gets a warning, since the device that has the counter may yet appear.
+void check_counters(const plan::Request& request, const std::vector<plan::Found>& found,
+                    const std::vector<Counter>& offered) try {
+  for (const plan::Found& device : found) {
+    if (request.selection.wants(device.presence)) request.for_device(device.presence).selection.check_counters(offered);
+  }
+} catch (const UsageError& error) {
+  if (!request.wait_for_devices) throw;
+  log::warn(error.what());
 }
 
 }  // namespace
@@ -38,7 +45,7 @@ Engine::Engine(Backends backends, plan::Request request, std::shared_ptr<const r
   try {
     supervisor_->assign(found);
     spawn("supervisor", [supervisor = supervisor_] { supervisor->run(); });
-    await_start(cancelled);
+    await_start(found, cancelled);
   } catch (...) {
     supervisor_->stop();
     throw;
@@ -51,7 +58,7 @@ Engine::~Engine() {
   supervisor_->stop();
 }
 
-void Engine::await_start(const std::function<bool()>& cancelled) {
+void Engine::await_start(const std::vector<plan::Found>& found, const std::function<bool()>& cancelled) {
   const auto keepers = supervisor_->keepers();
   const auto publishing = [&] {
     return std::ranges::any_of(keepers, [](const auto& keeper) { return !keeper->running().empty(); });
@@ -76,9 +83,8 @@ void Engine::await_start(const std::function<bool()>& cancelled) {
     std::ranges::move(progress.offered, std::back_inserter(offered));
     std::ranges::move(progress.obstacles, std::back_inserter(obstacles));
   }
-  if (supervisor_->request().wait_for_devices) return;
-  if (settled == keepers.size() && !offered.empty()) check_counters(supervisor_->request(), offered);
-  if (publishing()) return;
+  if (settled == keepers.size() && !offered.empty()) check_counters(supervisor_->request(), found, offered);
+  if (supervisor_->request().wait_for_devices || publishing()) return;
   constexpr std::size_t kMostObstacles = 4;
   obstacles.resize(std::min(obstacles.size(), kMostObstacles));
   obstacles.emplace_back("'rdmascope doctor' shows what each source needs");

@@ -6,6 +6,7 @@
 
 #include "engine/model/schema.h"
 #include "engine/model/source.h"
+#include "engine/plan/census.h"
 #include "engine/plan/request.h"
 #include "engine/ring/writer.h"
 
@@ -32,7 +33,7 @@ class Engine {
   [[nodiscard]] std::vector<StreamState> streams() const;
 
  private:
-  void await_start(const std::function<bool()>& cancelled);
+  void await_start(const std::vector<plan::Found>& found, const std::function<bool()>& cancelled);
 
   std::shared_ptr<Supervisor> supervisor_;
 };

@@ -40,6 +40,17 @@ def test_flags_win_over_the_file_and_over_its_device_sections(config):
     assert [(frame["device"], list(frame["roles"])) for frame in frames] == [("sim2", ["tx_bytes"])]
 
 
+def test_the_counters_of_a_device_that_this_host_lacks_are_no_mistake(config):
+    text = 'demo = true\ncount = 1\n[devices."{}"]\ncounters = "throttled_flows"\n'
+    assert len(dump("--config", config(text.format("mlx5_*")))) == 4
+    assert "throttled_flows" in rdmascope("dump", "--config", config(text.format("sim1")), status=2).stderr
+
+
+def test_a_service_that_waits_for_devices_still_reports_a_mistyped_counter(config, tmp_path):
+    with engine(tmp_path, "--config", config('demo = true\ncounters = "cnp_snet"\n'), "--wait-for-devices") as process:
+        assert "no counter or role matches 'cnp_snet'" in process.stderr
+
+
 def test_a_file_that_only_names_the_rings_attaches_to_them(config, tmp_path):
     with engine(tmp_path, "--demo", "--device", "sim3", "--period", "1ms") as process:
         assert list(roles_by_device("--config", config(f'ring = "{process.ring}"\n'), "--count", 1)) == ["sim3"]
@@ -56,6 +67,7 @@ def test_a_file_from_a_windows_editor_is_read(config):
     ("period = 10us", 2, "not valid TOML"),
     ("period = 1.5", 2, "in quotes"),
     ('period = ["1ms", "2ms"]', 2, "one value"),
+    ("device = []", 2, "the list is empty"),
     ('pma-view = "yes"', 2, "true or false"),
     ('source = [\n"sysfs",\n"magic"]', 4, "'magic' is not one of"),
     ('cores = [0, "x"]', 2, "not a list of CPUs"),
