@@ -20,3 +20,4 @@ app_deps += serve_dep
 subdir('commands')
 subdir('examples')
 subdir('python')
+subdir('packaging')
