@@ -25,11 +25,12 @@ BUILD = Path(os.environ.get("RDMASCOPE_BUILD", ROOT / "build")).resolve()
 TIMEOUT = 3600  # Seconds. Emulation on a busy machine is ten times slower than on a quiet one.
 
 KERNEL_ARGUMENTS = (
-    "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests tsc=reliable no_timer_check "
+    "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests tsc=reliable no_timer_check init_on_alloc=0 "
+    "norandmaps "  # QEMU would translate a program anew for each address that it is loaded at.
     "ipv6.disable_ipv6=1"  # Its chatter would spoil exact frame counts.
 )
 HARDWARE = """
-    -accel tcg -M q35 -cpu max -smp 2 -m 1024 -nodefaults -display none -no-reboot
+    -accel tcg -M q35 -cpu max,la57=off -smp 2 -m 1024 -nodefaults -display none -no-reboot
     -netdev hubport,id=n0,hubid=0 -device e1000e,netdev=n0,addr=3,romfile=,mac=52:54:00:00:00:01
     -netdev hubport,id=n1,hubid=0 -device e1000,netdev=n1,addr=4,romfile=,mac=52:54:00:00:00:02
     -fsdev local,id=host,path=/,security_model=none,readonly=on,multidevs=remap

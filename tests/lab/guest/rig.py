@@ -129,12 +129,19 @@ class Stub:
 
 @contextmanager
 def watching(directory, *args):
-    """A running `dump`, whose `sees` waits for a frame of a stream that is newer than the call."""
-    with product.running(directory, "dump", "--format", "jsonl", "--period", "50ms", *args) as process:
+    """A running `dump`, whose `sees` waits until the newest frame of a stream satisfies a condition."""
+    with product.running(directory, "dump", "--format", "jsonl", "--period", "100ms", *args) as process:
 
         def sees(stream, holds=lambda values: True):
-            return process.wait_for_frame(lambda frame: frame["stream"] == stream and holds(frame["values"]),
-                                          f"a certain frame of {stream}", after=len(process.frames()))
+            seen = len(process.frames())
+
+            def newest():
+                nonlocal seen
+                frames = process.frames()
+                fresh, seen = [frame for frame in frames[seen:] if frame["stream"] == stream], len(frames)
+                return fresh and holds(fresh[-1]["values"]) and fresh[-1]
+
+            return process.wait_for(newest, f"a certain frame of {stream}")
 
         process.sees = sees
         yield process

@@ -1,12 +1,18 @@
 """The sysfs source and discovery on a real kernel's files."""
 import json
+import re
 
 import pytest
 
-from rig import DEVICES, E1000E, rdma_statistic, sh
+from rig import DEVICES, E1000E, rdma_statistic, sh, watching
 from support.product import dump, rdmascope, running
 
 SYSFS = "--source", "sysfs"
+PORT = DEVICES / "stub0/ports/1"
+
+
+def files(folder):
+    return {path.name: int(path.read_text()) for path in folder.iterdir() if path.name != "lifespan"}
 
 
 def listed(name):
@@ -24,23 +30,55 @@ def test_soft_roce_is_found_by_its_nic_and_its_totals_equal_iproute2s(wire):
     assert frame["values"] == rdma_statistic("rxe0/1") and frame["values"]["rdma_sends"] == 10
 
 
-@pytest.mark.kernel("6.12")
-@pytest.mark.parametrize("capmask, bits", [("0x200", 64), ("0x400", 64), ("0", 32)])
-def test_each_layout_of_counters_saturates_at_its_own_widths(stub, capmask, bits):
-    stub.load(capmask=capmask, pma_fill=0xff)
-    files = {path.name: int(path.read_text()) for path in (DEVICES / "stub0/ports/1/counters").iterdir()}
+@pytest.mark.parametrize("capmask, count, bits", [("0x200", 21, 64), ("0x400", 17, 64), ("0", 17, 32)])
+def test_each_layout_of_counters_is_read_and_saturates_at_its_own_widths(stub, capmask, count, bits):
+    stub.load(capmask=capmask)
+    frames = {frame["port"]: frame for frame in dump(*SYSFS, "--count", 1)}
+    pma = files(PORT / "counters")
+    assert len(pma) == count and frames[1]["values"] == pma | files(PORT / "hw_counters")
+    assert frames[1]["roles"]["rx_bytes"] == 4 * pma["port_rcv_data"]
+    assert frames[None]["values"] == {"device_wide": 1000}
+
+    stub.set(pma_fill=0xff)
+    pma = files(PORT / "counters")
     (frame,) = [frame for frame in dump(*SYSFS, "--count", 1) if frame["port"] == 1]
-    assert frame["values"].items() >= files.items() and files["port_rcv_data"] == 2**bits - 1
-    assert frame["flags"] == {name: ["saturated"] for name in files}
+    assert frame["values"].items() >= pma.items() and pma["port_rcv_data"] == 2**bits - 1
+    assert frame["flags"] == {name: ["saturated"] for name in pma}
 
 
-@pytest.mark.kernel("6.12")
 def test_a_switch_has_port_0_and_its_lids(stub):
-    stub.load(is_switch=1)
+    stub.load(is_switch=1, ports=8)
     device = listed("stub0")
     assert (device["node_type"], device["transport"]) == (2, "InfiniBand")
     assert [(port["port"], port["lid_range"], port["sm_lid"], port["rate_bps"]) for port in device["ports"]] == [
         (0, [12, 15], 4, 200 * 10**9)]
+    values = {frame["port"]: frame["values"] for frame in dump("--count", 1)}
+    assert values == {0: files(DEVICES / "stub0/ports/0/counters"), None: {"device_wide": 1000}}
+
+
+def test_list_shows_infiniband_attributes_and_pma_prints_the_kernels_fields(stub):
+    stub.load()
+    (device,) = json.loads(rdmascope("list", "--json").stdout)
+    (port,) = device["ports"]
+    assert (device["node_type"], port["rate_bps"], port["sources"]) == (1, 200 * 10**9, ["netlink", "sysfs"])
+    assert (port["lid"], port["sm_lid"], port["lmc"], port["lid_range"]) == (12, 4, 2, [12, 15])
+    assert [counter["name"] for counter in device["counters"]] == ["device_wide"]
+    fields = dict(re.findall(r"^(\w+):\.+(\S+)$", rdmascope("pma", "stub0/1").stdout, re.MULTILINE))
+    pma = files(PORT / "counters")
+    assert int(fields["SymbolErrorCounter"]) == pma["symbol_error"]
+    assert int(fields["PortXmitWait"]) == pma["port_xmit_wait"]
+    assert int(fields["PortRcvData"]) == 2**32 - 1 < pma["port_rcv_data"]
+
+
+def test_failing_reads_are_missing_and_never_zero(stub, tmp_path):
+    stub.load()
+    with watching(tmp_path, *SYSFS, "--counters", "symbol_error,fixed_a") as reader:
+        good = reader.sees("stub0/1/sysfs")["values"]
+        stub.set(fail=95)
+        reader.sees("stub0/1/sysfs", lambda values: set(values.values()) == {None})
+        stub.set(fail=0)
+        reader.sees("stub0/1/sysfs", good.__eq__)
+        assert all(value in (good[name], None) for frame in reader.frames() for name, value in frame["values"].items())
 
 
 @pytest.mark.kernel("6.12")
