@@ -31,6 +31,7 @@ def test_soft_roce_is_found_by_its_nic_and_its_totals_equal_iproute2s(wire):
 
 
 @pytest.mark.parametrize("capmask, count, bits", [("0x200", 21, 64), ("0x400", 17, 64), ("0", 17, 32)])
+@pytest.mark.kernel("6.12")
 def test_each_layout_of_counters_is_read_and_saturates_at_its_own_widths(stub, capmask, count, bits):
     stub.load(capmask=capmask)
     frames = {frame["port"]: frame for frame in dump(*SYSFS, "--count", 1)}

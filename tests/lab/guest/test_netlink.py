@@ -44,6 +44,7 @@ def test_totals_equal_iproute2s_after_real_traffic(wire, tmp_path):
         assert not any(frame["flags"] for frame in reader.frames())
 
 
+@pytest.mark.kernel("6.1")
 def test_any_user_reads_every_port_past_the_sysfs_cache(stub, nobody):
     stub.load(ports=2)
     counters = DEVICES / "stub0/ports/1/hw_counters"
@@ -68,6 +69,7 @@ def test_failing_reads_are_missing_and_lose_no_count(stub, tmp_path):
         assert {frame["values"]["fixed_a"] for frame in reader.frames()} == {1000, None, 1011}
 
 
+@pytest.mark.kernel("6.1")
 def test_mlx5s_queue_counters_wrap_at_32_bits_inside_a_wider_sum(stub, tmp_path):
     stub.load(names=MLX5, base=2**32 - 6 - 1000)
     stub.set(qp_base=2**31)
@@ -94,6 +96,7 @@ def test_counters_switches_what_is_named_and_keeps_what_others_enabled(stub):
     assert enabled() == {"opt_a"}
 
 
+@pytest.mark.kernel("6.1")
 def test_a_mistake_changes_nothing_and_lists_what_exists(stub):
     stub.load()
     for arguments, said in (
@@ -130,12 +133,14 @@ def test_at_exit_only_what_we_enabled_is_disabled_even_after_a_rename(stub, tmp_
     assert enabled("other0/1") == {"opt_b"}
 
 
+@pytest.mark.kernel("6.1")
 def test_a_closed_pipe_also_ends_with_the_counters_switched_off(stub):
     stub.load()
     assert "opt_a" in sh(" ".join(command("dump", *NETLINK, "--enable-optional", "opt_a")) + " | head -n 1")
     assert enabled() == set()
 
 
+@pytest.mark.kernel("6.12")
 def test_a_device_that_was_re_created_keeps_what_others_enabled_on_it(stub, tmp_path):
     stub.load()
     with watching(tmp_path, *NETLINK, "--enable-optional", "opt_a") as reader:
@@ -150,6 +155,7 @@ def test_a_device_that_was_re_created_keeps_what_others_enabled_on_it(stub, tmp_
     assert enabled() == {"opt_a"}
 
 
+@pytest.mark.kernel("6.12")
 def test_bound_qp_sets_are_streams_with_their_process_only_when_asked_for(stub, tmp_path):
     stub.load()
     stub.bind_qp(4)
@@ -174,6 +180,7 @@ def hiding_sysfs(*args):
                           stdout=subprocess.PIPE, timeout=product.PATIENCE).stdout
 
 
+@pytest.mark.kernel("6.1")
 def test_a_device_that_sysfs_hides_is_described_and_read_over_netlink(stub, wire):
     def described(listing):
         return {device["device"]: [device[key] for key in ("node_type", "transport", "node_guid", "driver")] +
@@ -191,6 +198,7 @@ def test_a_device_that_sysfs_hides_is_described_and_read_over_netlink(stub, wire
     assert described(hiding_sysfs("list", "--json", "--device", "stub0"))["stub0"][4][0] == 0
 
 
+@pytest.mark.kernel("6.12")
 def test_another_hosts_device_of_the_same_name_is_not_read_from_this_kernel(stub, tmp_path):
     stub.load()
     copy = tmp_path / "class/infiniband/stub0"

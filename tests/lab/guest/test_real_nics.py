@@ -1,8 +1,11 @@
 """The ethtool source on a real driver."""
+import pytest
+
 from rig import E1000, ethtool_statistics, watching
 from support.product import dump
 
 
+@pytest.mark.kernel("6.12")
 def test_an_ordinary_nic_named_by_its_pci_address_gives_what_ethtool_prints(wire, tmp_path):
     wire.ping_pong(10)
     (with_roles,) = (frame for frame in dump("--count", 1, "--device", "rxe1") if frame["source"] == "ethtool")

@@ -9,6 +9,7 @@ from rig import DEVICES, E1000E, ethtool_statistics, rdma_statistic, sh
 from support.product import wait_for
 
 
+@pytest.mark.kernel("6.1")
 def test_soft_roce_traffic_crosses_the_emulated_wire(wire):
     before = ethtool_statistics(E1000E.netdev)["tx_packets"]
     wire.ping_pong(20)
@@ -16,6 +17,7 @@ def test_soft_roce_traffic_crosses_the_emulated_wire(wire):
     wait_for(lambda: ethtool_statistics(E1000E.netdev)["tx_packets"] >= before + 40, "the NIC to count the frames")
 
 
+@pytest.mark.kernel("6.12")
 def test_the_stub_provider_is_seen_by_sysfs_and_by_iproute2(stub):
     stub.load(base=5)
     assert (DEVICES / "stub0/ports/1/counters/symbol_error").read_text() == f"{0x0405}\n"  # Bytes 4 and 5.

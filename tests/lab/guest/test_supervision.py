@@ -1,10 +1,13 @@
 """The engine's choice of sources, and how it follows real devices that come, go, hang and are renamed."""
+import pytest
+
 from rig import rdma_statistic, sh, watching
 from support.product import dump, engine, running
 
 RXE0 = "rxe0/1/netlink"
 
 
+@pytest.mark.kernel("6.12")
 def test_run_with_no_options_reads_each_counter_once_from_its_cheapest_source(wire, stub, tmp_path):
     stub.load()
     with running(tmp_path, "run") as process:
@@ -48,6 +51,7 @@ def test_deleting_and_re_adding_a_link_is_a_reset_and_a_rename_is_not(wire, tmp_
     assert not any(frame["flags"] for frame in frames if frame["device"] == "rxe1")
 
 
+@pytest.mark.kernel("6.1")
 def test_a_device_that_hangs_stalls_only_itself(wire, stub, tmp_path):
     stub.load()
     with watching(tmp_path, "--source", "netlink") as reader:
@@ -61,6 +65,7 @@ def test_a_device_that_hangs_stalls_only_itself(wire, stub, tmp_path):
         reader.sees("stub0/1/netlink", lambda values: values["fixed_a"] == 1003)
 
 
+@pytest.mark.kernel("6.1")
 def test_an_excluded_device_is_never_read(wire, stub):
     stub.load()
     stub.set(reads=0)
