@@ -1,6 +1,7 @@
 #include "engine/analysis/dip_finder.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace rdmascope::analysis {
 namespace {
@@ -14,6 +15,11 @@ constexpr double kStopped = 0.05;
 constexpr double kLeastBytesInSample = 4 * 4096;
 
 }  // namespace
+
+bool DipFinder::steady() const {
+  return steady_ns_ >= std::max(kSteadySamples * resolution_, 4 * unsteady_ns_) &&
+         steady_bytes_ * static_cast<double>(resolution_) >= kLeastBytesInSample * static_cast<double>(steady_ns_);
+}
 
 void DipFinder::start_over(const Interval& interval) {
   if (phase_ != Phase::steady) unsteady_ns_ += dip_.length();
@@ -51,10 +57,7 @@ void DipFinder::add_one(const Interval& interval, std::vector<Spell>& closed) {
   } else if (level) {
     steady_bytes_ += interval.amount;
     steady_ns_ += interval.length();
-  } else if (steady_ns_ < kSteadySamples * resolution_ || steady_ns_ < 4 * unsteady_ns_ ||
-             usual * static_cast<double>(resolution_) < kLeastBytesInSample) {
-    start_over(interval);
-  } else if (low) {
+  } else if (low && steady()) {
     phase_ = Phase::sagging;
     dip_ = {.watch = {bytes_of(direction_), Symptom::dip, direction_},
             .start_ns = interval.start_ns,
@@ -62,8 +65,9 @@ void DipFinder::add_one(const Interval& interval, std::vector<Spell>& closed) {
             .resolution_ns = resolution_,
             .amount = interval.amount,
             .samples = 1};
-  } else if (unsteady_ns_ += interval.length(); steady_ns_ < 4 * unsteady_ns_) {
-    start_over(interval);
+  } else {
+    if (steady()) unsteady_ns_ += interval.length();
+    if (!steady()) start_over(interval);
   }
 }
 

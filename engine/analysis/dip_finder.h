@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,7 @@ class DipFinder {
  private:
   enum class Phase : std::uint8_t { steady, sagging, confirming };
 
+  [[nodiscard]] bool steady() const;
   void add_one(const Interval& interval, std::vector<Spell>& closed);
   void start_over(const Interval& interval);
 

@@ -119,7 +119,7 @@ Json port_json(const PortSummary& port) {
                                                         {"stale", source.stale}}));
   }
   const auto paused = [&](Signal signal) {
-    return port.totals[signal] ? Json(static_cast<Nanos>(std::min(*port.totals[signal], 9e9) * 1e9 + 0.5)) : Json();
+    return port.totals[signal] ? Json(std::llround(std::min(*port.totals[signal], 9e9) * 1e9)) : Json();
   };
   const Faults& faults = info.faults;
   return about_port(info, {{"rate_bps", info.rate_bps != 0 ? Json(info.rate_bps) : Json()},

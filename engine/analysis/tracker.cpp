@@ -145,7 +145,8 @@ void Tracker::tell(bool all, const Found& found) {
     const bool waits_for_finer = std::ranges::any_of(waiting, [&](const Group* other) {
       return other->start_ns < group.end_ns && much_coarser(group.resolution_ns, other->resolution_ns);
     });
-    if (!all && !(overfull && group.end_ns < newest) && (waits_for_finer || !ripe(group, unsettled))) {
+    const bool forced = all || (overfull && group.end_ns < newest);
+    if (!forced && (waits_for_finer || !ripe(group, unsettled))) {
       waiting.push_back(&group);
       continue;
     }
