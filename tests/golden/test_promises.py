@@ -1,0 +1,83 @@
+"""What earlier releases wrote can still be read, and what they offered is still there. Additions pass."""
+import csv
+import json
+import re
+import subprocess
+
+import pytest
+
+from golden.interface import FIRST, KINDS, rings
+from support.product import ROOT, dump, engine, rdmascope
+
+HEADER = ROOT / "engine/ring/client/rdmascope.h"
+each_release = pytest.mark.parametrize("release", sorted(FIRST.parent.glob("[0-9]*")), ids=lambda path: path.name)
+
+
+def part(record, expected):
+    return {key: record[key] for key in expected}
+
+
+def test_the_first_capture_is_read_exactly():
+    rows = list(csv.DictReader(rdmascope("export", FIRST / "incast.rsc").stdout.splitlines()))
+    last = {"time_ns": "1735701120199970140", "stream": "sim0/1/sim", "host": "node4", "seq": "199", "read_ns": "400",
+            "rate_bps": "100000000000", "simulated": "true", "port_xmit_data": "597277456", "np_cnp_sent": "606958"}
+    assert (len(rows), part(rows[-1], last)) == (800, last)
+    assert sum(int(row[name]) for row in rows for name in ("port_rcv_data", "np_cnp_sent")) == 236917603223
+
+
+def test_the_first_capture_still_shows_its_incast():
+    episodes = json.loads(rdmascope("analyze", FIRST / "incast.rsc", "--json").stdout)["episodes"]
+    assert {(episode["host"], episode["cause"]) for episode in episodes} == {
+        ("node1", "incast"), ("node2", "sender_throttled"), ("node3", "sender_throttled")}
+
+
+def test_the_first_ring_is_read_exactly(tmp_path):
+    frames = dump("--ring", rings(FIRST, tmp_path))
+    assert [frame["seq"] for frame in frames] == list(range(10, 25))
+    first = {"stream": "sim0/1/sim", "simulated": True, "time_ns": 1798205078392194491, "read_ns": 10159, "flags": {},
+             "values": {"cnpIgnored": 0, "cnpSent": 16776897, "cnpHandled": 0, "ip4InOctets": 561588430,
+                        "ip6InOctets": 0}}
+    assert part(frames[0], first) == first
+    assert (frames[0]["pma"]["PortRcvData"], frames[0]["pma"]["PortXmitData"]) == (140397107, None)
+    assert sum(frame["roles"]["rx_bytes"] + frame["missed"] for frame in frames) == 14706435245
+
+
+def test_the_first_config_means_the_same(tmp_path):
+    frames = dump("--config", FIRST / "config.toml")
+    assert {frame["device"]: set(frame["roles"]) for frame in frames} == {
+        "sim0": {"cnp_sent", "rx_bytes"}, "sim1": {"cnp_handled"}}
+    assert len(frames) == 2 and "pma" in frames[0]
+    with engine(tmp_path, "--config", FIRST / "config.toml") as process:
+        assert re.findall(r"(sim\d)/1/sim: .* every (\d) ms", process.stderr) == [("sim0", "5"), ("sim1", "2")]
+
+
+def abi_errors(release, header_folder):
+    return subprocess.run(["cc", "-fsyntax-only", "-I", header_folder, release / "abi.h"], capture_output=True,
+                          text=True).stderr
+
+
+@each_release
+def test_layouts_constants_and_prototypes_are_unchanged(release):
+    assert abi_errors(release, HEADER.parent) == ""
+
+
+@pytest.mark.parametrize("old, new, breaks", [
+    ("} rdmascope_stream;", "int added; } rdmascope_stream;", False),
+    ("RDMASCOPE_UNIT_FLOWS", "RDMASCOPE_UNIT_FLOWS, RDMASCOPE_UNIT_ADDED", False),
+    ("} rdmascope_frame;", "int added; } rdmascope_frame;", True),
+    ("uint64_t seq;", "int64_t seq;", True),
+    ("const char* host;", "int added; const char* host;", True),
+    ("RDMASCOPE_STALLED,", "RDMASCOPE_ADDED, RDMASCOPE_STALLED,", True),
+    ("int64_t timeout_ns", "int timeout_ns", True),
+])
+def test_that_check_tells_a_break_from_an_addition(tmp_path, old, new, breaks):
+    assert old in HEADER.read_text()
+    (tmp_path / HEADER.name).write_text(HEADER.read_text().replace(old, new))
+    assert ("static assertion failed" in abi_errors(FIRST, tmp_path)) == breaks
+
+
+@each_release
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_name_has_gone(release, kind, tmp_path):
+    promised = set(re.findall(rf"^{kind} (.*)", (release / "names.txt").read_text(), re.MULTILINE))
+    assert promised and sorted(promised - set(KINDS[kind](tmp_path))) == []
