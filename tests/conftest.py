@@ -1,0 +1,6 @@
+from support import sanitizers
+
+
+def pytest_configure(config):
+    if sanitizers.sanitizer():
+        config.pluginmanager.register(sanitizers)

@@ -1,0 +1,56 @@
+"""Runs the tests against a build made by `./dev sanitize`, so that any report fails the test that caused it."""
+import json
+import re
+
+import pytest
+
+from support.product import BUILD
+
+# Tests that cannot run under a sanitizer, and why.
+CANNOT_RUN = {
+    r"test_guest\.py": "the guest is too small and slow for shadow memory",
+    r"test_arm\.py": "qemu-user cannot map shadow memory",
+    r"test_benchmarks\.py": "the benchmarks time their rounds, and start programs that are not ours",
+    r"test_an_lcore_neither_allocates": "it replaces malloc, as the sanitizer does",
+    r"test_only_what_is_selected_is_ever_opened": "the leak check cannot run under strace",
+    r"test_python\.py|test_fleets\.py|test_the_manuals_programs_build|test_an_installation_serves":
+        "a program built without the sanitizer cannot load a library built with it",
+}
+
+
+def sanitizer():
+    """The build's sanitizers, or None."""
+    path = BUILD / "meson-info/intro-buildoptions.json"
+    options = {option["name"]: option["value"] for option in json.loads(path.read_text())} if path.exists() else {}
+    return None if options.get("b_sanitize", "none") == "none" else options["b_sanitize"]
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for pattern, reason in CANNOT_RUN.items():
+            if re.search(pattern, item.nodeid):
+                item.add_marker(pytest.mark.skip(reason=f"under a sanitizer: {reason}"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def sanitizer_reports(tmp_path_factory):
+    """Reports go to files, since no test reads all that its processes print."""
+    folder = tmp_path_factory.mktemp("sanitizer")
+    with pytest.MonkeyPatch.context() as patch:
+        # The preloaded doubles come before ASan's library, which is safe since they leave malloc alone.
+        patch.setenv("ASAN_OPTIONS", f"log_path={folder}/report:verify_asan_link_order=0:handle_abort=1:"
+                     "detect_stack_use_after_return=1")
+        patch.setenv("UBSAN_OPTIONS", f"log_path={folder}/report:halt_on_error=1:abort_on_error=1")
+        patch.setenv("TSAN_OPTIONS", f"log_path={folder}/report")
+        yield folder
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report(sanitizer_reports):
+    yield
+    reports = ""
+    for path in sanitizer_reports.iterdir():
+        reports += path.read_text(errors="replace")
+        path.unlink()
+    if reports:
+        pytest.fail(reports, pytrace=False)
