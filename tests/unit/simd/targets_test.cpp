@@ -94,6 +94,30 @@ TEST_P(EveryTarget, ExtendsMixedCountersExactlyAsTheRulesSay) {
   }));
 }
 
+TEST_P(EveryTarget, AddsACalmFrameAndLeavesAnyOtherAloneWhicheverLaneIsOdd) {
+  constexpr std::size_t kCount = 37;
+  constexpr std::uint64_t kTop = 1000;
+  for (const std::size_t plain : {0, 1, 13, 32, 37}) {
+    LaneArray<std::uint64_t> excess(kCount), tops(kCount), kept(kCount), previous(kCount);
+    for (std::size_t i = 0; i < kCount; ++i) {
+      excess[i] = ~std::uint64_t{2047};
+      tops[i] = i < plain ? ~0ULL : kTop;
+      kept[i] = i < plain || i % 2 == 0 ? ~0ULL : 0;
+      previous[i] = 100;
+    }
+    const CalmLanes lanes{kCount, plain, excess.data(), tops.data(), kept.data()};
+    for (std::size_t lane = 0; lane < kCount; ++lane) {
+      for (const std::uint64_t reading : {kTop - 1, kTop, 5 * kTop}) {
+        LaneArray<std::uint64_t> raw(kCount), totals(kCount);
+        for (std::size_t i = 0; i < kCount; ++i) raw[i] = i == lane ? reading : 200 + i;
+        const bool calm = reading < kTop || (reading == kTop && lane < plain);
+        ASSERT_EQ(choose_add_calmly()(lanes, raw.data(), previous.data(), totals.data()), calm) << plain << ' ' << lane;
+        for (std::size_t i = 0; i < kCount; ++i) ASSERT_EQ(totals[i], calm ? raw[i] - (previous[i] & kept[i]) : 0) << i;
+      }
+    }
+  }
+}
+
 TEST_P(EveryTarget, KeepsWrapsAndSaturationInTheVectorLoop) {
   const simd::Run runs[] = {{0, 37, Behaviour::wraps, 0xffffff, 4095, 1e3},
                             {37, 64, Behaviour::saturates, 0xffff, 4095, 1e3}};
