@@ -26,7 +26,7 @@ class DevxSource final : public Source {
     const std::shared_ptr<Slot> slot = slot_of(device);
     const std::scoped_lock lock(slot->mutex);
     try {
-      if (!slot->function || slot->function->disconnected()) slot->function.emplace(device);
+      if (!slot->function || slot->function->disconnected()) slot->function.emplace(sysfs_root_, device);
     } catch (const Unreachable& failure) {
       return {.refusals = {refusal_for(device, failure)}};
     }

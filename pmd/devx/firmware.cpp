@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <memory>
 
-#include "engine/base/text.h"
+#include "pmd/sysfs/identity.h"
 
 namespace rdmascope::pmd::devx {
 namespace {
@@ -37,15 +37,6 @@ constexpr Status kStatuses[] = {
 Status status_of(std::uint8_t code) noexcept {
   const auto* known = std::ranges::find(kStatuses, code, &Status::code);
   return known != std::end(kStatuses) ? *known : Status{code, "unknown status"};
-}
-
-/// 0 if it is not known.
-std::uint64_t node_guid(const Device& device) {
-  const auto entry = device.metadata.find("node_guid");
-  if (entry == device.metadata.end()) return 0;
-  std::string digits = entry->second;
-  std::erase(digits, ':');
-  return parse_unsigned(digits, 16).value_or(0);
 }
 
 Unreachable open_failure(int error) {
@@ -90,7 +81,7 @@ std::string Verdict::explain(const Command& command) const {
   return fmt::format("{} failed: {}", name, errno_text(error));
 }
 
-Firmware::Firmware(const Device& device) {
+Firmware::Firmware(const std::string& sysfs_root, const Device& device) {
   int count = 0;
   const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(ibv_get_device_list(&count), ibv_free_device_list);
   const std::span<ibv_device*> devices(list.get(), list ? count : 0);
@@ -101,13 +92,8 @@ Firmware::Firmware(const Device& device) {
                       "libibverbs does not list the device; load ib_uverbs, install ibverbs-providers, and in a "
                       "container pass /dev/infiniband in");
   }
-  // A copied sysfs tree, or a rename between two looks, can give one name to two NICs.
-  const std::uint64_t expected = node_guid(device);
-  const std::uint64_t actual = be64toh(ibv_get_device_guid(*found));
-  if (expected != 0 && actual != 0 && expected != actual) {
-    throw Unreachable(Cause::fault,
-                      fmt::format("the verbs device of this name is another NIC: its GUID is {:016x}, not {:016x}",
-                                  actual, expected));
+  if (const auto reason = sysfs::mistaken_identity(sysfs_root, device, be64toh(ibv_get_device_guid(*found)))) {
+    throw Unreachable(Cause::absent, *reason);
   }
   // ibv_open_device would quietly settle for a context without DEVX.
   mlx5dv_context_attr attributes{.flags = MLX5DV_CONTEXT_FLAGS_DEVX};

@@ -47,8 +47,8 @@ class Unreachable : public Error {
 /// A DEVX context: the way to one function's command queue. Any thread may use it.
 class Firmware {
  public:
-  /// Opens the verbs device of the same name. Throws Unreachable.
-  explicit Firmware(const Device& device);
+  /// Opens the verbs device of the same name, if it is the same NIC. Throws Unreachable.
+  Firmware(const std::string& sysfs_root, const Device& device);
   Firmware(const Firmware&) = delete;
   Firmware& operator=(const Firmware&) = delete;
   ~Firmware();

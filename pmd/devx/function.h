@@ -15,7 +15,8 @@ namespace rdmascope::pmd::devx {
 class Function {
  public:
   /// Throws Unreachable.
-  explicit Function(const Device& device) : firmware_(std::make_shared<Firmware>(device)) {}
+  Function(const std::string& sysfs_root, const Device& device)
+      : firmware_(std::make_shared<Firmware>(sysfs_root, device)) {}
 
   [[nodiscard]] bool disconnected() const noexcept { return firmware_->disconnected(); }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "pmd/mad/request.h"
+#include "pmd/sysfs/identity.h"
 
 namespace rdmascope::pmd::mad {
 namespace {
@@ -61,7 +62,7 @@ void note_identity(Node& node, Attribute attribute, Record record) {
   } else if (attribute == kNodeInfo) {
     node.is_switch = record[IB_NODE_TYPE_F] == IB_NODE_SWITCH;
     node.last_port = record[IB_NODE_NPORTS_F];
-    node.metadata["node_guid"] = guid_text(record.wide(IB_NODE_GUID_F));
+    node.metadata["node_guid"] = sysfs::format_guid(record.wide(IB_NODE_GUID_F));
   } else {
     node.base_lid = record[IB_PORT_LID_F];
     node.lmc = record[IB_PORT_LMC_F];
@@ -119,11 +120,6 @@ void Fabric::identify(const std::set<Target>& targets) {
     port.rate_bps = rate_of(record, node.extended_speeds);
     port.metadata = port_states(record[IB_PORT_STATE_F], record[IB_PORT_PHYS_STATE_F]);
   }
-}
-
-std::string guid_text(std::uint64_t guid) {
-  return fmt::format("{:04x}:{:04x}:{:04x}:{:04x}", guid >> 48, guid >> 32 & 0xffff, guid >> 16 & 0xffff,
-                     guid & 0xffff);
 }
 
 Metadata port_states(unsigned state, unsigned physical_state) {

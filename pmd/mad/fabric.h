@@ -42,7 +42,6 @@ class Fabric {
   std::map<std::uint16_t, Node> nodes_;
 };
 
-[[nodiscard]] std::string guid_text(std::uint64_t guid);
 /// As sysfs prints them: "4: ACTIVE" and "5: LinkUp".
 [[nodiscard]] Metadata port_states(unsigned state, unsigned physical_state);
 

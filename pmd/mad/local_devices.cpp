@@ -10,6 +10,7 @@
 
 #include "pmd/mad/fabric.h"
 #include "pmd/mad/mad.h"
+#include "pmd/sysfs/identity.h"
 
 namespace rdmascope::pmd::mad {
 namespace {
@@ -65,7 +66,7 @@ Device describe_local_device(const Presence& presence) {
   if (::umad_get_ca(presence.name.c_str(), &adapter) < 0) throw Error("libibumad cannot describe " + presence.name);
   Device device{presence};
   device.node_type = static_cast<NodeType>(adapter.node_type);
-  device.metadata = {{"node_guid", guid_text(be64toh(adapter.node_guid))},
+  device.metadata = {{"node_guid", sysfs::format_guid(be64toh(adapter.node_guid))},
                      {"fw_ver", text_of(adapter.fw_ver)},
                      {"hca_type", text_of(adapter.ca_type)}};
   std::erase_if(device.metadata, [](const auto& entry) { return entry.second.empty(); });

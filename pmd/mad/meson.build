@@ -2,7 +2,7 @@ ibmad = dependency('libibmad')
 ibumad = dependency('libibumad')
 
 mad_dep = declare_dependency(
-  dependencies: [model_dep, fmt, ibmad, ibumad],
+  dependencies: [model_dep, sysfs_dep, fmt, ibmad, ibumad],
   link_with: static_library(
     'mad',
     files(
@@ -15,7 +15,7 @@ mad_dep = declare_dependency(
       'targets.cpp',
       'wire.cpp',
     ),
-    dependencies: [model_dep, fmt, ibmad, ibumad],
+    dependencies: [model_dep, sysfs_dep, fmt, ibmad, ibumad],
   ),
 )
 pmd_deps += mad_dep

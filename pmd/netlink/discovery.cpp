@@ -4,6 +4,7 @@
 #include "engine/model/catalog.h"
 #include "pmd/netlink/netlink.h"
 #include "pmd/netlink/queries.h"
+#include "pmd/sysfs/identity.h"
 
 namespace rdmascope::pmd::netlink {
 namespace {
@@ -47,7 +48,7 @@ class NetlinkDiscovery final : public Discovery {
     Device device{presence};
     device.node_type = info->node_type;
     device.driver = family_of(socket, *info);
-    device.metadata["node_guid"] = format_guid(info->guid);
+    device.metadata["node_guid"] = sysfs::format_guid(info->guid);
     if (!info->firmware.empty()) device.metadata["fw_ver"] = info->firmware;
     for (const std::uint32_t number : info->ports) {
       const Reply reply = socket.ask(request_about({info->index, number}, RDMA_NLDEV_CMD_PORT_GET));

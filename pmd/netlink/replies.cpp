@@ -45,11 +45,6 @@ std::optional<DeviceInfo> parse_device(Attributes reply) {
   return device;
 }
 
-std::string format_guid(std::uint64_t guid) {
-  const auto word = [&](int place) { return static_cast<std::uint16_t>(guid >> (16 * place)); };
-  return fmt::format("{:04x}:{:04x}:{:04x}:{:04x}", word(3), word(2), word(1), word(0));
-}
-
 std::optional<Port> parse_port(Attributes reply, std::string_view protocol) {
   const auto number = reply.number<std::uint32_t>(RDMA_NLDEV_ATTR_PORT_INDEX);
   if (!number) return std::nullopt;

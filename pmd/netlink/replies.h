@@ -20,9 +20,6 @@ struct DeviceInfo {
 };
 [[nodiscard]] std::optional<DeviceInfo> parse_device(Attributes reply);
 
-/// As sysfs prints it.
-[[nodiscard]] std::string format_guid(std::uint64_t guid);
-
 /// Netlink does not carry a port's rate.
 [[nodiscard]] std::optional<Port> parse_port(Attributes reply, std::string_view protocol);
 

@@ -9,6 +9,7 @@
 #include "pmd/netlink/qp_sets.h"
 #include "pmd/sysfs/family.h"
 #include "pmd/sysfs/files.h"
+#include "pmd/sysfs/identity.h"
 
 namespace rdmascope::pmd::netlink {
 namespace {
@@ -28,15 +29,6 @@ Offer offer_of(const Device& device, Target target) {
           }};
 }
 
-/// Why the kernel's device of the same name is another one, or nothing.
-std::optional<std::string> mistaken_identity(const Device& device, const DeviceInfo& kernels) {
-  const auto guid = device.metadata.find("node_guid");
-  if (guid == device.metadata.end() || guid->second == format_guid(0) || kernels.guid == 0) return std::nullopt;
-  if (guid->second == format_guid(kernels.guid)) return std::nullopt;
-  return fmt::format("this kernel's {} is another device: its GUID is {}, not {}", device.name,
-                     format_guid(kernels.guid), guid->second);
-}
-
 class NetlinkSource final : public Source {
  public:
   explicit NetlinkSource(const Options& options)
@@ -53,7 +45,7 @@ class NetlinkSource final : public Source {
     const std::vector<DeviceInfo> devices = list_devices(socket);
     const auto found = std::ranges::find(devices, device.name, &DeviceInfo::name);
     if (found == devices.end()) return stranger("this kernel shows no such device in this network namespace");
-    if (const auto reason = mistaken_identity(device, *found)) return stranger(*reason);
+    if (const auto reason = sysfs::mistaken_identity(root_, device, found->guid)) return stranger(*reason);
 
     Survey survey{.fleeting = wants_qp_sets_};
     for (const Port& port : device.ports) {

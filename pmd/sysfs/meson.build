@@ -7,6 +7,7 @@ sysfs_dep = declare_dependency(
       'family.cpp',
       'file_driver.cpp',
       'files.cpp',
+      'identity.cpp',
       'kept_fd.cpp',
       'parse.cpp',
       'source.cpp',

@@ -147,6 +147,12 @@ def test_where_devx_cannot_serve_it_says_why_and_the_next_source_does(host, sett
     assert [frame["values"] for frame in host.frames("--counters", "np_cnp_sent")] == [{"np_cnp_sent": SYSFS_COUNT}]
 
 
+def test_a_copied_tree_without_a_guid_never_opens_the_hosts_own_nic_of_that_name(host):
+    firmware = host.add({"guid": 0x0C42A10300001234}, node_guid=None)
+    assert "may be another NIC" in host.complaint()
+    assert firmware.calls() == []
+
+
 def test_with_the_real_libraries_and_no_verbs_device_it_says_what_is_missing(host):
     host.add(name="mlx5_absent_0").environment.pop("LD_PRELOAD")
     assert "libibverbs does not list the device" in host.complaint()

@@ -103,7 +103,9 @@ class SysfsTree:
         path = parent / "infiniband" / f"device{self._added}"
         if ports is not None:
             ports = {"1": ports} if "link_layer" in ports else {str(number): each for number, each in ports.items()}
-        write_files(path, {"node_type": "1: CA", "ports": ports, **files})
+        # No NIC has such a GUID, so none of this host's can be taken for it.
+        write_files(path, {"node_type": "1: CA", "node_guid": f"0200:0000:0000:{self._added:04x}", "ports": ports,
+                           **files})
         if pci:
             link(path / "device", parent)
         link(self.devices / name, path)
