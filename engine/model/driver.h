@@ -34,8 +34,9 @@ class Driver {
  public:
   virtual ~Driver() = default;
 
-  /// Stores one raw value a counter; bits above a wrapping counter's width may be left set. For a value that it cannot
-  /// read it stores an errno in `errors`, which is all zero on entry.
+  /// Stores one raw value a counter. Bits above a wrapping counter's width may be set only if they are counts, as in a
+  /// kernel's sum of several: a total starts at the whole first reading. For a value that it cannot read it stores an
+  /// errno in `errors`, which is all zero on entry.
   [[nodiscard]] virtual ReadResult read(std::span<std::uint64_t> raw, std::span<std::uint8_t> errors) noexcept = 0;
 
   /// For drivers that return `queued` or `pending`: blocks until a request of this driver or of its fellows has made
