@@ -14,6 +14,7 @@ constexpr Nanos kShortestGap = 50 * kMicrosecond;
 
 Probe::Probe(Schema schema, const Offer& offer)
     : schema_(std::move(schema)),
+      suffix_(offer.suffix()),
       burden_(offer.burden),
       extender_(std::make_unique<simd::Extender>(schema_.counters, schema_.rate_bps)),
       refreshes_(schema_.counters.begin(), schema_.counters.end()),
@@ -82,7 +83,7 @@ void Probe::snapshot() {
 
 SourceFinding Probe::finding() const {
   SourceFinding finding{.source = schema_.source,
-                        .label = schema_.label,
+                        .label = suffix_,
                         .usable = !costs_.empty() && failures_in_a_row_ == 0,
                         .counters = schema_.counters.size(),
                         .metadata = schema_.metadata,

@@ -37,6 +37,7 @@ class Probe {
   void step();
 
   Schema schema_;
+  std::string suffix_;
   Burden burden_;
   std::unique_ptr<Driver> driver_;
   std::unique_ptr<simd::Extender> extender_;

@@ -41,7 +41,7 @@ std::vector<DeviceEntry> arrange(std::span<const plan::Examined> inventory, cons
     for (const auto& [source, survey] : examined.surveys) {
       for (const Offer& offer : survey.offers) {
         existing.insert(existing.end(), offer.counters.begin(), offer.counters.end());
-        SourceCounters chosen{.source = offer.label.empty() ? source : source + "." + offer.label};
+        SourceCounters chosen{.source = offer.suffix().empty() ? source : source + "." + offer.suffix()};
         std::ranges::copy_if(offer.counters, std::back_inserter(chosen.counters),
                              [&](const Counter& counter) { return selection.wants(counter); });
         if (!chosen.counters.empty()) readings_of(entry, offer).offers.push_back(std::move(chosen));

@@ -28,6 +28,7 @@ struct Offer {
   std::optional<std::uint16_t> lid;   ///< For MADs: the base LID of the node that is asked.
   std::optional<Port> remote;         ///< The port's attributes, if it belongs to another node.
   std::string label;                  ///< Set if it counts a part of the port's traffic, such as "qp4".
+  std::string topic;                  ///< Set on a source's second offer for the whole port, such as "pause".
   std::vector<Counter> counters;
   Burden burden = Burden::firmware;
   Nanos default_period_ns = kMillisecond;  ///< For congestion and byte counters.
@@ -35,6 +36,9 @@ struct Offer {
   Metadata metadata;
   /// Opens a driver for some of `counters`, in any order. Throws an Error if it cannot.
   std::function<std::unique_ptr<Driver>(std::span<const Counter> chosen)> open;
+
+  /// What tells it from the source's other offers for the port, or nothing.
+  [[nodiscard]] const std::string& suffix() const noexcept { return label.empty() ? topic : label; }
 };
 
 /// A source that applies to a port cannot read it, or cannot read all of it.

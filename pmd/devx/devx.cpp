@@ -14,7 +14,9 @@ namespace {
 
 class DevxSource final : public Source {
  public:
-  explicit DevxSource(std::string sysfs_root) : sysfs_root_(std::move(sysfs_root)) {}
+  explicit DevxSource(const Options& options)
+      : sysfs_root_(options.sysfs_root),
+        left_to_choose_(options.selection.counters.empty() && !options.names_source("devx")) {}
 
   [[nodiscard]] std::string_view name() const override { return "devx"; }
 
@@ -31,7 +33,8 @@ class DevxSource final : public Source {
       return {.refusals = {refusal_for(device, failure)}};
     }
     const std::string device_wide = sysfs_root_ + "/class/infiniband/" + device.name + "/hw_counters/np_cnp_sent";
-    return slot->function->survey(device, ::access(device_wide.c_str(), F_OK) == 0);
+    return slot->function->survey(device, {.congestion_is_device_wide = ::access(device_wide.c_str(), F_OK) == 0,
+                                           .pause_apart = left_to_choose_});
   }
 
  private:
@@ -70,12 +73,13 @@ class DevxSource final : public Source {
   }
 
   const std::string sysfs_root_;
+  const bool left_to_choose_;  ///< Whoever names counters or this source gets them in one frame.
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Slot>> slots_;
 };
 
 }  // namespace
 
-std::shared_ptr<Source> make_source(const Options& options) { return std::make_shared<DevxSource>(options.sysfs_root); }
+std::shared_ptr<Source> make_source(const Options& options) { return std::make_shared<DevxSource>(options); }
 
 }  // namespace rdmascope::pmd::devx

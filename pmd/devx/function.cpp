@@ -8,6 +8,7 @@ namespace rdmascope::pmd::devx {
 namespace {
 
 constexpr Nanos kDefaultPeriod = 250 * kMicrosecond;
+constexpr Nanos kPausePeriod = 10 * kMillisecond;
 
 struct DcqcnHalf {
   Point point;
@@ -22,7 +23,7 @@ constexpr DcqcnHalf kDcqcnHalves[] = {
 
 }  // namespace
 
-Survey Function::survey(const Device& device, bool congestion_is_device_wide) {
+Survey Function::survey(const Device& device, Layout layout) {
   if (firmware_->take_doubt()) replies_.clear();
   const Reply& capabilities = probe(query_capabilities());
   if (!capabilities.verdict.ok()) {
@@ -38,7 +39,7 @@ Survey Function::survey(const Device& device, bool congestion_is_device_wide) {
   const bool two_ports = capabilities[kOwnPorts] == kMostPorts;
   for (const Port& port : device.ports) {
     if (two_ports ? port.number >= 1 && port.number <= kMostPorts : port.number == native_port()) {
-      survey_port(port, two_ports, !congestion_is_device_wide, survey);
+      survey_port(port, two_ports, layout, survey);
     } else {
       survey.refusals.push_back({.port = port.number,
                                  .reason = "the port stands for another function (a switchdev representor, or the "
@@ -46,13 +47,14 @@ Survey Function::survey(const Device& device, bool congestion_is_device_wide) {
                                  .routine = true});
     }
   }
-  if (CounterSet set; congestion_is_device_wide && add_congestion(set, std::nullopt, survey)) {
-    add_offer(set, std::nullopt, dcqcn_settings(), survey);
+  if (CounterSet set; layout.congestion_is_device_wide && add_congestion(set, std::nullopt, survey)) {
+    survey.offers.push_back(offer_of(set, std::nullopt, dcqcn_settings()));
   }
   return survey;
 }
 
-void Function::survey_port(const Port& port, bool two_ports, bool with_congestion, Survey& survey) {
+void Function::survey_port(const Port& port, bool two_ports, Layout layout, Survey& survey) {
+  const bool with_congestion = !layout.congestion_is_device_wide;
   const bool ethernet = port.link_layer != LinkLayer::infiniband;
   const auto refusal = [&](const char* text, bool routine) {
     return Refusal{.port = port.number, .reason = text, .routine = routine};
@@ -72,15 +74,21 @@ void Function::survey_port(const Port& port, bool two_ports, bool with_congestio
     if (ethernet) set.add(traffic, kEthernetTrafficCounters, "mlx5_core");
   }
 
+  CounterSet pause;
   const unsigned local_port = two_ports ? port.number : 1;
   if (ethernet &&
       grants(kCanAccessRegisters, query_priority_counters(local_port, 0),
              refusal("pause counters come from ethtool instead, at its far coarser period", true), survey)) {
     for (unsigned priority = 0; priority < kPriorities; ++priority) {
-      set.add(query_priority_counters(local_port, priority), kPauseCounters, "mlx5_core", priority);
+      (layout.pause_apart ? pause : set)
+          .add(query_priority_counters(local_port, priority), kPauseCounters, "mlx5_core", priority);
     }
   }
-  add_offer(set, port.number, std::move(metadata), survey);
+  if (!set.counters().empty()) survey.offers.push_back(offer_of(set, port.number, std::move(metadata)));
+  if (pause.counters().empty()) return;
+  Offer& offer = survey.offers.emplace_back(offer_of(pause, port.number, {}));
+  offer.topic = "pause";
+  offer.default_period_ns = kPausePeriod;
 }
 
 bool Function::add_congestion(CounterSet& set, std::optional<std::uint32_t> port, Survey& survey) {
@@ -92,17 +100,14 @@ bool Function::add_congestion(CounterSet& set, std::optional<std::uint32_t> port
   return true;
 }
 
-void Function::add_offer(const CounterSet& set, std::optional<std::uint32_t> port, Metadata metadata,
-                         Survey& survey) const {
-  if (set.counters().empty()) return;
-  survey.offers.push_back(
-      {.port = port,
-       .counters = set.counters(),
-       .burden = Burden::firmware,
-       .default_period_ns = kDefaultPeriod,
-       .cheaper_in_part = true,
-       .metadata = std::move(metadata),
-       .open = [set, firmware = firmware_](std::span<const Counter> chosen) { return set.open(firmware, chosen); }});
+Offer Function::offer_of(const CounterSet& set, std::optional<std::uint32_t> port, Metadata metadata) const {
+  return {.port = port,
+          .counters = set.counters(),
+          .burden = Burden::firmware,
+          .default_period_ns = kDefaultPeriod,
+          .cheaper_in_part = true,
+          .metadata = std::move(metadata),
+          .open = [set, firmware = firmware_](std::span<const Counter> chosen) { return set.open(firmware, chosen); }};
 }
 
 const Reply& Function::probe(const Command& command) {

@@ -20,9 +20,14 @@ class Function {
 
   [[nodiscard]] bool disconnected() const noexcept { return firmware_->disconnected(); }
 
-  /// With `congestion_is_device_wide` the kernel shows those counters on the device and on no port, as in switchdev
-  /// mode. Throws an Error if the firmware does not answer.
-  [[nodiscard]] Survey survey(const Device& device, bool congestion_is_device_wide);
+  /// How counters are divided among offers.
+  struct Layout {
+    bool congestion_is_device_wide = false;  ///< The kernel shows it on no port, as in switchdev mode.
+    bool pause_apart = false;                ///< Its eight commands are kept out of the congestion counters' frames.
+  };
+
+  /// Throws an Error if the firmware does not answer.
+  [[nodiscard]] Survey survey(const Device& device, Layout layout);
 
  private:
   /// Asks once, unless the answer may change by itself. Throws an Error if there is none.
@@ -33,9 +38,9 @@ class Function {
   /// The port whose traffic a command without a port number speaks of.
   std::uint32_t native_port();
   Metadata dcqcn_settings();
-  void survey_port(const Port& port, bool two_ports, bool with_congestion, Survey& survey);
+  void survey_port(const Port& port, bool two_ports, Layout layout, Survey& survey);
   bool add_congestion(CounterSet& set, std::optional<std::uint32_t> port, Survey& survey);
-  void add_offer(const CounterSet& set, std::optional<std::uint32_t> port, Metadata metadata, Survey& survey) const;
+  [[nodiscard]] Offer offer_of(const CounterSet& set, std::optional<std::uint32_t> port, Metadata metadata) const;
 
   std::shared_ptr<Firmware> firmware_;
   std::map<const Command*, Reply> replies_;

@@ -94,6 +94,15 @@ def test_by_default_congestion_counters_come_from_devx_alone_with_the_nics_clock
     assert any("out_of_buffer" in values for values in frames.values())
 
 
+def test_by_default_the_eight_pause_commands_are_not_part_of_a_congestion_frame(host):
+    host.add(GRANTS_REGISTERS | {"ppcnt.1.3.rx_pause": 9})
+    frames = {frame["stream"]: frame["values"] for frame in host.frames()}
+    assert frames["mlx5_0/1/devx"].keys() == CONGESTION.keys() | TRAFFIC.keys()
+    assert frames["mlx5_0/1/devx.pause"] == dict.fromkeys(PAUSE, 0) | {"rx_prio3_pause": 9}
+    (named,) = host.frames("--counters", "np_cnp_sent,rx_prio3_pause")
+    assert named["values"] == {"np_cnp_sent": 0, "rx_prio3_pause": 9}
+
+
 def test_dcqcn_settings_are_in_the_streams_metadata(host):
     reaction = {"clamp_tgt_rate": "clamp_tgt_rate", "clamp_tgt_rate_ati": "clamp_tgt_rate_after_time_inc"}
     reaction |= {name: "rpg_" + name for name in
