@@ -11,6 +11,8 @@
 namespace rdmascope::pmd::devx {
 namespace {
 
+constexpr Nanos kBondCheckPeriod = kSecond;
+
 /// One value of a reply: eight bytes from `offset`, less the low `shift` bits.
 struct Pick {
   std::uint16_t offset;
@@ -26,7 +28,7 @@ struct Query {
 class DevxDriver final : public Driver {
  public:
   DevxDriver(std::shared_ptr<Firmware> firmware, std::vector<Query> queries)
-      : firmware_(std::move(firmware)), queries_(std::move(queries)) {
+      : firmware_(std::move(firmware)), queries_(std::move(queries)), reply_(query_lag().reply_size()) {
     for (const Query& query : queries_) reply_.resize(std::max(reply_.size(), query.command->reply_size()));
   }
 
@@ -48,6 +50,7 @@ class DevxDriver final : public Driver {
       if (verdict.final()) result.outdated = true;
     }
     if (verdict.disconnected()) result.outcome = Outcome::gone;
+    if (verdict.ok() && found_bonded()) result.outdated = true;
     return result;
   }
 
@@ -77,6 +80,16 @@ class DevxDriver final : public Driver {
     return verdict;
   }
 
+  /// In switchdev mode a bond can form with no sign in sysfs, and from then on this function counts only a part.
+  bool found_bonded() noexcept {
+    const Nanos now = monotonic_now();
+    if (now < next_bond_check_) [[likely]]
+      return false;
+    next_bond_check_ = now + kBondCheckPeriod;
+    return firmware_->reports_bonds() && firmware_->send(query_lag(), reply_.data()).ok() &&
+           get(reply_, kLagState) != 0;
+  }
+
   void decode(const Query& query, std::span<std::uint64_t> raw) const noexcept {
     for (const auto [offset, shift, slot] : query.picks) {
       std::uint64_t word = 0;
@@ -88,6 +101,7 @@ class DevxDriver final : public Driver {
   std::shared_ptr<Firmware> firmware_;
   std::vector<Query> queries_;
   std::vector<std::uint8_t> reply_;
+  Nanos next_bond_check_ = monotonic_now() + kBondCheckPeriod;
   std::atomic<Failure> last_failure_{};
 };
 

@@ -64,10 +64,15 @@ class Firmware {
   void doubt_probes() noexcept { doubted_.store(true); }
   [[nodiscard]] bool take_doubt() noexcept { return doubted_.exchange(false); }
 
+  /// Whether the firmware says if the function is bonded, and so is worth asking again.
+  void set_reports_bonds(bool reports) noexcept { reports_bonds_.store(reports); }
+  [[nodiscard]] bool reports_bonds() const noexcept { return reports_bonds_.load(); }
+
  private:
   ibv_context* context_ = nullptr;
   std::atomic<bool> disconnected_{false};
   std::atomic<bool> doubted_{false};
+  std::atomic<bool> reports_bonds_{false};
 };
 
 }  // namespace rdmascope::pmd::devx

@@ -137,6 +137,7 @@ bool Function::is_bonded(const Device& device) {
     replies_.erase(last);
   }
   const Reply& lag = probe(query_lag());
+  firmware_->set_reports_bonds(lag.verdict.ok());
   if (lag.verdict.ok()) return lag[kLagState] != 0;
   if (!lag.verdict.final()) throw Error(lag.verdict.explain(query_lag()));
   // Firmware tells only a function that could lead a bond. Failing that, there is the name that the kernel gives one.

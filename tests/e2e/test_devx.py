@@ -172,6 +172,15 @@ def test_a_bond_is_known_by_its_name_if_the_firmware_will_not_say(host):
     assert "bonded (LAG)" in host.complaint()
 
 
+def test_a_bond_that_forms_while_polling_moves_the_counters_to_the_kernels_sum(host):
+    firmware = host.add()
+    with host.watch("np_cnp_sent") as process:
+        shows(process, "mlx5_0/1/devx", np_cnp_sent=0)
+        firmware.set({"lag.lag_state": 1})
+        shows(process, "mlx5_0/1/sysfs", np_cnp_sent=SYSFS_COUNT)
+        assert "bonded (LAG)" in process.stderr
+
+
 def test_an_excluded_device_is_never_opened(host):
     excluded = host.add()
     host.add(name="mlx5_1")
