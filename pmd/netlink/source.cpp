@@ -17,13 +17,22 @@ namespace {
 // A port's own read queries each of its sets as well, and there may be hundreds.
 constexpr Nanos kQpSetPeriod = 100 * kMillisecond;
 
+// There may be hundreds too, and at 1 ms they would take the firmware's time from the congestion counters.
+constexpr Nanos kRepresentorPeriod = kSecond;
+
+Nanos default_period(const Device& device, const Target& target) {
+  if (target.set) return kQpSetPeriod;
+  const auto of_a_vport = [](const std::string& name) { return name.starts_with("vport_"); };
+  return device.driver == "mlx5" && std::ranges::all_of(target.names, of_a_vport) ? kRepresentorPeriod : kMillisecond;
+}
+
 Offer offer_of(const Device& device, Target target) {
   std::vector<std::string> distinct = target.names;
   std::erase_if(distinct, [&](const std::string& name) { return std::ranges::count(target.names, name) > 1; });
   return {.port = target.port.port,
           .counters = catalog::describe_hw_counters(device.driver, distinct),
           .burden = sysfs::is_software(device.driver) ? Burden::thread : Burden::firmware,
-          .default_period_ns = target.set ? kQpSetPeriod : kMillisecond,
+          .default_period_ns = default_period(device, target),
           .open = [target](std::span<const Counter> chosen) {
             return std::make_unique<CounterDriver>(Socket(), target, chosen);
           }};

@@ -113,8 +113,12 @@ class SysfsSource final : public Source {
 
     for (const Port& port : device.ports) {
       Listing listing{.directory = fmt::format("{}/ports/{}", path, port.number), .widths = widths_of(device, port)};
-      listing.add_pma_group("counters");
-      listing.add_pma_group("counters_ext");
+      // mlx5 has device-wide counters in switchdev mode only. It then answers each port's PMA query for the first.
+      const bool representor = device.driver == "mlx5" && has_own_counters && port.number > 1;
+      if (!representor) {
+        listing.add_pma_group("counters");
+        listing.add_pma_group("counters_ext");
+      }
       listing.add_hw_counters(device.driver);
       listing.settle_widths(device.driver, selection_);
       if (!listing.counters.empty()) {

@@ -216,6 +216,14 @@ def test_in_switchdev_mode_representors_get_nothing_and_congestion_is_device_wid
         "mlx5_0/-/devx": {"np_cnp_sent": 5}, "mlx5_0/1/devx": {"rx_vport_rdma_unicast_bytes": 0}}
 
 
+def test_in_switchdev_mode_the_uplinks_traffic_is_not_shown_again_for_each_representor(host):
+    port = {**mlx5_port({"port_rcv_data": 1000}), "hw_counters": {"vport_out_of_buffer": 3}}
+    host.add(ports={1: port, 2: port, 3: port}, hw_counters={"np_cnp_sent": 0})
+    frames = host.frames("--counters", "port_rcv_data,vport_out_of_buffer")
+    own = {"vport_out_of_buffer": 3}
+    assert {frame["port"]: frame["values"] for frame in frames} == {1: own | {"port_rcv_data": 1000}, 2: own, 3: own}
+
+
 def test_busy_firmware_costs_only_that_commands_counters_and_no_counts(host):
     firmware = host.add({"cong_statistics.np_cnp_sent": 5, "vport.0.received_ib_unicast.octets": 9})
     with host.watch("np_cnp_sent,rx_vport_rdma_unicast_bytes") as process:
