@@ -8,6 +8,7 @@
 #include "pmd/mad/mad.h"
 #include "pmd/mad/pma_driver.h"
 #include "pmd/mad/request.h"
+#include "pmd/sysfs/files.h"
 
 namespace rdmascope::pmd::mad {
 namespace {
@@ -64,7 +65,7 @@ class MadSource final : public Source {
       : targets_(parse_targets(options.lids)),
         selection_(options.selection),
         named_(options.names_source("mad")),
-        real_sysfs_(options.sysfs_root == "/sys") {}
+        root_(options.sysfs_root) {}
 
   [[nodiscard]] std::string_view name() const override { return "mad"; }
 
@@ -74,7 +75,12 @@ class MadSource final : public Source {
     if (!infiniband) {
       if (device.rdma && named_)
         survey.refusals.push_back({.reason = "MADs need an InfiniBand link, and it has none", .routine = true});
-    } else if (!real_sysfs_) {
+    } else if (!named_ && targets_.empty() && sysfs_has_pma(device)) {
+      // Unasked, they would show as traffic on an idle port, and as P_Key violations on one of limited membership.
+      survey.refusals.push_back({.reason = "sysfs has its counters, so no MAD is sent; name the port with --lid for "
+                                           "the agent's own, whose error counters and port_xmit_wait may be wider",
+                                 .routine = true});
+    } else if (root_ != "/sys") {
       survey.refusals.push_back(
           {.reason = "libibumad reads /sys, so it cannot be used with --sysfs-root", .routine = true});
     } else if (targets_.empty()) {
@@ -95,6 +101,12 @@ class MadSource final : public Source {
     std::optional<Fabric> fabric;
   };
 
+  [[nodiscard]] bool sysfs_has_pma(const Device& device) const {
+    const std::string path = fmt::format("{}/{}/ports/{}/counters", sysfs::devices_directory(root_), device.name,
+                                         device.ports.front().number);
+    return ::access(path.c_str(), F_OK) == 0;
+  }
+
   Fabric& fabric_behind(const Device& device, const Port& port) {
     std::unique_lock lock(mutex_);
     Attachment& attachment = attachments_[{device.name, port.number}];
@@ -109,7 +121,6 @@ class MadSource final : public Source {
     return *attachment.fabric;
   }
 
-  // Refusals are routine, since sysfs has the same counters.
   void survey_local(const Device& device, const Port& port, Survey& survey) {
     const auto refuse = [&](std::string reason, bool transient) {
       survey.refusals.push_back(
@@ -193,7 +204,7 @@ class MadSource final : public Source {
   const std::set<Target> targets_;
   const Selection selection_;
   const bool named_;
-  const bool real_sysfs_;
+  const std::string root_;
   std::mutex mutex_;
   std::map<std::pair<std::string, std::uint32_t>, Attachment> attachments_;
   std::mutex carrier_mutex_;

@@ -6,7 +6,7 @@ import pytest
 
 from support import perfquery
 from support.product import BUILD, dump, rdmascope, running
-from support.sysfs_tree import PMA_CASTS, PMA_TRAFFIC
+from support.sysfs_tree import PMA_CASTS, PMA_TRAFFIC, SysfsTree, mlx5_port
 
 PROMPT, DUPLICATES, LATE, SILENT_PORTS, NARROW, ALL_WIDE, WRONG_PORT, PROTECTED, NOBODY = range(2, 11)
 SUBNET, PERFORMANCE, GET, PORT_COUNTERS, EXTENDED = 1, 4, 1, 0x12, 0x1d
@@ -100,6 +100,15 @@ def test_by_default_only_gets_are_sent_and_only_on_infiniband(double):
     assert {frame["stream"] for frame in frames} == {"double_ib0/1/mad", "double_ib1/1/mad"}
     assert sorted(double.calls("open")) == [["double_ib0", "1"], ["double_ib1", "1"]]
     assert {(management_class, method) for _, management_class, method, _ in double.sent()} == {(PERFORMANCE, GET)}
+
+
+def test_by_default_a_port_whose_counters_sysfs_has_is_sent_no_mad(double, tmp_path):
+    tree = SysfsTree(tmp_path / "sys")
+    tree.add("double_ib0", mlx5_port(link_layer="InfiniBand", lid="0x1"))
+    report = json.loads(rdmascope("doctor", "--json", "--duration", "10ms", "--sysfs-root", tree, env=double.env).stdout)
+    sources = {source["source"]: source for source in report[0]["ports"][0]["sources"]}
+    assert sources["sysfs"]["usable"] and "so no MAD is sent" in sources["mad"]["reason"]
+    assert double.calls("open") == []
 
 
 @pytest.mark.parametrize("selection, carrier", [([], "double_ib0"), (["--exclude", "*0"], "double_ib1"),
