@@ -97,7 +97,9 @@ Verdict check_reply(const Question& question, const Mad& reply, std::size_t leng
   if (length < kMadBytes || reply[kMethodAt] != kGetResponse) return {.error = EPROTO};
   if (const auto status = static_cast<std::uint16_t>(load(reply, kStatusAt, 2))) return {kNodeRefuses, status};
   if (attribute != question.attribute) return {.error = EPROTO};
-  if (selects_port(attribute) && reply[kPortSelectAt] != question.target.port) return {.error = EPROTO};
+  // Where Linux's mlx5 driver answers in place of the firmware, it leaves PortSelect at 0.
+  const std::uint8_t port = reply[kPortSelectAt];
+  if (selects_port(attribute) && port != question.target.port && port != 0) return {.error = EPROTO};
   return {};
 }
 

@@ -8,7 +8,7 @@ from support import perfquery
 from support.product import BUILD, dump, rdmascope, running
 from support.sysfs_tree import PMA_CASTS, PMA_TRAFFIC, SysfsTree, mlx5_port
 
-PROMPT, DUPLICATES, LATE, SILENT_PORTS, NARROW, ALL_WIDE, WRONG_PORT, PROTECTED, NOBODY = range(2, 11)
+PROMPT, DUPLICATES, LATE, SILENT_PORTS, NARROW, ALL_WIDE, WRONG_PORT, PROTECTED, NOBODY, DRIVER = range(2, 12)
 SUBNET, PERFORMANCE, GET, PORT_COUNTERS, EXTENDED = 1, 4, 1, 0x12, 0x1d
 # In the order of the attributes, in which the double numbers them.
 ERRORS = list(perfquery.FIELDS)[:11]
@@ -76,6 +76,10 @@ def test_a_reply_about_another_port_is_never_shown(double, tmp_path):
     with running(tmp_path, "dump", "--format", "jsonl", "--lid", f"{WRONG_PORT}:1,{PROMPT}:1", env=double.env) as ours:
         ours.wait_for(lambda: "does not fit the query" in ours.stderr and ours.frames(), "the complaint")
     assert set(symbol_errors(frame for frame in ours.frames() if frame["lid"] == WRONG_PORT)) <= {None}
+
+
+def test_a_reply_from_a_driver_that_leaves_port_select_empty_is_believed(double):
+    assert symbol_errors(dump("--lid", f"{DRIVER}:1", "--count", 1, env=double.env)) == [1]
 
 
 def test_a_port_that_never_answers_holds_up_no_other(double, tmp_path):

@@ -21,6 +21,7 @@ enum Lid {
   kWrongPort = 8,    // Answers for another port than was asked.
   kProtected = 9,    // Ignores subnet management queries.
   kNobody = 10,
+  kDriver = 11,        // As when mlx5's driver answers: PortSelect is not repeated.
   kFirstSilent = 100,  // From here on, as kSilentPorts.
 };
 enum { kPort = 77, kPoison = 60000, kQueueLength = 1024, kPorts = 254 };
@@ -142,6 +143,7 @@ static void answer_counter_query(int lid, unsigned attribute, struct Reply* repl
   const unsigned port = mad_get_field(data, 0, IB_PC_PORT_SELECT_F);
   if (lid >= kFirstSilent || (lid == kSilentPorts && port != 1)) return;
   if (lid == kWrongPort) mad_set_field(data, 0, IB_PC_PORT_SELECT_F, port + 1);
+  if (lid == kDriver) mad_set_field(data, 0, IB_PC_PORT_SELECT_F, 0);
   if (attribute == IB_GSI_PORT_COUNTERS_EXT) {
     fill_extended_counters(data);
     push(reply);
