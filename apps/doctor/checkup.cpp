@@ -86,7 +86,9 @@ PortFinding& port_named(DeviceFinding& finding, const Schema& schema) {
   return finding.ports.emplace_back(
       PortFinding{.name = schema.port_name(),
                   .port = schema.port,
-                  .remote_lid = schema.metadata.contains("remote") ? schema.lid : std::nullopt});
+                  .remote_lid = schema.metadata.contains("remote") ? schema.lid : std::nullopt,
+                  .link_layer = schema.link_layer,
+                  .rate_bps = schema.rate_bps});
 }
 
 /// A problem of the whole device is every port's.
@@ -120,7 +122,10 @@ void add_probe(DeviceFinding& finding, const Probe& probe, std::set<std::string>
 
 DeviceFinding sum_up(const Device& device, const std::vector<Bench>& benches) {
   DeviceFinding finding{.device = device};
-  for (const Port& port : device.ports) port_named(finding, {.device = device.name, .port = port.number});
+  for (const Port& port : device.ports) {
+    port_named(finding,
+               {.device = device.name, .port = port.number, .link_layer = port.link_layer, .rate_bps = port.rate_bps});
+  }
   std::set<std::string> taken;
   std::vector<const Probe*> cheaper;
   for (const Bench& bench : benches) {
@@ -166,6 +171,18 @@ DeviceFinding check_device(const plan::Examined& examined, const Selection& sele
   return sum_up(examined.device, benches);
 }
 
+/// Whoever asks about other nodes' ports needs no word of local ones that have nothing to show.
+void drop_bystanders(std::vector<DeviceFinding>& findings) {
+  const auto has_remote = [](const DeviceFinding& device) {
+    return std::ranges::any_of(device.ports, [](const PortFinding& port) { return port.remote_lid.has_value(); });
+  };
+  if (std::ranges::none_of(findings, has_remote)) return;
+  for (DeviceFinding& device : findings) {
+    std::erase_if(device.ports, [](const PortFinding& port) { return port.sources.empty(); });
+  }
+  std::erase_if(findings, [](const DeviceFinding& device) { return device.ports.empty() && device.failure.empty(); });
+}
+
 }  // namespace
 
 std::vector<DeviceFinding> check_up(const Backends& backends, const Selection& selection, Nanos length) {
@@ -188,6 +205,7 @@ std::vector<DeviceFinding> check_up(const Backends& backends, const Selection& s
   for (auto& errand : errands) {
     if (errand.wait_until(std::numeric_limits<Nanos>::max())) findings.push_back(errand.take());
   }
+  drop_bystanders(findings);
   return findings;
 }
 

@@ -46,6 +46,8 @@ struct PortFinding {
   std::string name;  ///< "mlx5_0/1".
   std::optional<std::uint32_t> port;
   std::optional<std::uint16_t> remote_lid;
+  LinkLayer link_layer = LinkLayer::unknown;
+  std::uint64_t rate_bps = 0;
   std::vector<SourceFinding> sources;
   std::vector<Comparison> comparisons;
   /// The shortest period at which per-priority pause can be seen, and through which source.

@@ -72,10 +72,8 @@ std::string heading(const Device& device, const PortFinding& finding) {
   if (device.simulated) facts.emplace_back("SIMULATED");
   if (!device.driver.empty() && !finding.remote_lid) facts.push_back(device.driver);
   if (!finding.port) facts.emplace_back("device-wide counters");
-  if (const Port* port = finding.port && !finding.remote_lid ? device.find_port(*finding.port) : nullptr) {
-    if (port->link_layer != LinkLayer::unknown) facts.emplace_back(to_string(port->link_layer));
-    if (port->rate_bps != 0) facts.push_back(format_si(static_cast<double>(port->rate_bps), "b/s"));
-  }
+  if (finding.link_layer != LinkLayer::unknown) facts.emplace_back(to_string(finding.link_layer));
+  if (finding.rate_bps != 0) facts.push_back(format_si(static_cast<double>(finding.rate_bps), "b/s"));
   return printable(finding.name + (facts.empty() ? "" : " (" + join(facts) + ")")) + "\n";
 }
 

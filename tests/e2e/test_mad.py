@@ -145,5 +145,11 @@ def test_a_nodes_description_stays_text(double):
     assert [port["node_desc"] for device in devices for port in device["ports"] if port["remote"]] == ["\x1b" * 64]
 
 
+def test_doctor_describes_the_named_port_and_no_idle_local_one(double):
+    report = rdmascope("doctor", "--lid", f"{PROMPT}:1", "--duration", "10ms", env=double.env).stdout
+    headings = [line for line in report.splitlines() if line.startswith("double_ib")]
+    assert headings == [f"double_ib0/{PROMPT}:1 (SIMULATED, InfiniBand, 40 Gb/s)"]
+
+
 def test_a_malformed_lid_is_wrong_usage():
     assert "LID:PORT" in rdmascope("dump", "--lid", "12", status=2).stderr

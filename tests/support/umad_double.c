@@ -134,6 +134,8 @@ static void answer_subnet_query(int lid, unsigned attribute, struct Reply* reply
     memset(data, '\033', IB_SMP_DATA_SIZE);
   } else {
     mad_set_field(data, 0, IB_PORT_LID_F, lid);
+    mad_set_field(data, 0, IB_PORT_LINK_WIDTH_ACTIVE_F, 2);  // Four lanes,
+    mad_set_field(data, 0, IB_PORT_LINK_SPEED_ACTIVE_F, 4);  // of 10 Gb/s each.
   }
   push(reply);
 }
