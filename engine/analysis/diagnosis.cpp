@@ -73,7 +73,11 @@ void weigh_symptoms(Case& c, std::span<const Spell> others) {
 void count_signals(Case& c) {
   for (const Watch& watch : kWatches) {
     const Nanos resolution = c.port.info.signals[watch.signal].resolution_ns;
-    const Stretch whole = sum_of(c.port.series[watch.signal].touching(c.group.start_ns, c.group.end_ns));
+    Stretch whole = sum_of(c.port.series[watch.signal].touching(c.group.start_ns, c.group.end_ns));
+    // The first jump of a stale counter has no rate, so only its spell knows of it.
+    double in_spells = 0;
+    for (const Spell& spell : c.group.spells) in_spells += spell.watch.signal == watch.signal ? spell.amount : 0;
+    if (whole.amount == 0 || c.port.info.signals[watch.signal].stale) whole.amount = std::max(whole.amount, in_spells);
     if (whole.amount == 0) continue;
     Count count{watch.signal, whole.amount, {}, resolution, much_coarser(resolution, c.group.resolution_ns)};
     if (whole.has_extremes() && whole.peak > 0) count.peak_per_second = whole.peak;

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "engine/analysis/files.h"
@@ -50,7 +51,7 @@ struct Tape {
     }
     for (Nanos time = 0; time <= length; time += period) {
       headers.push_back({.seq = headers.size(), .time_ns = kStart + time, .read_ns = 100});
-      for (const auto& [role, curve] : roles) values.push_back(static_cast<std::uint64_t>(curve(time) + 0.5));
+      for (const auto& [role, curve] : roles) values.push_back(std::llround(curve(time)));
     }
     flags.resize(values.size());
   }
@@ -276,7 +277,10 @@ TEST(Analyzer, FindsTheSameLiveAndOffline) {
 TEST(Analyzer, KeepsTheWorstOfTooManyEpisodesAndCountsThemAll) {
   constexpr Nanos kCycle = 10 * kMillisecond;
   const auto repeated = [](const Curve& once) {
-    return [=](Nanos time) { return static_cast<double>(time / kCycle) * once(kCycle) + once(time % kCycle); };
+    return [=](Nanos time) {
+      const Nanos cycles = time / kCycle;
+      return static_cast<double>(cycles) * once(kCycle) + once(time % kCycle);
+    };
   };
   const Tape tape("a", 100 * kMicrosecond, 600 * kCycle,
                   {{"rx_bytes", repeated(raised(kCycle / 2, kCycle * 3 / 5, kLine, kLine / 4))},
