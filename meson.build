@@ -17,6 +17,9 @@ add_project_arguments(
 root_include = include_directories('.')
 threads = dependency('threads')
 fmt = dependency('fmt')
+if fmt.version().version_compare('>= 12')
+  add_project_arguments('-DFMT_DEPRECATED_HEAVY_CORE', language: 'cpp')  # Keeps fmt::format in <fmt/core.h>.
+endif
 
 subdir('engine')
 subdir('pmd')

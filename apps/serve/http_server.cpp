@@ -75,9 +75,19 @@ class HttpServer::Protocol : public httplib::Server {
   std::string respond(std::string_view request) {
     httplib::detail::BufferStream stream;
     stream.write(request.data(), request.size());
-    bool closed = false;
-    process_request(stream, /*close_connection=*/true, closed, simplify);
+    process(*this, stream);
     return stream.get_buffer().substr(request.size());
+  }
+
+  /// Later versions of the library also take the addresses of both ends, which nothing here uses.
+  static void process(auto& server, httplib::Stream& stream) {
+    constexpr bool kClose = true;
+    bool closed = false;
+    if constexpr (requires { server.process_request(stream, kClose, closed, simplify); }) {
+      server.process_request(stream, kClose, closed, simplify);
+    } else {
+      server.process_request(stream, "", 0, "", 0, kClose, closed, simplify);
+    }
   }
 
   void route(const httplib::Request& request, httplib::Response& response) const {
