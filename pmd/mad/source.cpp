@@ -77,7 +77,7 @@ class MadSource final : public Source {
         survey.refusals.push_back({.reason = "MADs need an InfiniBand link, and it has none", .routine = true});
     } else if (!named_ && targets_.empty() && sysfs_has_pma(device)) {
       // Unasked, they would show as traffic on an idle port, and as P_Key violations on one of limited membership.
-      survey.refusals.push_back({.reason = "sysfs has its counters, so no MAD is sent; name the port with --lid for "
+      survey.refusals.push_back({.reason = "sysfs has its counters, so no MAD is sent; add mad to --source for "
                                            "the agent's own, whose error counters and port_xmit_wait may be wider",
                                  .routine = true});
     } else if (root_ != "/sys") {
