@@ -75,7 +75,10 @@ std::string Verdict::explain(const Command& command) const {
                        status, syndrome);
   }
   if (disconnected()) return fmt::format("{} failed: the device was removed or reset ({})", name, errno_text(error));
-  if (final()) return fmt::format("the kernel does not let {} through DEVX ({})", name, errno_text(error));
+  if (final()) {
+    return fmt::format("the kernel does not let {} through DEVX, or is too old to pass on the firmware's refusal ({})",
+                       name, errno_text(error));
+  }
   if (error == ETIMEDOUT) return fmt::format("the firmware did not answer {} in time; see the kernel's log", name);
   if (error == ENXIO) return fmt::format("{} failed: the device is down or recovering; see the kernel's log", name);
   return fmt::format("{} failed: {}", name, errno_text(error));
