@@ -109,8 +109,8 @@ def test_by_default_only_gets_are_sent_and_only_on_infiniband(double):
 def test_by_default_a_port_whose_counters_sysfs_has_is_sent_no_mad(double, tmp_path):
     tree = SysfsTree(tmp_path / "sys")
     tree.add("double_ib0", mlx5_port(link_layer="InfiniBand", lid="0x1"))
-    report = json.loads(rdmascope("doctor", "--json", "--duration", "10ms", "--sysfs-root", tree, env=double.env).stdout)
-    sources = {source["source"]: source for source in report[0]["ports"][0]["sources"]}
+    report = rdmascope("doctor", "--json", "--duration", "10ms", "--sysfs-root", tree, env=double.env).stdout
+    sources = {source["source"]: source for source in json.loads(report)[0]["ports"][0]["sources"]}
     assert sources["sysfs"]["usable"] and "so no MAD is sent" in sources["mad"]["reason"]
     assert double.calls("open") == []
 
