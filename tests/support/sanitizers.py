@@ -8,12 +8,14 @@ from support.product import BUILD
 
 # Tests that cannot run under a sanitizer, and why.
 CANNOT_RUN = {
-    r"test_guest\.py": "the guest is too small and slow for shadow memory",
+    r"test_guest\.py|test_service\.py": "the guest is too small and slow for shadow memory",
     r"test_arm\.py": "qemu-user cannot map shadow memory",
     r"test_benchmarks\.py": "the benchmarks time their rounds, and start programs that are not ours",
     r"test_an_lcore_neither_allocates": "it replaces malloc, as the sanitizer does",
     r"test_only_what_is_selected_is_ever_opened": "the leak check cannot run under strace",
-    r"test_python\.py|test_fleets\.py|test_the_manuals_programs_build|test_an_installation_serves":
+    r"test_it_needs_neither_root_nor_a_home|test_a_closed_pipe_ends_dump_quietly":
+        "it wants a silent start, and the simulator starts slowly enough for a warning",
+    r"test_python\.py|test_fleets\.py|test_install\.py|test_the_manuals_programs_build|test_an_installation_serves":
         "a program built without the sanitizer cannot load a library built with it",
 }
 
