@@ -54,7 +54,7 @@ class SimDriver final : public Driver {
   std::unique_ptr<Driver> reader_;
 };
 
-class SimSource final : public Source {
+class SimSource final : public Source, public std::enable_shared_from_this<SimSource> {
  public:
   explicit SimSource(Settings settings)
       : settings_(std::move(settings)), layout_(find_scenario(settings_.scenario).nic) {}
@@ -63,7 +63,8 @@ class SimSource final : public Source {
 
   [[nodiscard]] Survey survey(const Device& device) override {
     if (!device.simulated) return {};
-    const auto open = [this, nic = device.instance - 1](std::span<const Counter> chosen) {
+    // An engine that stops does not wait for this to return.
+    const auto open = [this, alive = shared_from_this(), nic = device.instance - 1](std::span<const Counter> chosen) {
       // Simulated time begins when the first driver is opened.
       std::call_once(started_, [this] { world_ = std::make_shared<World>(settings_); });
       return std::make_unique<SimDriver>(world_, layout_, nic, chosen);
