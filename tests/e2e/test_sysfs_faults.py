@@ -257,6 +257,7 @@ def test_a_read_that_never_returns_stalls_only_its_own_device(tree, tmp_path):
     stuck = tree.add_mlx5("stuck")
     log, env = failing_reads(tree)
     with engine(tmp_path, "--sysfs-root", tree, "--period", "10ms", env=env) as publisher:
+        dump("--ring", publisher.ring, "--device", "stuck", "--count", 1)
         stuck.set("port_rcv_data", "!block")
         wait_for(log.read_text, "the read to block")
         assert len(dump("--ring", publisher.ring, "--device", "good", "--count", 10)) == 10
