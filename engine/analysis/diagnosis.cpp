@@ -128,25 +128,37 @@ void measure_throughput(Case& c) {
   c.episode.time_lost_ns = std::max(c.episode.time_lost_ns, paused_ns);
 }
 
+struct MarkedTraffic {
+  double bps = 0;
+  bool in_gaps = false;  ///< Nearly all marks came while no poll was made, so the rate may be diluted by idle time.
+};
+
 /// Marks are set while a queue stands. If that queue feeds this port, the link is full whenever they arrive, however
 /// far the senders back off in between.
-double rx_while_marked(const Case& c) {
+MarkedTraffic rx_while_marked(const Case& c) {
   const Series& bytes = c.port.series[Signal::rx_bytes];
   const auto usable = [&](Signal signal) { return c.total(signal) > 0 && !c.episode.find(signal)->coarse; };
   const Signal marks = usable(Signal::ecn_marked_rx) ? Signal::ecn_marked_rx : Signal::cnp_sent;
-  double sum = 0;
-  double weight = 0;
+  const Nanos gap = std::max(c.group.length() / 4, 2 * c.port.info.signals[marks].resolution_ns);
+  struct Mean {
+    double sum = 0;
+    double weight = 0;
+    [[nodiscard]] double value() const { return weight > 0 ? sum / weight : 0; }
+  } polled, unpolled;
   for (const Stretch& marked : c.port.series[marks].touching(c.group.start_ns, c.group.end_ns)) {
     if (marked.amount == 0 || !usable(marks)) continue;
     const Stretch received = bytes.between(marked.start_ns, marked.end_ns);
-    sum += received.mean() * marked.amount;
-    weight += received.known() ? marked.amount : 0;
+    Mean& mean = !marked.has_extremes() && marked.end_ns - marked.start_ns > gap ? unpolled : polled;
+    mean.sum += received.mean() * marked.amount;
+    mean.weight += received.known() ? marked.amount : 0;
   }
-  return 8 * std::max(weight > 0 ? sum / weight : 0, bytes.between(c.group.start_ns, c.group.end_ns).mean());
+  const double overall = bytes.between(c.group.start_ns, c.group.end_ns).mean();
+  return {8 * std::max({polled.value(), unpolled.value(), overall}), polled.weight < unpolled.weight / 4};
 }
 
 void judge_marks(Case& c) {
-  const double received = c.reasons.rx_while_marked_bps = rx_while_marked(c);
+  const auto [received, in_gaps] = rx_while_marked(c);
+  c.reasons.rx_while_marked_bps = received;
   const double line = c.line_bps();
   const bool full = line > 0 && received >= (c.shows(Symptom::pausing) ? kFullRate : kNearLineRate) * line;
   if (full) return c.conclude(Symptom::marked, Cause::incast);
@@ -159,7 +171,11 @@ void judge_marks(Case& c) {
     missing.emplace_back("line_rate");
   }
   // A sample longer than the episode dilutes a full link, but cannot turn it into a fall.
-  const bool shown = c.reasons.traffic_resolved || c.episode.throughput.dip.value_or(0) > 1 - kFullRate;
+  const bool shown = !in_gaps && (c.reasons.traffic_resolved || c.episode.throughput.dip.value_or(0) > 1 - kFullRate);
+  if (in_gaps) {
+    c.reasons.traffic_resolved = false;
+    c.reasons.traffic_resolution_ns = std::max(c.reasons.traffic_resolution_ns, c.group.length());
+  }
   c.conclude(Symptom::marked, shown && missing.empty() ? Cause::fabric_congestion : Cause::unknown, missing);
 }
 

@@ -128,6 +128,8 @@ bool same_sawtooth(const Spell& earlier, const Spell& later, const PortView& por
     traffic = judge_lull(earlier, later.start_ns, port, own == Direction::rx ? Direction::tx : Direction::rx);
   }
   if (traffic == Lull::recovered) return false;
+  // A sender that ignores CNPs does not back off, so it draws no sawtooth.
+  if (traffic == Lull::telling_nothing && earlier.watch.symptom == Symptom::ignored && later.significant) return false;
   return traffic == Lull::disturbed || lull <= std::max(kSawtoothLull, earlier.length() / 4);
 }
 

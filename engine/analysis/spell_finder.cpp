@@ -96,6 +96,11 @@ void SpellFinder::add_background(double amount, Nanos length) {
 }
 
 void SpellFinder::dismiss(const Spell& spell) {
+  // One that only just failed may well be an episode. As background it would raise the bar for all that follow.
+  if (!spell.significant && spell.amount >= thresholds_.least && spell.rate() >= thresholds_.faint &&
+      spell.rate() >= kContrast * kContrast * spell.background) {
+    return;
+  }
   add_background(spell.amount, spell.length());
   if (spell.significant) return;
   dismissed_amount_ += spell.amount;
@@ -122,11 +127,15 @@ void SpellFinder::add_quiet(const Interval& interval) {
   const double trigger = trigger_per_ns();
   const bool froze = overdue(interval);
   still_ns_ = 0;
-  // What piled up in a gap starts a spell only at a rate that background never has.
+  // What piled up in a gap starts a spell only at a rate that this background does not have even at its busiest.
   const bool gap = interval.trust == Trust::mean && interval.length() > 4 * resolution_;
-  if (froze ||
-      interval.amount <= (gap ? thresholds_.ceiling / 1e9 : trigger) * static_cast<double>(interval.length())) {
-    return add_background(interval.amount, interval.length());
+  const double gap_trigger = std::min(std::max(2 * trigger, thresholds_.faint / 1e9), thresholds_.ceiling / 1e9);
+  const auto length = static_cast<double>(interval.length());
+  if (froze || interval.amount <= trigger * length) return add_background(interval.amount, interval.length());
+  if (gap && interval.amount <= gap_trigger * length) {
+    // A large count may be an episode that the gap dilutes, so it is no measure of the background either.
+    if (interval.amount < thresholds_.least) add_background(interval.amount, interval.length());
+    return;
   }
   spell_ = {.watch = watch_,
             .start_ns = interval.start_ns,

@@ -91,6 +91,11 @@ def test_a_port_that_is_congested_both_ways_has_an_episode_for_each(tmp_path):
     assert report["ports"][0]["congested_ns"] == pytest.approx(26 * MS, abs=300 * US)
 
 
+def test_ignored_cnps_are_no_sawtooth(tmp_path):
+    trace = Trace(period=10 * US, load=0.95).episode("cc_ignored", 500, 600).episode("cc_ignored", 800, 900).sample()
+    assert trace.mistakes(trace.analyze(tmp_path)) == []
+
+
 def test_one_cause_right_after_another_is_two_episodes(tmp_path):
     trace = Trace().episode("incast", 500, 600).episode("slow_receiver", 600, 700).sample()
     assert trace.mistakes(trace.analyze(tmp_path)) == []
@@ -237,6 +242,20 @@ def test_an_episode_survives_a_fault_in_its_middle(tmp_path, fault):
     trace = Trace(samples=3000).episode("incast", 800, 2300).sample()
     FAULTS[fault](trace)
     assert trace.mistakes(trace.analyze(tmp_path)) == []
+
+
+def test_an_episode_between_two_late_polls_is_found_and_hides_no_later_one(tmp_path):
+    trace = Trace(period=500 * US, samples=5000, load=0.9)
+    for start in range(400, 4900, 400):
+        trace.episode("sender_throttled", start, start + 12, cnp_handled=6000)
+    trace.sample().drop_rows(1199, 1214).drop_rows(799, 814)
+    assert causes(trace.analyze(tmp_path)) == ["sender_throttled"] * 12
+
+
+@pytest.mark.parametrize("gap, cause", [((990, 1030), "unknown"), ((1005, 1040), "incast")])
+def test_an_incast_that_a_gap_dilutes_is_not_blamed_on_the_fabric(tmp_path, gap, cause):
+    trace = Trace(period=500 * US, load=0.1).episode("incast", 1000, 1012).sample().drop_rows(*gap)
+    assert causes(trace.analyze(tmp_path)) == [cause]
 
 
 @pytest.mark.parametrize("every", [10, 100])
