@@ -25,6 +25,7 @@ for place in proc:proc sysfs:sys devtmpfs:dev tmpfs:dev/shm devpts:dev/pts tmpfs
 done
 mkdir /guest/run/lab
 mount -t 9p -o "$plan9" lab /guest/run/lab
+touch /guest/run/lab/booted
 
 # The guest's own /run and /dev/shm may have hidden the checkout.
 while read -r path; do

@@ -23,6 +23,9 @@ IOMEM = {"6.1": "relaxed", "6.12": "strict"}
 ROOT = LAB.parents[1]
 BUILD = Path(os.environ.get("RDMASCOPE_BUILD", ROOT / "build")).resolve()
 TIMEOUT = 3600  # Seconds. Emulation on a busy machine is ten times slower than on a quiet one.
+# A boot has been seen to spin for ever on a busy host. CPU time tells that from a slow one. No command runs twice.
+BOOT_CPU_SECONDS = 60
+BOOT_ATTEMPTS = 3
 
 KERNEL_ARGUMENTS = (
     "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests tsc=reliable no_timer_check init_on_alloc=0 "
@@ -38,6 +41,11 @@ HARDWARE = """
     -fsdev local,id=lab,path=.,security_model=none -device virtio-9p-pci,fsdev=lab,mount_tag=lab,addr=9
     -serial file:console -initrd initrd
 """.split()
+
+
+def cpu_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 @dataclass
@@ -71,12 +79,10 @@ class Guest:
                  ["exec", "bash", "-c", command]]
         (self.folder / "command").write_text(" &&\n".join(map(shlex.join, steps)) + "\n")
 
-    def run(self, command, on_progress=lambda: None):
-        """Returns the command's exit status. Its output is in the files `stdout` and `stderr`."""
-        kernel = Kernel(self.series)
-        self._prepare(kernel, command)
-        arguments = f"{KERNEL_ARGUMENTS} iomem={self.iomem or IOMEM[self.series]}"
-        emulator = ["qemu-system-x86_64", *HARDWARE, "-kernel", kernel.image, "-append", arguments]
+    def booted(self):
+        return (self.folder / "booted").exists()
+
+    def _emulate(self, emulator, on_progress):
         deadline = time.monotonic() + TIMEOUT
         with (self.folder / "qemu").open("w") as log:
             # The guest must not outlive us, however we end.
@@ -84,11 +90,24 @@ class Guest:
                                     stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         try:
             while qemu.poll() is None and time.monotonic() < deadline:
+                if not self.booted() and cpu_seconds(qemu.pid) > BOOT_CPU_SECONDS:
+                    break
                 time.sleep(0.2)
                 on_progress()
         finally:
             qemu.kill()
             qemu.wait()
+
+    def run(self, command, on_progress=lambda: None):
+        """Returns the command's exit status. Its output is in the files `stdout` and `stderr`."""
+        kernel = Kernel(self.series)
+        self._prepare(kernel, command)
+        arguments = f"{KERNEL_ARGUMENTS} iomem={self.iomem or IOMEM[self.series]}"
+        emulator = ["qemu-system-x86_64", *HARDWARE, "-kernel", kernel.image, "-append", arguments]
+        for _ in range(BOOT_ATTEMPTS):
+            self._emulate(emulator, on_progress)
+            if self.booted():
+                break
         if not self.read("status"):
             raise LabError(f"the guest timed out or crashed:\n{self.read('qemu')}{self.read('console')[-4000:]}")
         return int(self.read("status"))
