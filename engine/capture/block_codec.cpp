@@ -199,6 +199,10 @@ void BlockEncoder::seal(std::string& out) {
   pma_.clear();
 }
 
+std::size_t BlockDecoder::frames_in(std::string_view block, std::size_t counters) {
+  return std::min({std::size_t{take<BlockHeader>(block).frames}, kMaxFrames, kMaxCells / counters});
+}
+
 std::span<FrameHeader> BlockDecoder::load(std::string_view block, std::size_t counters, bool pma_view) {
   const auto header = take<BlockHeader>(block);
   if ((header.options & ~kHasFlags) != 0) throw Malformed("it is coded in a way that this version does not know");

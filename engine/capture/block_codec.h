@@ -41,6 +41,9 @@ class BlockEncoder {
 /// tile once, so the work is in proportion to the counters that moved.
 class BlockDecoder {
  public:
+  /// The most frames that load() would decode, without decoding any. Throws Malformed.
+  [[nodiscard]] static std::size_t frames_in(std::string_view block, std::size_t counters);
+
   /// Checks the whole block, and throws Malformed. Returns its frames' headers, whose `flags` next() fills in.
   std::span<FrameHeader> load(std::string_view block, std::size_t counters, bool pma_view);
 

@@ -14,6 +14,9 @@ namespace rdmascope::capture {
 namespace {
 
 constexpr std::size_t kReadBytes = std::size_t{256} << 10;
+// CSV of a thousand idle counters shrinks by about 100, and nothing shrinks by more than 1032.
+constexpr std::uint64_t kMostGzipRatio = 250;
+constexpr std::uint64_t kAlwaysUnzipped = std::uint64_t{32} << 20;
 
 }  // namespace
 
@@ -45,6 +48,14 @@ void Input::fill(std::size_t least) {
     end_ += static_cast<std::size_t>(got);
     ended_ = got == 0;
     cut_short_ = cut_short_ || status == Z_BUF_ERROR;
+
+    const std::uint64_t unzipped = offset_ + end_;
+    const z_off_t position = gzoffset(file_.get());  // A pipe has none.
+    stored_bytes_ = position < 0 ? unzipped : static_cast<std::uint64_t>(position);
+    if (unzipped > kAlwaysUnzipped + kMostGzipRatio * stored_bytes_) {
+      throw Error("cannot read " + name_ + ": it unzips to more than " + std::to_string(kMostGzipRatio) +
+                  " times its size; if it should, unzip it first");
+    }
   }
 }
 

@@ -17,6 +17,7 @@ class Input {
   explicit Input(const std::string& path);
 
   /// The unread bytes in the window: at least `least`, unless the file ends first. Valid until the next peek().
+  /// Throws an Error, also for a gzip bomb.
   [[nodiscard]] std::string_view peek(std::size_t least) {
     if (end_ - begin_ < least) fill(least);
     return {window_.data() + begin_, end_ - begin_};
@@ -29,6 +30,8 @@ class Input {
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   /// Of the next unread byte, once unzipped.
   [[nodiscard]] std::uint64_t offset() const noexcept { return offset_; }
+  /// How much of the file as it is stored has been taken in, which may be a little ahead of offset().
+  [[nodiscard]] std::uint64_t stored_bytes() const noexcept { return stored_bytes_; }
   /// Whether it ended in the middle of a gzip stream.
   [[nodiscard]] bool cut_short() const noexcept { return cut_short_; }
 
@@ -41,6 +44,7 @@ class Input {
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   std::uint64_t offset_ = 0;
+  std::uint64_t stored_bytes_ = 0;
   bool ended_ = false;
   bool cut_short_ = false;
 };

@@ -2,12 +2,17 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
+#include <utility>
 
 #include "engine/capture/contents.h"
 #include "engine/model/frame_sink.h"
 
 namespace rdmascope::capture {
+
+/// About how many bytes a sink needs to keep `schema`.
+[[nodiscard]] std::size_t weight_of(const Schema& schema);
 
 /// Plays one file into a sink, in one pass and in bounded memory.
 class Player {
@@ -22,11 +27,20 @@ class Player {
   [[nodiscard]] const Contents& contents() const noexcept { return contents_; }
 
  protected:
+  explicit Player(std::string name) : name_(std::move(name)) {}
+
+  /// Numbers the stream and passes it on. Throws an Error once the file has had too many different ones.
+  [[nodiscard]] StreamId announce(FrameSink& sink, const Schema& schema);
   /// Counts the frames and passes them on.
   void deliver(FrameSink& sink, StreamId id, const FrameBlock& block);
   void warn(std::string sentence);
 
   Contents contents_;
+
+ private:
+  std::string name_;
+  std::set<std::size_t> kinds_;  ///< A hash for each different stream so far.
+  std::size_t kinds_weight_ = 0;
 };
 
 struct PlayOptions {

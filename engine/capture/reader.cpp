@@ -13,8 +13,11 @@ namespace rdmascope::capture {
 namespace {
 
 constexpr std::size_t kSniffedBytes = std::size_t{128} << 10;
-/// What the schemas of the open streams may take in a sink: four times those of 128 ports with 1000 counters each.
-constexpr std::size_t kMaxOpenSchemaBytes = std::size_t{192} << 20;
+// Work is counted in decoded values. Our writer packs at most about 3000 into a byte, and gzip gains 4 times on that.
+constexpr std::uint64_t kMostWorkInAByte = 16384;
+constexpr std::uint64_t kFreeWork = std::uint64_t{1} << 26;
+constexpr std::uint64_t kWorkOfAFrame = 48;
+constexpr std::uint64_t kWorkOfASchemaByte = 4;
 
 std::string count_of(std::uint64_t count, const std::string& thing) {
   return std::to_string(count) + " " + thing + (count == 1 ? "" : "s");
@@ -32,7 +35,7 @@ void keep_worse(HostClock& kept, const HostClock& noted) {
 
 class Reader final : public Player {
  public:
-  Reader(Input input, const PlayOptions& options) : input_(std::move(input)), options_(options) {}
+  Reader(Input input, const PlayOptions& options) : Player(input.name()), input_(std::move(input)), options_(options) {}
 
   bool pump(FrameSink& sink) override {
     if (finished_) return false;
@@ -100,6 +103,15 @@ class Reader final : public Player {
     }
   }
 
+  /// A few bytes can stand for millions of values, so a file may ask only for work in proportion to its size.
+  void charge(std::uint64_t work) {
+    work_ += work;
+    if (work_ > kFreeWork + kMostWorkInAByte * std::min(input_.offset(), input_.stored_bytes())) {
+      throw Error("cannot read " + input_.name() + ": it unpacks to more than " + std::to_string(kMostWorkInAByte) +
+                  " values for each of its bytes, which no recording does");
+    }
+  }
+
   void handle(FrameSink& sink, RecordType type, std::string_view payload) {
     switch (type) {
       case RecordType::start:  // Not the first if captures were joined with cat.
@@ -134,6 +146,7 @@ class Reader final : public Player {
   void begin_stream(FrameSink& sink, std::string_view payload) {
     const auto key = take<StreamKey>(payload);
     if (streams_.contains(key)) return;
+    charge(kWorkOfASchemaByte * stated_size(payload, kMaxSchemaBytes));
     decompress(payload, kMaxSchemaBytes, schema_bytes_);
     Schema schema;
     try {
@@ -141,10 +154,11 @@ class Reader final : public Player {
     } catch (const Error& error) {
       throw Malformed(error.what());
     }
-    const std::size_t weight = schema_bytes_.size() + schema.counters.size() * sizeof(Counter);
-    if (streams_.size() == kMaxOpenStreams || weight_ + weight > kMaxOpenSchemaBytes) {
-      throw Error("cannot read " + input_.name() + ": it has more than " + std::to_string(kMaxOpenStreams) +
-                  " streams or " + format_size(kMaxOpenSchemaBytes) + " of schemas open at once");
+    const std::size_t weight = weight_of(schema);
+    charge(kWorkOfASchemaByte * weight);
+    if (streams_.size() == kMaxStreams || weight_ + weight > kMaxSchemasWeight) {
+      throw Error("cannot read " + input_.name() + ": it has more than " + std::to_string(kMaxStreams) +
+                  " streams or " + format_size(kMaxSchemasWeight) + " of schemas open at once");
     }
     if (schema.rate_bps == 0) schema.rate_bps = options_.line_rate_bps;
     // A stream whose end record was lost must end before its successor begins.
@@ -152,11 +166,10 @@ class Reader final : public Player {
     if (const auto old = keys_by_name_.find(name); old != keys_by_name_.end() && !contents_.complete) {
       end_stream(sink, streams_.find(old->second));
     }
-    const auto id = static_cast<StreamId>(contents_.streams++);
+    const StreamId id = announce(sink, schema);
     streams_.emplace(key, Stream{id, name, schema.counters.size(), schema.pma_view, weight});
     keys_by_name_[name] = key;
     weight_ += weight;
-    sink.begin_stream(id, schema);
   }
 
   void play_block(FrameSink& sink, std::string_view payload) {
@@ -166,6 +179,7 @@ class Reader final : public Player {
       return;
     }
     Stream& stream = found->second;
+    charge(BlockDecoder::frames_in(payload, stream.counters) * (kWorkOfAFrame + stream.counters));
     const auto headers = decoder_.load(payload, stream.counters, stream.pma_view);
     if (FrameHeader& first = headers.front(); stream.last) {
       if (first.time_ns < stream.last->time_ns) throw Malformed("it is earlier than the block before it");
@@ -251,6 +265,7 @@ class Reader final : public Player {
   std::uint32_t next_number_ = 0;
   std::uint64_t orphans_ = 0;
   std::uint64_t wasted_ = 0;
+  std::uint64_t work_ = 0;
   bool unclosed_ = false;
   bool finished_ = false;
 };

@@ -77,10 +77,15 @@ void compress(std::string_view bytes, std::string& out) {
   out.resize(start + size);
 }
 
-void decompress(std::string_view frame, std::size_t most, std::string& out) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+std::size_t stated_size(std::string_view frame, std::size_t most) {
   const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());  // Its error codes are huge.
   if (size > most) throw Malformed("it is larger than the format allows");
+  return size;
+}
+
+void decompress(std::string_view frame, std::size_t most, std::string& out) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  const std::size_t size = stated_size(frame, most);
   out.resize(size);
   if (ZSTD_decompressDCtx(context.get(), out.data(), out.size(), frame.data(), frame.size()) != size) {
     throw Malformed("it does not decompress");

@@ -20,7 +20,9 @@ static_assert(std::endian::native == std::endian::little, "structures are stored
 inline constexpr std::string_view kMarker = "\x89RSC";
 inline constexpr std::uint16_t kVersion = 1;
 inline constexpr std::size_t kMaxRecordBytes = std::size_t{32} << 20;
-inline constexpr std::size_t kMaxOpenStreams = 16384;
+inline constexpr std::size_t kMaxStreams = 16384;
+/// What a file's schemas may take in a sink: six times those of 128 ports with 1000 counters each.
+inline constexpr std::size_t kMaxSchemasWeight = std::size_t{192} << 20;
 inline constexpr Nanos kLatestTime = Nanos{1} << 62;  // The year 2116: a sum of two times cannot overflow.
 
 enum class RecordType : std::uint16_t { start = 1, stream, block, stream_end, clock, event, end };
@@ -69,6 +71,8 @@ template <class Plain>
 
 /// Appends `bytes` as one zstd frame.
 void compress(std::string_view bytes, std::string& out);
+/// What a zstd frame says that it holds. Throws Malformed if it does not say, or says more than `most` bytes.
+[[nodiscard]] std::size_t stated_size(std::string_view frame, std::size_t most);
 /// Replaces `out` with what one zstd frame holds. Throws Malformed, also if that is more than `most` bytes.
 void decompress(std::string_view frame, std::size_t most, std::string& out);
 

@@ -14,6 +14,7 @@ using Tag = std::uint8_t;
 using Length = std::uint32_t;
 using Entry = std::pair<std::string, std::string>;
 constexpr std::size_t kMaxRepeats = kMaxCounters;
+constexpr std::size_t kLongestName = 1024;
 
 template <class T, class Record>
 concept Is = std::is_same_v<std::remove_const_t<T>, Record>;
@@ -138,10 +139,23 @@ struct Decoder {
   }
 };
 
+/// Outputs repeat names in every row and every episode.
+void check_names(const Schema& schema) {
+  const auto check = [](const auto&... names) {
+    if (((names.size() > kLongestName) || ...)) {
+      damaged("a name in it is longer than " + std::to_string(kLongestName) + " bytes");
+    }
+  };
+  check(schema.name, schema.host, schema.device, schema.driver, schema.source, schema.label);
+  for (const std::string& alias : schema.aliases) check(alias);
+  for (const Counter& counter : schema.counters) check(counter.name, counter.role);
+}
+
 void validate(Schema& schema) {
   constexpr Nanos kLongest = Nanos{1} << 56;  // Two years: small multiples of it cannot overflow.
   const auto is_length = [](Nanos time) { return time >= 0 && time < kLongest; };
   if (schema.name.empty() || schema.counters.empty()) damaged("it has no name or no counters");
+  check_names(schema);
   if (!is_length(schema.period_ns) || !is_length(schema.read_cost_ns)) damaged("its period is out of range");
   if (schema.link_layer > LinkLayer::ethernet) schema.link_layer = LinkLayer::unknown;
   for (Counter& counter : schema.counters) {

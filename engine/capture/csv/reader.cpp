@@ -43,16 +43,18 @@ std::string list_unknown_columns(const Header& header) {
 class Reader final : public Player {
  public:
   Reader(Input input, const PlayOptions& options)
-      : rows_(std::move(input)), defaults_{stem_of(rows_.input().name()), options.line_rate_bps} {
+      : Player(input.name()), rows_(std::move(input)), defaults_{stem_of(rows_.input().name()), options.line_rate_bps} {
     contents_.format = Contents::Format::csv;
     find_header();
   }
 
   bool pump(FrameSink& sink) override {
     if (finished_) return false;
-    for (std::size_t cells = 0; cells < kCellsInABatch && !finished_; cells += table_->header().columns.size()) {
+    for (std::size_t cells = 0; cells < kCellsInABatch && !finished_;) {
       finished_ = !at_line([&] { return rows_.next(); });
       if (!finished_) take_line(sink);
+      // Each batch visits every stream, so blank lines under a wide header must not pass for rows.
+      cells += std::min(table_->header().columns.size(), rows_.line().size() + 1);
     }
     release_all(sink, finished_);
     if (finished_) finish(sink);
@@ -178,8 +180,8 @@ class Reader final : public Player {
            " without a schema, so its counters were taken by their names");
     }
     open_counters_ += stream.columns().size();
-    if (streams_.size() >= kMaxOpenStreams || open_counters_ > kMostOpenCounters) {
-      fail("the file has more than " + std::to_string(kMaxOpenStreams) + " streams or " +
+    if (streams_.size() >= kMaxStreams || open_counters_ > kMostOpenCounters) {
+      fail("the file has more than " + std::to_string(kMaxStreams) + " streams or " +
                std::to_string(kMostOpenCounters) +
                " counters in all; do its device and port columns hold something else?",
            rows_.number());
@@ -193,8 +195,7 @@ class Reader final : public Player {
     open_counters_ += open.stream.columns().size();
     open.settled = true;
     if (open.stream.columns().empty()) return;
-    open.id = static_cast<StreamId>(contents_.streams++);
-    sink.begin_stream(*open.id, open.stream.schema());
+    open.id = announce(sink, open.stream.schema());
   }
 
   void release(FrameSink& sink, Open& open) {

@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 constexpr std::size_t kLongestCharacter = 4;
+/// The row is split again for each.
+constexpr std::size_t kMostCellsOfManyLines = 16;
 
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
@@ -101,7 +103,11 @@ bool Rows::next() {
 }
 
 std::vector<std::string_view>& Rows::cells(char separator) {
-  while (!split_cells(unquoted_ = line_, separator, cells_)) {
+  for (std::size_t splits = 0; !split_cells(unquoted_ = line_, separator, cells_); ++splits) {
+    if (splits == kMostCellsOfManyLines) {
+      throw Error("more than " + std::to_string(kMostCellsOfManyLines) +
+                  " of its cells run over several lines; is a quote out of place?");
+    }
     // Only an odd number of further quotes can close it, so a long cell is not split again for each of its lines.
     for (std::ptrdiff_t quotes = 0; quotes % 2 == 0;) {
       const std::size_t before = (line_ += '\n').size();

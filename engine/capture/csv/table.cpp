@@ -159,10 +159,11 @@ void Table::read_values(const Stream& stream, Stream::Row& row) {
     }
   }
   if (cell(Field::flags).empty()) return;
+  std::vector<Flags> by_column(header_.columns.size());
   for (const auto& [name, flag] : read_flags_cell(cell(Field::flags))) {
-    const auto place = std::ranges::find(columns, header_.find(name).value_or(header_.columns.size()));
-    if (place != columns.end()) row.flags[static_cast<std::size_t>(place - columns.begin())] |= flag;
+    if (const auto column = header_.find(name)) by_column[*column] |= flag;
   }
+  for (std::size_t i = 0; i < columns.size(); ++i) row.flags[i] |= by_column[columns[i]];
 }
 
 bool Table::read_row(const Stream& stream, Stream::Row& row) {
