@@ -14,6 +14,8 @@ namespace {
 
 /// A port whose streams have ended is given up once other ports are this much further on.
 constexpr Nanos kAbsence = 5 * kSecond;
+/// On average. Looking at all the ended ports after each block would take quadratic time.
+constexpr std::size_t kPortsSweptInABlock = 64;
 constexpr std::size_t kMostPlotPoints = 1'000'000;
 constexpr std::size_t kLeastPointsInPlot = 64;
 
@@ -44,6 +46,7 @@ struct Analyzer::State final : IntervalSink {
   Meter meter;
   std::deque<PortState> ports;
   std::vector<PortId> ended;  ///< Ports that have a tracker and no stream.
+  std::size_t blocks_since_sweep = 0;
   ClockErrors clocks;
   Report report;
   std::size_t points_in_plot = Plotter::kMostPoints;
@@ -87,13 +90,18 @@ struct Analyzer::State final : IntervalSink {
       if (state.plotter && state.plotter->crowded()) state.plotter->thin(points_in_plot, state.tracker->moments());
       if (!port.live && std::ranges::find(ended, port.id) == ended.end()) ended.push_back(port.id);
     }
+    if (++blocks_since_sweep * kPortsSweptInABlock >= ended.size()) give_up_absent_ports(port);
+    if (options.tap != nullptr) options.tap->block_done(port);
+  }
+
+  void give_up_absent_ports(const PortInfo& port) {
+    blocks_since_sweep = 0;
     std::erase_if(ended, [&](PortId id) {
       const PortInfo& other = meter.ports()[id];
       const bool gone = !other.live && other.host == port.host && port.last_ns - other.last_ns > kAbsence;
       if (gone) give_up(ports[id]);
       return gone || other.live;
     });
-    if (options.tap != nullptr) options.tap->block_done(port);
   }
 
   void clock_stepped(const PortInfo& port) override {

@@ -129,7 +129,7 @@ std::vector<std::string> caveats_of(const PortSummary& port) {
                                                               {faults.saturated, "with a saturated counter"},
                                                               {faults.uncertain, "with an implausible value"},
                                                               {faults.repeated, "seen twice"},
-                                                              {faults.clock_steps, "after the clock was set back"}};
+                                                              {faults.clock_steps, "after the clock was set"}};
   for (const auto& [count, kind] : kinds) {
     if (count == 0) continue;
     const std::string_view noun = !passed.empty() ? "" : count == 1 ? " frame" : " frames";

@@ -85,7 +85,7 @@ class IntervalSink {
   virtual void intervals(const PortInfo& port, Signal signal, std::span<const Interval> intervals) = 0;
   /// Every signal of a block of frames has been passed on.
   virtual void block_done(const PortInfo& /*port*/) {}
-  /// The clock was set back: the intervals that follow may be earlier than those before.
+  /// The clock was set back, or forward by over a year: the intervals that follow may be earlier than those before.
   virtual void clock_stepped(const PortInfo& /*port*/) {}
 };
 

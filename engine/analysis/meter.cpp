@@ -8,6 +8,7 @@
 
 #include "engine/analysis/cadence.h"
 #include "engine/analysis/channel.h"
+#include "engine/base/error.h"
 
 namespace rdmascope::analysis {
 namespace {
@@ -17,10 +18,14 @@ constexpr Nanos kBeforeTime = std::numeric_limits<Nanos>::min() / 2;
 constexpr std::size_t kBatchFrames = 1024;
 /// A clock that goes back by less than this only costs the frames until it has caught up.
 constexpr Nanos kClockStep = 100 * kMillisecond;
+/// A longer gap is a clock that was set, as from 1970. Sums and multiples of shorter ones cannot overflow.
+constexpr Nanos kLongestGap = 365 * 86400 * kSecond;
 /// After this long without a word from a signal's best source, a worse one will do.
 constexpr Nanos kSilence = 5 * kSecond;
 /// A stand-in role is preferred only if it is read this many times as often.
 constexpr Nanos kStandInHandicap = 4;
+/// Each stream of a port is weighed against all the others.
+constexpr std::size_t kMostStreamsOfAPort = 256;
 
 struct Stream {
   PortInfo* port;
@@ -88,6 +93,8 @@ std::span<const Interval> after(std::span<Interval> intervals, Nanos time) {
   }
   return intervals;
 }
+
+bool is_clock_step(Nanos from, Nanos to) { return to < from - kClockStep || to - from > kLongestGap; }
 
 FrameBlock slice(const FrameBlock& block, std::size_t first, std::size_t count) {
   return {.frames = count,
@@ -229,6 +236,10 @@ void Meter::begin_stream(StreamId id, const Schema& schema) {
   port.simulated |= schema.simulated;
 
   Joint& joint = state_->joints[port.id];
+  if (joint.live.size() == kMostStreamsOfAPort) {
+    throw Error("cannot analyse " + port.name + ": it has more than " + std::to_string(kMostStreamsOfAPort) +
+                " streams at once; give different ports different hosts, devices or numbers");
+  }
   auto earlier = joint.ended.extract(schema.name);
   std::unique_ptr<Stream>& stream = state_->streams[id];
   if (earlier && earlier.mapped()->schema == schema) {
@@ -253,11 +264,11 @@ void Meter::frames(StreamId id, const FrameBlock& block) {
   }
   for (std::size_t first = 0; first < block.frames;) {
     const FrameHeader* headers = block.headers + first;
-    if (stream.cadence.started() && headers[0].time_ns < stream.cadence.last_ns() - kClockStep)
+    if (stream.cadence.started() && is_clock_step(stream.cadence.last_ns(), headers[0].time_ns))
       state_->step_clock(stream);
     const std::size_t most = std::min(kBatchFrames, block.frames - first);
     std::size_t count = 1;
-    while (count < most && headers[count].time_ns >= headers[count - 1].time_ns - kClockStep) ++count;
+    while (count < most && !is_clock_step(headers[count - 1].time_ns, headers[count].time_ns)) ++count;
     state_->read(stream, slice(block, first, count));
     first += count;
   }
