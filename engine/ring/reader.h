@@ -66,6 +66,8 @@ class Reader {
   [[nodiscard]] Fate fate() const noexcept;
   /// Whether the file has been truncated or scribbled on. No more frames come from one that has.
   [[nodiscard]] bool damaged() noexcept;
+  /// Marks it damaged, for a caller that was given a frame that no engine writes.
+  void give_up() noexcept { damaged_ = true; }
 
  private:
   struct Cursor {

@@ -11,6 +11,11 @@ namespace {
 constexpr std::size_t kBlockValues = 16384;  // 128 KiB: a block is still in L2 when its sink reads it.
 constexpr std::size_t kMaxBlockFrames = 1024;
 
+/// From 1970 to 2116, as in captures. Sinks add and subtract times unchecked.
+bool has_possible_times(const FrameHeader& header) noexcept {
+  return static_cast<std::uint64_t>(header.time_ns | header.read_ns) >> 62 == 0;
+}
+
 template <class T>
 T* at_least(std::vector<T>& room, std::size_t size) {
   if (room.size() < size) room.resize(size);
@@ -65,6 +70,10 @@ FrameBlock Tap::read_block(BlockBuffer& buffer, Nanos until) {
     const Destination to{headers + frames, values + frames * width, flags + frames * width,
                          pma != nullptr ? pma + frames : nullptr};
     if (!(narrowed_ ? read_narrowed(buffer, to) : reader_.next(to))) break;
+    if (!has_possible_times(*to.header)) [[unlikely]] {
+      reader_.give_up();
+      break;
+    }
     ++frames;
     if (const std::optional<Nanos> next = reader_.next_time(); !next || *next > until) break;
   }
