@@ -66,7 +66,8 @@ std::string as_json(std::span<const DeviceFinding> findings) {
     for (const PortFinding& port : ports) json["ports"].push_back(describe(port));
     devices.push_back(std::move(json));
   }
-  return devices.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  // As ASCII, since it would otherwise leave in names the 8-bit controls that terminals obey.
+  return devices.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace rdmascope::doctor
