@@ -30,4 +30,6 @@ rdmascope = executable('rdmascope', 'apps/main.cpp', dependencies: commands_dep,
 if get_option('tests')
   subdir('tests')
   subdir('bench')
+elif get_option('fuzz')
+  subdir('tests/fuzz')
 endif

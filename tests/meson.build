@@ -4,3 +4,4 @@ test_deps = [dependency('gtest_main'), dependency('gmock'), dependency('rapidche
 
 subdir('support')
 subdir('unit')
+subdir('fuzz')
