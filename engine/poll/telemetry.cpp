@@ -173,16 +173,18 @@ int command(const char* /*name*/, const char* parameter, rte_tel_data* reply) no
   return 0;
 }
 
+/// At load, as DPDK's own libraries do: its table of commands moves as it grows, so it must be whole before the socket
+/// opens.
+[[gnu::constructor]] void register_commands() {
+  rte_telemetry_register_cmd("/rdmascope/streams", command<list_streams>, "Lists the streams. Parameters: [first]");
+  rte_telemetry_register_cmd("/rdmascope/stats", command<show_stats>,
+                             "A stream's latest frame. Parameters: stream[,first]");
+  rte_telemetry_register_cmd("/rdmascope/pollers", command<list_pollers>, "Lists the pollers. Parameters: [first]");
+}
+
 }  // namespace
 
 void describe(ListStreams streams, std::string directory) {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    rte_telemetry_register_cmd("/rdmascope/streams", command<list_streams>, "Lists the streams. Parameters: [first]");
-    rte_telemetry_register_cmd("/rdmascope/stats", command<show_stats>,
-                               "A stream's latest frame. Parameters: stream[,first]");
-    rte_telemetry_register_cmd("/rdmascope/pollers", command<list_pollers>, "Lists the pollers. Parameters: [first]");
-  });
   const std::scoped_lock lock(subject().mutex);
   subject().streams = std::move(streams);
   subject().directory = std::move(directory);
