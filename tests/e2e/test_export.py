@@ -132,7 +132,8 @@ def test_a_reset_shows_in_a_trace_as_no_data_and_not_as_a_rate(tmp_path):
     totals = [10**9 + 1000 * i for i in range(5)] + [1000 * i for i in range(5)]
     (tmp_path / "a.csv").write_text("time_ns,rx_bytes\n" + "".join(f"{i}000000,{t}\n" for i, t in enumerate(totals)))
     events = trace_of(tmp_path / "a.csv")["traceEvents"]
-    assert [(e["name"], e["ts"], e["dur"]) for e in events if e["ph"] == "X"] == [("no data: rx_bytes", 4000, 1000)]
+    # The first increase after a reset has no rate either: it could be a bad reading undone.
+    assert [(e["name"], e["ts"], e["dur"]) for e in events if e["ph"] == "X"] == [("no data: rx_bytes", 4000, 2000)]
     assert max(event["args"]["Gb/s"] for event in events if event["ph"] == "C") == Decimal("0.008")
 
 
