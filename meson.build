@@ -8,9 +8,10 @@ project(
 )
 
 cpp = meson.get_compiler('cpp')
-# Tables name the fields that differ from the defaults. GCC 12 sees overlaps inside std::string that are not there.
+# Tables name the fields that differ from the defaults. GCC 12 sees overlaps inside std::string that are not there, and
+# takes the files of a unity build for headers.
 add_project_arguments(
-  cpp.get_supported_arguments('-Wshadow=local', '-Wno-missing-field-initializers', '-Wno-restrict'),
+  cpp.get_supported_arguments('-Wshadow=local', '-Wno-missing-field-initializers', '-Wno-restrict', '-Wno-subobject-linkage'),
   language: 'cpp',
 )
 

@@ -11,7 +11,7 @@
 namespace rdmascope::commands {
 namespace {
 
-int run(const cli::Arguments& arguments) {
+int analyze(const cli::Arguments& arguments) {
   const std::vector<std::string> files = arguments.all("FILE");
   const std::optional<std::string> html = arguments.text("html");
   if (html == "") throw UsageError("--html needs the name of a file");
@@ -48,7 +48,7 @@ cli::Command analyze_command() {
                   {"force", "", "Let --html overwrite a file that is not an earlier report"},
                   {"line-rate", "RATE", "The ports' line rate, such as 100G, where files lack it or have it wrong"}},
       .operands = {{"FILE", "A capture or a CSV file; - for standard input", true, true}},
-      .run = run};
+      .run = analyze};
 }
 
 }  // namespace rdmascope::commands

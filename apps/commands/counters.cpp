@@ -69,7 +69,7 @@ void print(const ChosenPort& port, std::vector<netlink::CounterStatus> counters,
   if (counters.empty()) log::info(port.name() + " has no optional counters");
 }
 
-int run(const cli::Arguments& arguments) {
+int show_or_switch(const cli::Arguments& arguments) {
   const std::string action = *arguments.choice("ACTION", {"show", "enable", "disable"});
   if (!netlink::kernel_has_rdma()) throw Error("no RDMA device found");
   netlink::Socket socket;
@@ -101,7 +101,7 @@ cli::Command counters_command() {
           .operands = {{"ACTION", "show, enable or disable"},
                        {"DEV/PORT", "The port, such as mlx5_0/1"},
                        {.name = "NAME", .help = "Counters, as names or globs", .required = false, .many = true}},
-          .run = run};
+          .run = show_or_switch};
 }
 
 }  // namespace rdmascope::commands

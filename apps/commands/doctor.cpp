@@ -10,7 +10,7 @@
 namespace rdmascope::commands {
 namespace {
 
-int run(const cli::Arguments& arguments) {
+int examine(const cli::Arguments& arguments) {
   const Nanos length = arguments.duration("duration").value_or(500 * kMillisecond);
   const pmd::Options options = cli::source_options_from(arguments);
   const auto findings = doctor::check_up(pmd::make_backends(options), options.selection, length);
@@ -37,7 +37,7 @@ cli::Command doctor_command() {
                        "rdmascope doctor --demo --json"},
           .groups = cli::kSelection | cli::kDuration | cli::kSources,
           .options = {{"json", "", "Print JSON"}},
-          .run = run};
+          .run = examine};
 }
 
 }  // namespace rdmascope::commands

@@ -58,7 +58,7 @@ class FirstFrames final : public FrameSink {
   bool some_stream_done_ = false;
 };
 
-int run(const cli::Arguments& arguments) {
+int dump(const cli::Arguments& arguments) {
   const bool as_csv = arguments.choice("format", {"jsonl", "csv"}) == "csv";
   const auto count = arguments.number("count", 1).value_or(std::numeric_limits<std::uint64_t>::max());
   cli::Session session(arguments, cli::Session::Purpose::print);
@@ -92,7 +92,7 @@ cli::Command dump_command() {
           .groups = cli::kLive,
           .options = {{"format", "jsonl|csv", "What to print (jsonl)"},
                       {"count", "N", "Stop after N frames of each stream", 'n'}},
-          .run = run};
+          .run = dump};
 }
 
 }  // namespace rdmascope::commands

@@ -87,7 +87,7 @@ bool wants_trace(const cli::Arguments& arguments, const std::string& output) {
   return trace;
 }
 
-int run(const cli::Arguments& arguments) {
+int export_frames(const cli::Arguments& arguments) {
   const std::string input = *arguments.text("FILE");
   const std::string output = arguments.text("output").value_or("-");
   const bool trace = wants_trace(arguments, output);
@@ -160,7 +160,7 @@ cli::Command export_command() {
                       {"to", "TIME", "Leave out what is later"},
                       {"line-rate", "RATE", "The ports' line rate, such as 100G, for a file that gives none"}},
           .operands = {{"FILE", "A capture or a CSV file; - for standard input"}},
-          .run = run};
+          .run = export_frames};
 }
 
 }  // namespace rdmascope::commands

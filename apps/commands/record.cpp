@@ -180,7 +180,7 @@ class Recording {
   Nanos next_look_at_engine_ = 0;
 };
 
-int run(const cli::Arguments& arguments) {
+int record_frames(const cli::Arguments& arguments) {
   auto flight = flight_options(arguments);
   const record::Archive::Options files = archive_options(arguments);
   std::signal(SIGUSR1, [](int) { signalled.store(true); });
@@ -231,7 +231,7 @@ cli::Command record_command() {
                   {"post", "D", "How much to write from after it (1s)"},
                   {"holdoff", "D", "Ignore further events for this long after one (as --post)"},
                   {"history-size", "SIZE", "The most memory for the compressed past (256M)"}},
-      .run = run};
+      .run = record_frames};
 }
 
 }  // namespace rdmascope::commands

@@ -17,9 +17,9 @@ namespace {
 
 void announce(const std::vector<poll::Engine::StreamState>& streams, const std::string& directory) {
   for (const auto& [schema, status, lcore] : streams) {
-    log::info(fmt::format("{}: {} {}counters every {} on CPU {}; a read takes {}", schema.name, schema.counters.size(),
-                          schema.simulated ? "simulated " : "", format_duration(schema.period_ns), status.cpu,
-                          format_duration(schema.read_cost_ns)));
+    log::info(fmt::format("{}: {} {}counter{} every {} on CPU {}; a read takes {}", schema.name, schema.counters.size(),
+                          schema.simulated ? "simulated " : "", schema.counters.size() == 1 ? "" : "s",
+                          format_duration(schema.period_ns), status.cpu, format_duration(schema.read_cost_ns)));
   }
   log::info(fmt::format("publishing {} stream{} to {}", streams.size(), streams.size() == 1 ? "" : "s", directory));
 }
@@ -34,7 +34,7 @@ void sum_up(const std::vector<poll::Engine::StreamState>& streams) {
   log::info(fmt::format("stopping after {} frames and {} missed deadlines", published, missed));
 }
 
-int run(const cli::Arguments& arguments) {
+int run_engine(const cli::Arguments& arguments) {
   cli::catch_stop_signals();
   const std::optional<Nanos> duration = arguments.duration("duration");
   plan::Request request = cli::request_from(arguments);
@@ -72,7 +72,7 @@ cli::Command run_command() {
           .options = {{"group", "NAME", "Let this group read the rings"},
                       {"wait-for-devices", "", "Start even if there is no device yet"},
                       {"no-telemetry", "", "Open no DPDK telemetry socket"}},
-          .run = run};
+          .run = run_engine};
 }
 
 }  // namespace rdmascope::commands

@@ -71,7 +71,7 @@ class Captures final : public FrameSink {
   std::deque<capture::Writer> writers_;
 };
 
-int run(const cli::Arguments& arguments) {
+int simulate(const cli::Arguments& arguments) {
   const sim::Settings settings = settings_from(arguments);
   const std::string output = *arguments.text("output");
   const std::vector<std::string> hosts = sim::host_names(sim::find_scenario(settings.scenario));
@@ -135,7 +135,7 @@ cli::Command simulate_command() {
                       {"duration", "D", "Simulated time (500ms, or 500 periods if that is longer)"},
                       {"varied", "", "Draw those five from the seed, unless they are given"}},
           .operands = {{"SCENARIO", "One of those below"}},
-          .run = run};
+          .run = simulate};
 }
 
 }  // namespace rdmascope::commands

@@ -13,7 +13,7 @@ Json or_null(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-Json describe(const SourceFinding& source) {
+Json json_of(const SourceFinding& source) {
   const auto if_usable = [&](Json value) { return source.usable ? std::move(value) : Json(); };
   return {{"source", source.source},
           {"label", source.label.empty() ? Json() : Json(source.label)},
@@ -32,7 +32,7 @@ Json describe(const SourceFinding& source) {
           {"metadata", source.metadata}};
 }
 
-Json describe(const Comparison& comparison) {
+Json json_of(const Comparison& comparison) {
   return {{"counter", comparison.counter},
           {"verdict", comparison.idle() ? "idle" : comparison.agrees() ? "agree" : "differ"},
           {"source", comparison.source},
@@ -42,15 +42,15 @@ Json describe(const Comparison& comparison) {
           {"reference_most", comparison.most}};
 }
 
-Json describe(const PortFinding& port) {
+Json json_of(const PortFinding& port) {
   Json json{{"port", or_null(port.port)},
             {"lid", or_null(port.remote_lid)},
             {"pause_source", port.pause_resolution ? Json(port.pause_resolution->second) : Json()},
             {"pause_resolution_ns", port.pause_resolution ? Json(port.pause_resolution->first) : Json()},
             {"sources", Json::array()},
             {"comparisons", Json::array()}};
-  for (const SourceFinding& source : port.sources) json["sources"].push_back(describe(source));
-  for (const Comparison& comparison : port.comparisons) json["comparisons"].push_back(describe(comparison));
+  for (const SourceFinding& source : port.sources) json["sources"].push_back(json_of(source));
+  for (const Comparison& comparison : port.comparisons) json["comparisons"].push_back(json_of(comparison));
   return json;
 }
 
@@ -63,7 +63,7 @@ std::string as_json(std::span<const DeviceFinding> findings) {
               {"simulated", device.simulated},
               {"failure", failure.empty() ? Json() : Json(failure)},
               {"ports", Json::array()}};
-    for (const PortFinding& port : ports) json["ports"].push_back(describe(port));
+    for (const PortFinding& port : ports) json["ports"].push_back(json_of(port));
     devices.push_back(std::move(json));
   }
   // As ASCII, since it would otherwise leave in names the 8-bit controls that terminals obey.

@@ -10,9 +10,9 @@
 namespace rdmascope::poll {
 namespace {
 
-constexpr auto kTick = std::chrono::milliseconds(200);
+constexpr auto kScanEvery = std::chrono::milliseconds(200);
 constexpr Nanos kAbsenceTolerated = 3600 * kSecond;  // After this a device's totals are forgotten.
-constexpr Nanos kPatienceAtExit = 700 * kMillisecond;
+constexpr Nanos kPatienceForKeepers = 700 * kMillisecond;
 constexpr Nanos kPatienceForRestoring = 700 * kMillisecond;
 
 bool same_name(const Presence& one, const Presence& other) { return one.name == other.name; }
@@ -96,7 +96,7 @@ void Supervisor::run() {
   for (;;) {
     {
       std::unique_lock lock(mutex_);
-      if (stop_asked_.wait_for(lock, kTick, [&] { return stopping_; })) return;
+      if (stop_asked_.wait_for(lock, kScanEvery, [&] { return stopping_; })) return;
     }
     keep_time();
     try {
@@ -118,7 +118,7 @@ void Supervisor::stop() {
   }
   const auto all = keepers();
   for (const auto& keeper : all) keeper->stop();
-  const Nanos deadline = monotonic_now() + kPatienceAtExit;
+  const Nanos deadline = monotonic_now() + kPatienceForKeepers;
   for (const auto& keeper : all) {
     while (!keeper->finished() && monotonic_now() < deadline) sleep_for(kMillisecond);
     for (const Running& running : keeper->running()) running.stream->writer().mark_stopped();

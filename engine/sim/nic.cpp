@@ -44,7 +44,7 @@ constexpr std::array kPfc{
     Row{"mlx5_core", "rx_prio3_pause_duration", kMicrosecondsPaused},
 };
 
-constexpr std::array kCredits{Row{"ib_pma", "port_xmit_wait", kWaitTicks}};
+constexpr std::array kCreditWaits{Row{"ib_pma", "port_xmit_wait", kWaitTicks}};
 
 }  // namespace
 
@@ -58,7 +58,7 @@ std::vector<NicCounter> nic_counters(Nic nic) {
   add(nic != Nic::roce_without_traffic, kTraffic);
   add(nic != Nic::infiniband, kDcqcn);
   add(nic == Nic::roce, kPfc);
-  add(nic == Nic::infiniband, kCredits);
+  add(nic == Nic::infiniband, kCreditWaits);
   add(true, kTransport);
   for (NicCounter& made : counters) {
     made.counter.bits = 64;

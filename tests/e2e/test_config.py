@@ -30,7 +30,7 @@ def test_devices_have_their_own_periods_and_counters_and_the_first_match_holds(c
     path = config('demo = true\nperiod = "5ms"\n[devices.sim1]\nperiod = "2ms"\ncounters = ["cnp_sent"]\n'
                   '[devices."sim[12]"]\nperiod = "4ms"\n')
     with engine(tmp_path, "--config", path) as process:
-        assert re.findall(r"(sim\d)/1/sim: (\d+) simulated counters every (\d) ms", process.stderr) == [
+        assert re.findall(r"(sim\d)/1/sim: (\d+) simulated counters? every (\d) ms", process.stderr) == [
             ("sim0", "42", "5"), ("sim1", "1", "2"), ("sim2", "42", "4"), ("sim3", "42", "5")]
 
 

@@ -67,7 +67,7 @@ std::string items(const std::vector<cli::Option>& options) {
   return text;
 }
 
-std::string section(const cli::Command& command) {
+std::string man_section(const cli::Command& command) {
   const auto [prose, listing] = details_of(command);
   std::string text = fmt::format(".SS {}\n{}.\n", roff(synopsis(command)), roff(command.summary));
   for (const cli::Operand& operand : command.operands) text += item(operand.name, operand.help);
@@ -83,7 +83,7 @@ std::string section(const cli::Command& command) {
 
 std::string man_page() {
   std::string page(kOpening);
-  for (const cli::Command& command : commands::all()) page += section(command);
+  for (const cli::Command& command : commands::all()) page += man_section(command);
   page += ".SH SHARED OPTIONS\n";
   for (const cli::SharedOptions& shared : cli::shared_options()) {
     page += fmt::format(".SS {}: {}\n{}", shared.title, join(takers_of(shared)), items(shared.options));

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kCounterKey = "counter";  // Starts the words about one counter.
 constexpr std::string_view kRemoteKey = "remote";
-constexpr std::size_t kLongestQuoted = 60;
+constexpr std::size_t kLongestQuotedWord = 60;
 
 // These tables are the format. A value that is the default is left out.
 void stream_words(auto& schema, auto&& word) {
@@ -171,7 +171,7 @@ void read_schema_cell(std::string_view cell, Schema& schema) {
     } else {
       counter_words(schema.counters.back(), read);
     }
-    if (!good) throw Error("its schema is damaged at '" + printable(word.substr(0, kLongestQuoted)) + "'");
+    if (!good) throw Error("its schema is damaged at '" + printable(word.substr(0, kLongestQuotedWord)) + "'");
   }
   schema = decode_schema(encode_schema(schema));  // For its checks.
 }
@@ -189,7 +189,7 @@ std::vector<ColumnFlag> read_flags_cell(std::string_view cell) {
     const std::size_t colon = word.rfind(':');
     const auto* known = std::ranges::find(kFlagNames, lower_case(word.substr(colon + 1)), &FlagName::name);
     if (colon == std::string::npos || known == kFlagNames.end()) {
-      throw Error("its flag '" + printable(word.substr(0, kLongestQuoted)) +
+      throw Error("its flag '" + printable(word.substr(0, kLongestQuotedWord)) +
                   "' is not COLUMN:saturated, reset, missing or uncertain");
     }
     flags.push_back({unescape(word.substr(0, colon)), known->flag});

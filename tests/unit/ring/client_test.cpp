@@ -26,7 +26,7 @@ class Library : public RingTest {
   std::optional<Directory> directory_{rings_};
 };
 
-bool is_whole(const client::Frame& frame, std::size_t width) {
+bool frame_is_whole(const client::Frame& frame, std::size_t width) {
   return ring::is_whole(frame.seq, frame.time_ns, {frame.values, frame.values + width},
                         {frame.value_flags, frame.value_flags + width});
 }
@@ -95,7 +95,7 @@ TEST_F(Library, ReadsNextLatestAndBursts) {
   EXPECT_EQ(reader.burst(4).size(), 4U);
   const std::vector<client::Frame>& rest = reader.burst();
   ASSERT_EQ(rest.size(), 5U);
-  for (const client::Frame& frame : rest) EXPECT_TRUE(is_whole(frame, 13) && frame.pma->values[17] == frame.seq);
+  for (const client::Frame& frame : rest) EXPECT_TRUE(frame_is_whole(frame, 13) && frame.pma->values[17] == frame.seq);
   EXPECT_STREQ(rdmascope_pma_name(17), "PortXmitWait");
 
   writer.write(2);
@@ -111,7 +111,7 @@ TEST_F(Library, WakesForAFrameFromAnotherProcessAndForASignal) {
   for (const client::Waiting how : {client::Waiting::sleep, client::Waiting::spin}) {
     client::Reader reader(rings_, kStream);
     reader.burst();
-    Child waiter([&] { return reader.wait(60s, how) && is_whole(*reader.next(), 13); });
+    Child waiter([&] { return reader.wait(60s, how) && frame_is_whole(*reader.next(), 13); });
     writer.write(1);
     EXPECT_EQ(waiter.wait(), 0);
   }
@@ -147,7 +147,7 @@ TEST_F(Library, NeverWaitsOnAKilledWriterAndFollowsARestartWithOtherCounters) {
   ASSERT_TRUE(reader.follow(0ms));
   EXPECT_EQ(reader.stream().counter_count, 40U);
   const client::Frame& frame = *reader.next();
-  EXPECT_TRUE(frame.seq == 0 && frame.lost == 0 && is_whole(frame, 40));
+  EXPECT_TRUE(frame.seq == 0 && frame.lost == 0 && frame_is_whole(frame, 40));
 
   restarted.mark_stopped();
   EXPECT_NE(reader.next(), nullptr);

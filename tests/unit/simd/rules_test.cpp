@@ -6,7 +6,7 @@
 namespace rdmascope::simd {
 namespace {
 
-constexpr std::uint64_t kRate = 100'000'000'000;
+constexpr std::uint64_t kLineRate = 100'000'000'000;
 constexpr std::nullopt_t kFails = std::nullopt;
 using Frames = std::vector<std::pair<std::uint64_t, int>>;
 
@@ -16,7 +16,7 @@ Counter packets(std::uint8_t bits, Behaviour behaviour = Behaviour::wraps) {
 
 Frames play(const Counter& counter, const std::vector<std::optional<std::uint64_t>>& readings,
             Nanos period = kMillisecond) {
-  Extender extender({&counter, 1}, kRate);
+  Extender extender({&counter, 1}, kLineRate);
   Frames frames;
   Nanos now = 0;
   for (const auto& reading : readings) {
@@ -64,7 +64,7 @@ TEST(Totals, CountAnImpossibleIncreaseButFlagIt) {
 }
 
 TEST(Totals, BelieveABondThatCarriesMoreThanItsRate) {
-  constexpr std::uint64_t kTwiceTheRate = 2 * kRate / 8;
+  constexpr std::uint64_t kTwiceTheRate = 2 * kLineRate / 8;
   EXPECT_EQ(play({.unit = Unit::bytes}, {0, kTwiceTheRate}, kSecond), (Frames{{0, 0}, {kTwiceTheRate, 0}}));
 }
 
@@ -95,11 +95,11 @@ TEST(Totals, StopAtTheTopOf64BitsRatherThanFall) {
 
 TEST(Totals, TakeTheDevicesWordForAResetThatLooksLikeAWrap) {
   const Counter counter = packets(24);
-  Extender before({&counter, 1}, kRate);
+  Extender before({&counter, 1}, kLineRate);
   before.raw()[0] = 0xfffff0;
   before.extend(0, 0);
   before.note_reset();
-  Extender after({&counter, 1}, kRate);
+  Extender after({&counter, 1}, kLineRate);
   after.restore(0, before.save(0));
   after.raw()[0] = 5;
   EXPECT_EQ(after.extend(kMillisecond, kMillisecond), kReset);
