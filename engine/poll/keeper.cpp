@@ -161,7 +161,7 @@ bool Keeper::demote(const std::string& offer_key) {
 
 void Keeper::obstacle(const std::string& message) {
   notices_.warn(message);
-  if (!settled_) draft_.obstacles.push_back(message);
+  if (!settled_ && std::ranges::count(draft_.obstacles, message) == 0) draft_.obstacles.push_back(message);
 }
 
 void Keeper::survey() {
