@@ -43,11 +43,12 @@ def wait_for(condition, what):
 class Process:
     """A running command whose output goes to files, so that it never blocks on a test."""
 
-    def __init__(self, directory, args, **options):
+    def __init__(self, directory, args, wrapper=(), **options):
         stem = Path(directory) / f"{args[0]}-{time.monotonic_ns()}"
         self._out, self._err = stem.with_suffix(".out"), stem.with_suffix(".err")
         with self._out.open("w") as out, self._err.open("w") as err:
-            self.popen = subprocess.Popen(command(*args), stdin=subprocess.DEVNULL, stdout=out, stderr=err, **options)
+            self.popen = subprocess.Popen([*wrapper, *command(*args)], stdin=subprocess.DEVNULL, stdout=out, stderr=err,
+                                          **options)
         self._frames, self._offset = [], 0
 
     @property

@@ -1,0 +1,53 @@
+"""Traces a command with strace, and finds the system calls that could change a device."""
+import re
+import subprocess
+
+from support import product
+
+CALLS = "open,openat,creat,mmap,mprotect,ioctl,sendto,sendmsg,socket,init_module,finit_module,iopl,ioperm"
+# RDMA_NL_NLDEV's GET, PORT_GET, SYS_GET, RES_QP_GET, GET_CHARDEV, STAT_GET and STAT_GET_STATUS.
+NETLINK_QUERIES = {5 << 10 | command for command in (1, 5, 6, 10, 15, 17, 24)}
+IOCTL_QUERIES = re.compile(r"SIOCGIF\w+|TCGETS|TIOCGWINSZ|SIOCETHTOOL")
+ETHTOOL_QUERIES = ("ETHTOOL_GDRVINFO", "ETHTOOL_GSSET_INFO", "ETHTOOL_GSTRINGS", "ETHTOOL_GSTATS")
+
+
+def trace(directory, *args, status=0, preload=None, **options):
+    """Its calls, one a line, with paths for descriptors and with what it sent in hexadecimal."""
+    stem = directory / "calls"
+    variables = ["-E", f"LD_PRELOAD={preload}"] if preload else []
+    result = subprocess.run(["strace", "-ff", "-yy", "-x", "-s", "256", "-o", stem, "-e", f"trace={CALLS}", *variables,
+                             *product.command(*args)], capture_output=True, text=True, timeout=product.PATIENCE,
+                            **options)
+    assert result.returncode == status, result.stderr
+    calls = []
+    for path in directory.glob("calls.*"):
+        calls += path.read_text().splitlines()
+        path.unlink()
+    return calls
+
+
+def netlink_type(call):
+    """That of a request sent to the RDMA subsystem, or None."""
+    if not re.match(r"send(to|msg)\(\d+<NETLINK:\[RDMA", call):
+        return None
+    found = re.search(r"nlmsg_type=(0x[0-9a-f]+)", call)
+    return int(found[1], 16) if found else -1
+
+
+def is_harmful(call, sysfs):
+    name = call.partition("(")[0]
+    of_a_device = re.search(rf'["<]({re.escape(str(sysfs))}|/sys|/proc/sys|/dev/mem|/dev/vfio)[/">]', call)
+    if name in ("open", "openat", "creat"):
+        return bool(of_a_device and re.search("O_WRONLY|O_RDWR|O_TRUNC|O_CREAT|^creat", call))
+    if name == "mmap":
+        return bool(of_a_device) and "PROT_WRITE" in call
+    if name == "ioctl":
+        ethtool = re.search(r"ETHTOOL_\w+", call)
+        return not IOCTL_QUERIES.search(call) or bool(ethtool and ethtool[0] not in ETHTOOL_QUERIES)
+    if name in ("sendto", "sendmsg"):
+        return netlink_type(call) not in NETLINK_QUERIES
+    return name in ("init_module", "finit_module", "iopl", "ioperm")
+
+
+def harm_in(calls, sysfs="/sys"):
+    return [call for call in calls if is_harmful(call, sysfs)]
