@@ -33,7 +33,10 @@ void Stream::restore(const Memories& memories) {
 }
 
 void Stream::save(Memories& memories) const {
-  for (std::size_t i = 0; i < schema_.counters.size(); ++i) memories[schema_.counters[i].name] = extender_.save(i);
+  for (std::size_t i = 0; i < schema_.counters.size(); ++i) {
+    simd::Extender::Memory& memory = memories[schema_.counters[i].name] = extender_.save(i);
+    memory.untold |= carried_[i];
+  }
 }
 
 std::int64_t Stream::reads_per_frame(double share) const {

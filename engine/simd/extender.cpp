@@ -191,6 +191,7 @@ Flags Extender::settle(std::size_t i, const Run& run, Nanos start, Nanos end) no
     raw_[i] = previous_[i];  // The baseline is kept.
     return flags;
   }
+  flags |= lane.untold;
   lane = {.read_at = start, .known_since = lane.known_since, .ever_read = true};
   lane.unsettled = run.behaviour != Behaviour::gauge && (totals_[i] | reading) >= kHuge;
   return sticks(run) && reading == run.mask ? flags | kSaturated : flags;
@@ -265,12 +266,16 @@ Extender::Memory Extender::save(std::size_t counter) const {
           .reading = previous_[counter],
           .read_at = lane.unsettled ? lane.read_at : previous_start_,
           .ever_read = lane.ever_read,
-          .reset = lane.reset};
+          .reset = lane.reset,
+          .untold = lane.untold};
 }
 
 void Extender::restore(std::size_t counter, const Memory& memory) {
-  lanes_.at(counter) = {
-      .read_at = memory.read_at, .ever_read = memory.ever_read, .reset = memory.reset, .inherited = true};
+  lanes_.at(counter) = {.read_at = memory.read_at,
+                        .ever_read = memory.ever_read,
+                        .reset = memory.reset,
+                        .inherited = true,
+                        .untold = memory.untold};
   totals_[counter] = memory.total;
   origins_[counter] = memory.origin;
   previous_[counter] = memory.reading;

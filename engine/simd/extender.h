@@ -31,6 +31,7 @@ class Extender {
     Nanos read_at = 0;
     bool ever_read = false;
     bool reset = false;  ///< The device has restarted since.
+    Flags untold = 0;    ///< Of reads that no frame has told of yet.
   };
 
   /// `rate_bps` is the port's, or 0 if unknown.
@@ -90,6 +91,7 @@ class Extender {
     bool ever_read = false;
     bool reset = false;
     bool inherited = false;  ///< Its last good reading was another Extender's.
+    Flags untold = 0;
     std::uint8_t dips = 0;
   };
 
