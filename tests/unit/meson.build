@@ -31,3 +31,6 @@ unit_tests += {'ethtool': [files('ethtool/ethtool_test.cpp', '../support/allocat
 foreach area, parts : unit_tests
   executable('test_' + area, parts[0], dependencies: [parts[1], test_deps], override_options: test_options)
 endforeach
+
+# Optimised, since it takes a million steps.
+executable('test_model', 'poll/model_test.cpp', dependencies: [poll_internals_dep, test_deps])
