@@ -212,6 +212,8 @@ Flags Extender::count(std::size_t i, const Run& run, Nanos elapsed) noexcept {
   const std::uint64_t increase = (reading - before) & run.mask;
   const bool rose = (reading >= before && reading - before <= run.mask) || (reading & run.mask) >= (before & run.mask);
   if (rose) return counted(increase, could_hide_a_wrap(run, elapsed));
+  // Such a sum that rose by more than the width in a long gap has not restarted, and must not be added whole.
+  if (reading > before && could_hide_a_wrap(run, elapsed)) return counted(increase, true);
   if (increase > run.limit(elapsed) || increase > run.mask / 2) return restart(i, run, elapsed);
   return counted(increase, could_hide_a_wrap(run, elapsed) || surprising(i, run, increase, elapsed));
 }
