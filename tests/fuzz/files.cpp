@@ -71,7 +71,7 @@ bool capture_target(std::string_view input) {
     const std::size_t lead = sizeof(capture::StreamKey) * (type == RecordType::block ? 2 : 1);
     std::string payload(take_bytes(plain, compressed ? lead : plain.size()));
     if (compressed) capture::compress(plain, payload);
-    file += type == RecordType{} ? payload : capture::make_record(type, number, payload);
+    file += type < RecordType::start ? payload : capture::make_record(type, number, payload);
   }
   return plays(file);
 }
