@@ -15,7 +15,8 @@ def trace(directory, *args, status=0, preload=None, **options):
     """Its calls, one a line, with paths for descriptors and with what it sent in hexadecimal."""
     stem = directory / "calls"
     variables = ["-E", f"LD_PRELOAD={preload}"] if preload else []
-    result = subprocess.run(["strace", "-ff", "-yy", "-x", "-s", "256", "-o", stem, "-e", f"trace={CALLS}", *variables,
+    tracer = ["strace", "--seccomp-bpf", "-ff", "-yy", "-x", "-s", "256"]  # Only the listed calls stop it.
+    result = subprocess.run([*tracer, "-o", stem, "-e", f"trace={CALLS}", *variables,
                              *product.command(*args)], capture_output=True, text=True, timeout=product.PATIENCE,
                             **options)
     assert result.returncode == status, result.stderr
