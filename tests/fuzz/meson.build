@@ -22,6 +22,7 @@ fuzz_groups = {
 }
 
 fuzz_options = get_option('fuzz') ? [] : test_options
+fuzz_support = static_library('fuzz_support', 'support.cpp', dependencies: model_dep, override_options: fuzz_options)
 fuzz_deps = []
 foreach group, parts : fuzz_groups
   harness = declare_dependency(
@@ -30,7 +31,7 @@ foreach group, parts : fuzz_groups
       'fuzz_' + group,
       parts['sources'],
       get_option('fuzz') ? parts['parsers'] : [],
-      'support.cpp',
+      link_with: fuzz_support,
       dependencies: parts['needs'],
       override_options: fuzz_options,
     ),
