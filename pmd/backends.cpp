@@ -3,8 +3,8 @@
 #include "engine/base/error.h"
 #include "pmd/bar/bar.h"
 #include "pmd/devx/devx.h"
-#include "pmd/mad/mad.h"
 #include "pmd/ethtool/ethtool.h"
+#include "pmd/mad/mad.h"
 #include "pmd/netlink/netlink.h"
 #include "pmd/sim/sim.h"
 #include "pmd/sysfs/sysfs.h"
@@ -23,31 +23,21 @@ struct Maker {
 /// The cheapest first.
 const std::vector<Maker<Source>> kSources{
     {"sim", sim::make_source},
-
     {"bar", bar::make_source},
-
     {"devx", devx::make_source},
-
     {"netlink", netlink::make_source},
-
     {"mad", mad::make_source},
-
     {"sysfs", sysfs::make_source},
-
     {"ethtool", ethtool::make_source},
 };
 
 /// RDMA devices first, so that a netdev or PCI function stands alone only if it is part of none.
 const std::vector<Maker<Discovery>> kDiscoveries{
     {"sim", sim::make_discovery},
-
     {"sysfs", sysfs::make_discovery},
     {"netlink", netlink::make_discovery},
-
     {"mad", mad::make_discovery},
-
     {"ethtool", ethtool::make_discovery},
-
     {"bar", bar::make_discovery},
 };
 // clang-format on

@@ -14,3 +14,4 @@ doctor_dep = declare_dependency(
     dependencies: doctor_deps,
   ),
 )
+app_deps += doctor_dep

@@ -21,3 +21,4 @@ report_dep = declare_dependency(
     dependencies: report_deps,
   ),
 )
+app_deps += report_dep

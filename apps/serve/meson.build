@@ -30,3 +30,4 @@ serve_dep = declare_dependency(
 )
 
 install_data('alerts.yml', 'dashboard.json', install_dir: get_option('datadir') / 'rdmascope')
+app_deps += serve_dep

@@ -23,3 +23,4 @@ top_dep = declare_dependency(
     dependencies: [top_deps, dependency('ncursesw')],
   ),
 )
+app_deps += top_dep

@@ -32,6 +32,23 @@ Transport transport_of(std::optional<NodeType> node_type, LinkLayer link_layer) 
   return Transport::unknown;
 }
 
+namespace {
+
+std::string numbered(unsigned number, std::initializer_list<const char*> names) {
+  return std::to_string(number) + ": " + (number < names.size() ? names.begin()[number] : "<unknown>");
+}
+
+}  // namespace
+
+std::string port_state_text(unsigned state) {
+  return numbered(state, {"NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"});
+}
+
+std::string physical_state_text(unsigned state) {
+  return numbered(state, {"<unknown>", "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp",
+                          "LinkErrorRecovery", "Phy Test"});
+}
+
 std::string_view to_string(NodeType type) {
   static constexpr std::array kNames{"unknown", "CA", "switch", "router", "RNIC", "usNIC", "usNIC UDP", "unspecified"};
   const auto index = static_cast<std::size_t>(type);

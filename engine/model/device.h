@@ -60,6 +60,10 @@ struct Device : Presence {
 /// CA, switch and router are InfiniBand, RNIC is iWARP, and RoCE is a CA on Ethernet.
 [[nodiscard]] Transport transport_of(std::optional<NodeType> node_type, LinkLayer link_layer);
 
+/// A port's "state" and "phys_state" as sysfs prints them, such as "4: ACTIVE".
+[[nodiscard]] std::string port_state_text(unsigned state);
+[[nodiscard]] std::string physical_state_text(unsigned state);
+
 [[nodiscard]] std::string_view to_string(NodeType type);
 [[nodiscard]] std::string_view to_string(LinkLayer layer);
 [[nodiscard]] std::string_view to_string(Transport transport);

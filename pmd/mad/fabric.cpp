@@ -123,14 +123,7 @@ void Fabric::identify(const std::set<Target>& targets) {
 }
 
 Metadata port_states(unsigned state, unsigned physical_state) {
-  static constexpr std::array kStates{"NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"};
-  static constexpr std::array kPhysicalStates{
-      "<unknown>",         "Sleep",   "Polling", "Disabled", "PortConfigurationTraining", "LinkUp",
-      "LinkErrorRecovery", "Phy Test"};
-  const auto text = [](const auto& names, unsigned code) {
-    return fmt::format("{}: {}", code, code < names.size() ? names[code] : "<unknown>");
-  };
-  return {{"state", text(kStates, state)}, {"phys_state", text(kPhysicalStates, physical_state)}};
+  return {{"state", port_state_text(state)}, {"phys_state", physical_state_text(physical_state)}};
 }
 
 }  // namespace rdmascope::pmd::mad

@@ -9,15 +9,8 @@ constexpr std::uint32_t kMaxPorts = 4096;
 constexpr std::uint32_t kPermissiveLid = 0xffff;
 constexpr std::uint8_t kLargestLmc = 7;
 
-// In the words of sysfs.
-constexpr std::string_view kStates[] = {"NOP", "DOWN", "INIT", "ARMED", "ACTIVE", "ACTIVE_DEFER"};
-constexpr std::string_view kPhysicalStates[] = {
-    "<unknown>", "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp", "LinkErrorRecovery", "Phy Test",
-};
-
-void add_state(Port& port, const char* key, std::optional<std::uint8_t> state,
-               std::span<const std::string_view> names) {
-  if (state) port.metadata[key] = fmt::format("{}: {}", *state, *state < names.size() ? names[*state] : "<unknown>");
+void add_state(Port& port, const char* key, std::optional<std::uint8_t> state, std::string (*text)(unsigned)) {
+  if (state) port.metadata[key] = text(*state);
 }
 
 std::optional<std::uint16_t> assigned_lid(std::optional<std::uint32_t> lid) {
@@ -59,8 +52,8 @@ std::optional<Port> parse_port(Attributes reply, std::string_view protocol) {
   } else if (!protocol.empty()) {
     port.link_layer = LinkLayer::ethernet;
   }
-  add_state(port, "state", reply.number<std::uint8_t>(RDMA_NLDEV_ATTR_PORT_STATE), kStates);
-  add_state(port, "phys_state", reply.number<std::uint8_t>(RDMA_NLDEV_ATTR_PORT_PHYS_STATE), kPhysicalStates);
+  add_state(port, "state", reply.number<std::uint8_t>(RDMA_NLDEV_ATTR_PORT_STATE), port_state_text);
+  add_state(port, "phys_state", reply.number<std::uint8_t>(RDMA_NLDEV_ATTR_PORT_PHYS_STATE), physical_state_text);
   return port;
 }
 

@@ -11,7 +11,6 @@ unit_tests += {'poll': [files('poll/stream_test.cpp', 'poll/time_test.cpp'), pol
 unit_tests += {'doctor': [files('doctor/refresh_test.cpp'), doctor_dep]}
 unit_tests += {'sim': [files('sim/demo_test.cpp', 'sim/play_test.cpp'), [sim_dep, pmd_dep]]}
 unit_tests += {'top': [files('top/top_test.cpp'), top_dep]}
-unit_tests += {'top': [files('top/top_test.cpp'), top_dep]}
 unit_tests += {
   'ring': [
     files('ring/client_test.cpp', 'ring/directory_test.cpp', 'ring/feed_test.cpp', 'ring/harness.cpp', 'ring/protocol_test.cpp'),
@@ -20,7 +19,7 @@ unit_tests += {
 }
 unit_tests += {'bar': [files('bar/bus_guard_test.cpp', 'bar/reader_test.cpp'), bar_tree_dep]}
 unit_tests += {'sysfs': [files('sysfs/sysfs_test.cpp'), sysfs_dep]}
-unit_tests += {'mad': [files('mad/mad_test.cpp'), [umad_double_dep, mad_dep]]}
+unit_tests += {'mad': [files('mad/mad_test.cpp', '../support/umad_double.c'), mad_dep]}
 unit_tests += {'serve': [files('serve/collector_test.cpp'), serve_dep]}
 unit_tests += {
   'capture': [files('capture/csv_test.cpp', 'capture/flight_test.cpp', 'capture/format_test.cpp'), [export_dep, record_dep]],
