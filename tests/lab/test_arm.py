@@ -26,15 +26,24 @@ CPUS = {
 }
 
 
+def native_commands():
+    """The command that compiles each source file, be it as a part of a unity build."""
+    commands = {}
+    for step in json.loads((BUILD / "compile_commands.json").read_text()):
+        unit = BUILD / step["file"]
+        parts = re.findall(r"^#include<(.*)>", unit.read_text(), re.M) if "-unity" in unit.name else [unit]
+        commands |= {(BUILD / part).resolve(): step["command"] for part in parts}
+    return commands
+
+
 def cross_compile(folder):
     """Repeats the native build's commands with the other compiler. Yields the objects."""
-    steps = json.loads((BUILD / "compile_commands.json").read_text())
-    for source, step in {(BUILD / step["file"]).resolve(): step for step in steps}.items():
+    for source, command in native_commands().items():
         if source.is_relative_to(ROOT) and SOURCES.fullmatch(str(source.relative_to(ROOT))):
-            words = shlex.split(step["command"])
+            words = shlex.split(command)
             launcher = words[:1] if words[0].endswith("ccache") else []
             target = folder / f"{source.parent.name}-{source.stem}.o"
-            run(*launcher, COMPILER, *words[len(launcher) + 1:words.index("-MD")], "-c", step["file"], "-o", target,
+            run(*launcher, COMPILER, *words[len(launcher) + 1:words.index("-MD")], "-c", source, "-o", target,
                 cwd=BUILD)
             yield target
 

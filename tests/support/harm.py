@@ -29,7 +29,8 @@ def trace(directory, *args, status=0, preload=None, **options):
 
 def netlink_type(call):
     """That of a request sent to the RDMA subsystem, or None."""
-    if not re.match(r"send(to|msg)\(\d+<NETLINK:\[RDMA", call):
+    # Where the kernel lacks netlink_diag, strace shows an inode instead of the protocol.
+    if not re.match(r"send(to|msg)\(\d+<NETLINK:\[(RDMA|\d)", call):
         return None
     found = re.search(r"nlmsg_type=(0x[0-9a-f]+)", call)
     return int(found[1], 16) if found else -1

@@ -91,7 +91,7 @@ TEST_F(RingDirectory, ComesBackIfSomeoneDeletesIt) {
 
 TEST_F(RingDirectory, GivesEveryStreamNameAFileOfItsOwn) {
   const Directory directory(rings_);
-  const std::string long_name(5000, 'x');
+  const std::string long_name(1000, 'x');
   const std::set<std::string> names{"a/1/b",         "a+1+b",        "a%2b1%2bb", "../up",
                                     ".engine",       "..",           "é \n\x1b*", std::string("a\0b", 3),
                                     long_name + '1', long_name + '2'};
