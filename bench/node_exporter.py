@@ -13,14 +13,15 @@ from pathlib import Path
 sys.path.insert(0, "@SOURCE@/tests")
 from support import product, prometheus, sysfs_tree  # type: ignore[import]  # noqa: E402
 
-KEY = "sysfs_vs_node_exporter"
 PORTS = 8
 WORDS = 230_539_874_932_483
-ROUNDS = 2 if "RDMASCOPE_BENCH_BRIEF" in os.environ else 101
+ROUNDS = 2 if "RDMASCOPE_BENCH_BRIEF" in os.environ else 51
+
+Rounds = list[tuple[float, float]]
 
 
-def measure(directory: Path) -> list[tuple[float, float]]:
-    """Ours and theirs in nanoseconds, round by round."""
+def measure(directory: Path, period: str, frames: int, scrapes: int) -> Rounds:
+    """Ours and theirs in nanoseconds, round by round: the last of `frames` frames, and the last of `scrapes`."""
     tree = sysfs_tree.SysfsTree(directory / "sys")
     traffic = dict.fromkeys(sysfs_tree.PMA_TRAFFIC + sysfs_tree.PMA_CASTS, WORDS)
     counters = sysfs_tree.zeros(sysfs_tree.PMA_ERRORS) | traffic
@@ -28,25 +29,31 @@ def measure(directory: Path) -> list[tuple[float, float]]:
         tree.add(f"mlx5_{number}", sysfs_tree.port(counters), fw_ver="28.41", board_id="MT_838", hca_type="MT4129")
     rounds = []
     with prometheus.node_exporter(directory, tree) as scrape:
-        with product.engine(directory, "--sysfs-root", tree, "--period", "10ms", "--no-telemetry") as engine:
-            for _ in range(ROUNDS):
-                frames = product.dump("--ring", engine.ring, "--count", 1)
-                page = scrape()
-                theirs = [value for _, value in page.all("node_infiniband_port_data_received_bytes_total")]
-                if [frame["values"] for frame in frames] != [counters] * PORTS or theirs != [4 * WORDS] * PORTS:
-                    sys.exit("a contender did not read the counters")
-                seconds = page("node_scrape_collector_duration_seconds", collector="infiniband")
-                rounds.append((sum(frame["read_ns"] for frame in frames), float(seconds) * 1e9))
+        for _ in range(ROUNDS):
+            printed = product.dump("--sysfs-root", tree, "--source", "sysfs", "--period", period, "--count", frames)
+            ours = list({frame["stream"]: frame for frame in printed}.values())
+            page = [scrape() for _ in range(scrapes)][-1]
+            theirs = [value for _, value in page.all("node_infiniband_port_data_received_bytes_total")]
+            if [frame["values"] for frame in ours] != [counters] * PORTS or theirs != [4 * WORDS] * PORTS:
+                sys.exit("a contender did not read the counters")
+            seconds = page("node_scrape_collector_duration_seconds", collector="infiniband")
+            rounds.append((sum(frame["read_ns"] for frame in ours), float(seconds) * 1e9))
     return rounds
 
 
-def main() -> None:
+def figures(key: str, period: str, frames: int, scrapes: int) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as directory:
-        rounds = measure(Path(directory))
+        rounds = measure(Path(directory), period, frames, scrapes)
     low, median, high = statistics.quantiles(ours / theirs for ours, theirs in rounds)
     our_time, their_time = map(statistics.median, zip(*rounds))
-    print(json.dumps({"benchmarks": [{"name": KEY, KEY: median, f"{KEY}.q1": low, f"{KEY}.q3": high,
-                                      f"{KEY}.ours": our_time, f"{KEY}.baseline": their_time}]}))
+    return {"name": key, key: median, f"{key}.q1": low, f"{key}.q3": high, f"{key}.ours": our_time,
+            f"{key}.baseline": their_time}
+
+
+def main() -> None:
+    # A core that has slept finds its caches cold, which triples the cost of a pread. So both cases are reported.
+    print(json.dumps({"benchmarks": [figures("sysfs_vs_node_exporter", "1ms", frames=20, scrapes=4),
+                                     figures("sysfs_vs_node_exporter_from_idle", "10ms", frames=4, scrapes=1)]}))
 
 
 if __name__ == "__main__":

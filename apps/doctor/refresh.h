@@ -15,7 +15,8 @@ class RefreshEstimate {
 
   void add(Nanos time, std::uint64_t total);
 
-  /// 0 if it changed from each read to the next whenever there was traffic. Nothing if the traffic was too thin or too uneven to tell.
+  /// 0 if it changed from each read to the next whenever there was traffic. Nothing if the traffic was too thin or too
+  /// uneven to tell.
   [[nodiscard]] std::optional<Nanos> period() const;
 
  private:

@@ -141,7 +141,8 @@ void list_pollers(const Streams& streams, std::string_view parameter, rte_tel_da
   Dict reply(data);
   std::size_t index = 0;
   for (const auto& [name, own] : pollers) {
-    if (index++ < first || index > first + kPollersAPage) continue;
+    ++index;
+    if (index <= first || index > first + kPollersAPage) continue;
     std::uint64_t frames = 0;
     std::uint64_t missed = 0;
     std::uint64_t stalled = 0;

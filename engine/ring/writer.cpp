@@ -81,12 +81,6 @@ void Writer::publish(const Sample& sample) noexcept {
   Word& next_stamp = trailer_of(slot_).stamp;
   const std::uint64_t missed_deadlines = missed_deadlines_ += sample.missed;
 
-  // Far enough on that no reader is waiting there, and that a new page's translation is ready in time.
-  const std::byte* const ahead = slot + kSlotsAhead * geometry_.slot_bytes;
-  if (ahead < slots_end_)
-    prefetch(ahead + geometry_.values_offset,
-             std::min<std::size_t>(geometry_.slot_bytes - geometry_.values_offset, 512));
-
   store_words(words_at(slot, geometry_.values_offset), sample.values, counters_);
   trailer.time_ns.store(sample.time_ns, kRelaxed);
   trailer.read_ns.store(sample.read_ns, kRelaxed);
@@ -106,6 +100,11 @@ void Writer::publish(const Sample& sample) noexcept {
   // Keeps the claim ahead of the next frame's payload on Arm: a reader that copies any of that payload then fails its
   // check of the old stamp. Pairs with the acquire fence in Reader::copy().
   std::atomic_thread_fence(std::memory_order_release);
+
+  // Last, so that it delays no reader. Far enough on that none is waiting there, and that the lines have left the
+  // readers' caches, and a new page has been translated, by the time they are written.
+  const std::byte* const ahead = slot + kSlotsAhead * geometry_.slot_bytes;
+  if (ahead < slots_end_) prefetch_to_write(ahead + geometry_.values_offset, prefetched_bytes());
 }
 
 void Writer::set_origins(std::span<const std::uint64_t> origins) noexcept {

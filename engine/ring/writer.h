@@ -47,7 +47,7 @@ class Writer {
   void publish(const Sample& sample) noexcept;
   /// Starts to fetch the beginning of what the next publish() writes.
   void prefetch_slot() const noexcept {
-    prefetch(slot_ + geometry_.values_offset, std::min<std::size_t>(geometry_.slot_bytes, 1024));
+    prefetch(slot_ + geometry_.values_offset, prefetched_bytes());
     prefetch(&header_->head);
   }
   /// For each counter, the part of its total that was counted before its last reset. Set before that frame is
@@ -67,6 +67,10 @@ class Writer {
 
  private:
   [[nodiscard]] layout::Trailer& trailer_of(std::byte* slot) const noexcept;
+  /// The CPU follows on by itself through a slot that is longer.
+  [[nodiscard]] std::size_t prefetched_bytes() const noexcept {
+    return std::min<std::size_t>(geometry_.slot_bytes - geometry_.values_offset, 1024);
+  }
   void store_extras(std::byte* slot, const Sample& sample) const noexcept;
 
   // What publish() needs comes first.

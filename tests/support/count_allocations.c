@@ -1,5 +1,5 @@
 // Preloaded, it appends a line to $ALLOCATION_LOG for each allocation or lock on a thread named as an lcore.
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>

@@ -79,10 +79,15 @@ class World {
   ReadResult read(std::span<std::uint64_t> raw, std::span<std::uint8_t> errors) {
     if (!std::exchange(pending_, false)) read_start_ = now_;
     pass(100 + (dice_.one_in(1000) ? stall() : 0));
-    if ((pending_ = dice_.one_in(50))) return {.outcome = Outcome::pending};
+    pending_ = dice_.one_in(50);
+    if (pending_) return {.outcome = Outcome::pending};
     for (std::uint64_t& rubbish : raw) rubbish = ~std::uint64_t{0};
-    if ((gone_ = dice_.one_in(5000))) return {.outcome = Outcome::gone, .error = ENODEV};
-    if (outage_ != 0 && outage_-- != 0) return {.outcome = Outcome::failed, .error = EIO};
+    gone_ = dice_.one_in(5000);
+    if (gone_) return {.outcome = Outcome::gone, .error = ENODEV};
+    if (outage_ != 0) {
+      --outage_;
+      return {.outcome = Outcome::failed, .error = EIO};
+    }
 
     for (Lane& lane : lanes_) lane.device.count_until(now_, dice_);
     pass(100 + (dice_.one_in(1000) ? stall() : 0));
