@@ -1,5 +1,9 @@
 #pragma once
 
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -12,31 +16,41 @@ namespace rdmascope::ring {
 
 using layout::Word;
 
-/// A compiler neither merges nor unrolls atomic accesses, so this does: `copy` gets each index below `count`.
-template <class Copy>
-[[gnu::always_inline]] inline void for_each_word(std::size_t count, Copy copy) noexcept {
+/// Copies whole lines and returns how many words that was. On x86 an SSE access orders exactly as a relaxed one does,
+/// and takes two words; `volatile` holds the compiler to making it once, between the fences. Elsewhere, and for a
+/// thread sanitizer, all words go through atomics.
+[[gnu::always_inline]] inline std::size_t copy_lines([[maybe_unused]] void* to, [[maybe_unused]] const void* from,
+                                                     [[maybe_unused]] std::size_t count) noexcept {
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
   constexpr std::size_t kWordsInLine = layout::kLine / sizeof(Word);
-  std::size_t done = 0;
-  for (; done + kWordsInLine <= count; done += kWordsInLine) {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < kWordsInLine; ++i) copy(done + i);
+  const std::size_t words = count - count % kWordsInLine;
+  for (std::size_t line = 0; line < words * sizeof(Word); line += layout::kLine) {
+#pragma GCC unroll 4
+    for (std::size_t at = line; at != line + layout::kLine; at += sizeof(__m128i)) {
+      // The casts stand in place: a variable declared `auto` would lose the type's licence to be unaligned.
+      *reinterpret_cast<volatile __m128i_u*>(static_cast<std::byte*>(to) + at) =
+          *reinterpret_cast<const volatile __m128i_u*>(static_cast<const std::byte*>(from) + at);
+    }
   }
-  for (; done < count; ++done) copy(done);
+  return words;
+#else
+  return 0;
+#endif
 }
 
 [[gnu::always_inline]] inline void store_words(Word* to, const void* from, std::size_t count) noexcept {
-  for_each_word(count, [=](std::size_t i) {
+  for (std::size_t i = copy_lines(to, from, count); i < count; ++i) {
     std::uint64_t word = 0;
     std::memcpy(&word, static_cast<const std::byte*>(from) + i * sizeof word, sizeof word);
     to[i].store(word, std::memory_order_relaxed);
-  });
+  }
 }
 
 [[gnu::always_inline]] inline void load_words(void* to, const Word* from, std::size_t count) noexcept {
-  for_each_word(count, [=](std::size_t i) {
+  for (std::size_t i = copy_lines(to, from, count); i < count; ++i) {
     const std::uint64_t word = from[i].load(std::memory_order_relaxed);
     std::memcpy(static_cast<std::byte*>(to) + i * sizeof word, &word, sizeof word);
-  });
+  }
 }
 
 /// Touches only `size` bytes of `from`, and pads the last word with zeros.

@@ -1,5 +1,6 @@
 #include "pmd/bar/reader.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <optional>
@@ -101,12 +102,16 @@ class WrappingReader final : public Reader {
   /// False at the first all-ones: a device can drop out and be back before the status is read.
   template <class Word>
   [[nodiscard]] static bool load_run(const Address* from, std::uint64_t* to, Run run) noexcept {
-#pragma GCC unroll 4
+    // One comparison catches both all-ones and reserved bits that are set.
+    const auto plain = static_cast<Word>(std::min<std::uint64_t>(run.mask, kAllOnes<Word> - 1));
+#pragma GCC unroll 8
     for (std::size_t i = 0; i < run.count; ++i) {
-      const Word value = load<Word>(from[i]);
-      if (value == kAllOnes<Word>) [[unlikely]]
-        return false;
-      to[i] = value & run.mask;
+      Word value = load<Word>(from[i]);
+      if (value > plain) [[unlikely]] {
+        if (value == kAllOnes<Word>) return false;
+        value &= run.mask;
+      }
+      to[i] = value;
     }
     return true;
   }
