@@ -11,6 +11,9 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[2]))  # For when this is run as a program.
+from support.cache import unpacked  # noqa: E402
+
 PATIENCE = 60
 LMC = 2
 SWITCH_PORTS = 36
@@ -49,7 +52,9 @@ class Fabric:
     def start_subnet(self):
         socket = f"@{self.client['env']['IBSIM_SOCKNAME']}:ctl".encode()
         self._wait_for(lambda: socket in Path("/proc/net/unix").read_bytes())
-        self.run("opensm", "--once", "--lmc", LMC, "-f", self.directory / "opensm.log")
+        # Installing it would start a subnet manager on whatever real fabric this host is on.
+        opensm = unpacked("opensm") / "usr/sbin/opensm"
+        self.run(opensm, "--once", "--lmc", LMC, "-f", self.directory / "opensm.log")
         found = re.findall(r"^\w+ +(\d+) .*\( '(\w+)'", self.run("ibnetdiscover", "-p"), re.MULTILINE)
         self.lids = {name: int(lid) for lid, name in found}
 
