@@ -33,10 +33,22 @@ struct Reply {
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct Reply queue[kQueueLength];
-static unsigned head, tail;
+// One for each InfiniBand device, whose descriptor is kPort plus its index: neither may take the other's replies.
+static struct Queue {
+  struct Reply replies[kQueueLength];
+  unsigned head, tail;
+} queues[2];
+static struct Queue* queue;  // That of the call that holds the mutex.
 static struct Reply stale[kFirstSilent];
 static unsigned reads[kFirstSilent];
+
+static int is_open(int port) { return port == kPort || port == kPort + 1; }
+
+static void lock_queue(int port) {
+  if (!is_open(port)) abort();
+  pthread_mutex_lock(&mutex);
+  queue = &queues[port - kPort];
+}
 
 __attribute__((format(printf, 1, 2))) static void note(const char* format, ...) {
   const char* path = getenv("UMAD_DOUBLE_LOG");
@@ -84,12 +96,12 @@ int umad_get_issm_path(const char* name, int port, char path[], int size) {
 
 int umad_open_port(const char* name, int port) {
   note("open %s %d\n", name, port);
-  if (getenv("UMAD_DOUBLE_FORBIDDEN") == NULL) return kPort;
+  if (getenv("UMAD_DOUBLE_FORBIDDEN") == NULL) return kPort + (strcmp(name, "double_ib1") == 0);
   errno = EACCES;
   return -EIO;
 }
 
-int umad_close_port(int port) { return port == kPort ? 0 : -EINVAL; }
+int umad_close_port(int port) { return is_open(port) ? 0 : -EINVAL; }
 
 int umad_register(int port, int management_class, int version, uint8_t rmpp, long methods[16 / sizeof(long)]) {
   // With a method mask, an agent would take requests that are meant for the node's own.
@@ -114,8 +126,8 @@ static void fill_extended_counters(uint8_t* data) {
 }
 
 static void push(const struct Reply* reply) {
-  if (tail - head == kQueueLength) abort();
-  queue[tail++ % kQueueLength] = *reply;
+  if (queue->tail - queue->head == kQueueLength) abort();
+  queue->replies[queue->tail++ % kQueueLength] = *reply;
 }
 
 static void push_timeout(struct Reply request) {
@@ -177,7 +189,7 @@ int umad_send(int port, int agent, void* umad, int length, int timeout_ms, int r
   const int subnet = management_class == IB_SMI_CLASS;
   note("send %d %d %u %u\n", lid, management_class, mad_get_field(reply.mad, 0, IB_MAD_METHOD_F), attribute);
   // Without a timeout the kernel would expect no reply, and without the key the node would drop the request.
-  if (port != kPort || agent != management_class || length != IB_MAD_SIZE || timeout_ms <= 0 || retries < 0 ||
+  if (!is_open(port) || agent != management_class || length != IB_MAD_SIZE || timeout_ms <= 0 || retries < 0 ||
       be32toh(address->qpn) != (subnet ? 0 : 1) || (!subnet && be32toh(address->qkey) != IB_DEFAULT_QP1_QKEY)) {
     abort();
   }
@@ -185,7 +197,7 @@ int umad_send(int port, int agent, void* umad, int length, int timeout_ms, int r
 
   reply.mad[8] = 0xa5;  // The upper half of the transaction ID is the kernel's.
   mad_set_field(reply.mad, 0, IB_MAD_RESPONSE_F, 1);
-  pthread_mutex_lock(&mutex);
+  lock_queue(port);
   if (lid == kNobody || (subnet && lid == kProtected)) {
     push_timeout(reply);
   } else if (subnet) {
@@ -203,20 +215,20 @@ int umad_send(int port, int agent, void* umad, int length, int timeout_ms, int r
 }
 
 int umad_poll(int port, int timeout_ms) {
-  pthread_mutex_lock(&mutex);
-  const int ready = port == kPort && head != tail;
+  lock_queue(port);
+  const int ready = queue->head != queue->tail;
   pthread_mutex_unlock(&mutex);
   if (!ready) usleep(timeout_ms * 1000);
   return ready ? 0 : -ETIMEDOUT;
 }
 
 int umad_recv(int port, void* umad, int* length, int timeout_ms) {
-  if (port != kPort || timeout_ms != 0 || *length < IB_MAD_SIZE) abort();
+  if (!is_open(port) || timeout_ms != 0 || *length < IB_MAD_SIZE) abort();
   if (is_removed()) return -(errno = EIO);
-  pthread_mutex_lock(&mutex);
-  const int ready = head != tail;
+  lock_queue(port);
+  const int ready = queue->head != queue->tail;
   if (ready) {
-    const struct Reply* reply = &queue[head++ % kQueueLength];
+    const struct Reply* reply = &queue->replies[queue->head++ % kQueueLength];
     ((ib_user_mad_t*)umad)->status = reply->status;
     memcpy(umad_get_mad(umad), reply->mad, *length = reply->length);
   }
