@@ -105,7 +105,7 @@ int umad_close_port(int port) { return is_open(port) ? 0 : -EINVAL; }
 
 int umad_register(int port, int management_class, int version, uint8_t rmpp, long methods[16 / sizeof(long)]) {
   // With a method mask, an agent would take requests that are meant for the node's own.
-  return port == kPort && version == 1 && rmpp == 0 && methods == NULL ? management_class : -EPERM;
+  return is_open(port) && version == 1 && rmpp == 0 && methods == NULL ? management_class : -EPERM;
 }
 
 // Each field holds its own number among libibmad's, counted from the attribute's first counter.
