@@ -5,16 +5,15 @@
 #include <array>
 
 #include "engine/base/fd.h"
+#include "engine/base/host.h"
 #include "engine/base/text.h"
 #include "engine/capture/contents.h"
 
 namespace rdmascope::capture {
 
 HostClock read_host_clock() {
-  HostClock clock;
+  HostClock clock{.host = host_name()};
   std::array<char, 256> text{};
-  if (::gethostname(text.data(), text.size() - 1) == 0) clock.host = text.data();
-
   const Fd source(::open("/sys/devices/system/clocksource/clocksource0/current_clocksource", O_RDONLY | O_CLOEXEC));
   const ssize_t length = source ? ::read(source.get(), text.data(), text.size()) : 0;
   if (length > 0) clock.source = trim({text.data(), static_cast<std::size_t>(length)});

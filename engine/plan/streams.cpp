@@ -1,24 +1,15 @@
 #include "engine/plan/streams.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <map>
 
+#include "engine/base/host.h"
 #include "engine/model/catalog.h"
 #include "engine/model/roles.h"
 #include "engine/simd/extender.h"
 
 namespace rdmascope::plan {
 namespace {
-
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
 
 struct Candidate {
   const Offer* offer;
