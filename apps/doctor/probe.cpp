@@ -26,40 +26,33 @@ Probe::Probe(Schema schema, const Offer& offer)
   }
 }
 
-void Probe::step() {
-  if (outcome_ == Outcome::queued) start_ = monotonic_now();
-  const ReadResult result = driver_->read(extender_->raw(), extender_->errors());
-  const Nanos end = monotonic_now();
-  outcome_ = result.outcome;
-  if (in_flight()) return;
-  if (result.reset) extender_->note_reset();
-  if (outcome_ == Outcome::failed || outcome_ == Outcome::gone) {
-    problem_ = driver_->explain(result);
+void Probe::take(const plan::TimedRead& read) {
+  if (read.result.reset) extender_->note_reset();
+  if (read.failed()) {
+    problem_ = driver_->explain(read.result);
     ++failures_in_a_row_;
-    extender_->extend_failed(start_, end);
+    extender_->extend_failed(read.start, read.end);
     return;
   }
   failures_in_a_row_ = 0;
-  costs_.push_back(end - start_);
-  extender_->extend_partial(start_, end);
+  costs_.push_back(read.end - read.start);
+  extender_->extend_partial(read.start, read.end);
   for (std::size_t i = 0; i < flags_seen_.size(); ++i) {
     flags_seen_[i] |= extender_->flags()[i];
-    if (extender_->flags()[i] == 0) refreshes_[i].add(start_, extender_->totals()[i]);
+    if (extender_->flags()[i] == 0) refreshes_[i].add(read.start, extender_->totals()[i]);
   }
 }
 
 void Probe::read_all(std::vector<Probe>& probes) {
+  std::vector<Probe*> working;
+  std::vector<plan::TimedRead> reads;
   for (Probe& probe : probes) {
-    if (probe.driver_ && probe.failures_in_a_row_ < kFailuresTolerated) probe.outcome_ = Outcome::queued;
+    if (!probe.driver_ || probe.failures_in_a_row_ >= kFailuresTolerated) continue;
+    working.push_back(&probe);
+    reads.push_back({probe.driver_.get(), probe.extender_->raw(), probe.extender_->errors()});
   }
-  for (;;) {
-    for (Probe& probe : probes) {
-      if (probe.in_flight()) probe.step();
-    }
-    const auto waiting = std::ranges::find_if(probes, &Probe::in_flight);
-    if (waiting == probes.end()) return;
-    waiting->driver_->wait(monotonic_now() + 10 * kMillisecond);
-  }
+  plan::read_side_by_side(reads);
+  for (std::size_t i = 0; i < reads.size(); ++i) working[i]->take(reads[i]);
 }
 
 void Probe::sample(std::vector<Probe>& probes, Nanos length) {

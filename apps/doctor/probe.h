@@ -8,6 +8,7 @@
 #include "apps/doctor/findings.h"
 #include "apps/doctor/refresh.h"
 #include "engine/model/source.h"
+#include "engine/plan/timed_read.h"
 #include "engine/simd/extender.h"
 
 namespace rdmascope::doctor {
@@ -33,8 +34,7 @@ class Probe {
   [[nodiscard]] SourceFinding finding() const;
 
  private:
-  [[nodiscard]] bool in_flight() const { return outcome_ == Outcome::queued || outcome_ == Outcome::pending; }
-  void step();
+  void take(const plan::TimedRead& read);
 
   Schema schema_;
   std::string suffix_;
@@ -43,8 +43,6 @@ class Probe {
   std::unique_ptr<simd::Extender> extender_;
   std::string problem_;
   unsigned failures_in_a_row_ = 0;
-  Outcome outcome_ = Outcome::complete;
-  Nanos start_ = 0;
   std::vector<Nanos> costs_;
   std::vector<RefreshEstimate> refreshes_;
   std::vector<Flags> flags_seen_;

@@ -11,6 +11,7 @@ plan_dep = declare_dependency(
       'placement.cpp',
       'request.cpp',
       'streams.cpp',
+      'timed_read.cpp',
       'topology.cpp',
     ),
     dependencies: plan_deps,

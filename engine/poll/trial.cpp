@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/plan/timed_read.h"
+
 namespace rdmascope::poll {
 namespace {
 
@@ -13,23 +15,14 @@ struct Attempt {
   std::vector<std::uint64_t> raw;
   std::vector<std::uint8_t> errors;
   std::vector<Nanos> costs;
-  Nanos start = 0;
-  Outcome outcome = Outcome::queued;
 
-  [[nodiscard]] bool in_flight() const { return outcome == Outcome::queued || outcome == Outcome::pending; }
-
-  void step() {
-    if (outcome == Outcome::queued) start = monotonic_now();
-    const ReadResult result = trial->driver->read(raw, errors);
-    outcome = result.outcome;
-    if (in_flight()) return;
-    const Nanos cost = monotonic_now() - start;
-    trial->reset |= result.reset;
-    if (outcome == Outcome::failed || outcome == Outcome::gone) {
-      trial->failure = trial->driver->explain(result);
+  void take(const plan::TimedRead& read) {
+    trial->reset |= read.result.reset;
+    if (read.failed()) {
+      trial->failure = trial->driver->explain(read.result);
       return;
     }
-    costs.push_back(cost);
+    costs.push_back(read.end - read.start);
     for (std::size_t i = 0; i < raw.size(); ++i) {
       if (trial->counters[i].behaviour == Behaviour::clears_on_read && errors[i] == 0) trial->drained[i] += raw[i];
     }
@@ -37,19 +30,15 @@ struct Attempt {
 };
 
 void run_round(std::vector<Attempt>& attempts) {
+  std::vector<Attempt*> working;
+  std::vector<plan::TimedRead> reads;
   for (Attempt& attempt : attempts) {
     if (!attempt.trial->failure.empty()) continue;
-    attempt.outcome = Outcome::queued;
-    std::ranges::fill(attempt.errors, 0);
+    working.push_back(&attempt);
+    reads.push_back({attempt.trial->driver.get(), attempt.raw, attempt.errors});
   }
-  for (;;) {
-    for (Attempt& attempt : attempts) {
-      if (attempt.in_flight()) attempt.step();
-    }
-    const auto waiting = std::ranges::find_if(attempts, &Attempt::in_flight);
-    if (waiting == attempts.end()) return;
-    waiting->trial->driver->wait(monotonic_now() + 10 * kMillisecond);
-  }
+  plan::read_side_by_side(reads);
+  for (std::size_t i = 0; i < reads.size(); ++i) working[i]->take(reads[i]);
 }
 
 }  // namespace

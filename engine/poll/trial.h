@@ -24,7 +24,7 @@ struct Trial {
 /// Never throws: what goes wrong is in `failure`.
 [[nodiscard]] Trial open_for_trial(const decltype(Offer::open)& open, std::vector<Counter> counters);
 
-/// Reads the drivers of one source side by side, so that ports which don't answer wait together.
+/// Reads the drivers of one source a few times each, side by side.
 void try_out(std::span<Trial> trials);
 
 }  // namespace rdmascope::poll
