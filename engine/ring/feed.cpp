@@ -1,10 +1,7 @@
 #include "engine/ring/feed.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <limits>
 #include <map>
 #include <optional>
@@ -12,6 +9,8 @@
 
 #include "engine/base/fd_limit.h"
 #include "engine/base/log.h"
+#include "engine/ring/directory_watch.h"
+#include "engine/ring/feed_pace.h"
 #include "engine/ring/files.h"
 #include "engine/ring/tap.h"
 
@@ -23,11 +22,6 @@ constexpr Nanos kForever = std::numeric_limits<Nanos>::max();
 constexpr Nanos kSlice = 10 * kMillisecond;
 /// A pump passes on at most this many full blocks of each stream.
 constexpr std::size_t kBlocksInPump = 16;
-constexpr Nanos kLongestNap = 20 * kMillisecond;
-/// The directory's modification time shows new files at once. Damage and passing errors need a look at each file.
-constexpr Nanos kInspectionPeriod = kSecond;
-/// Modification times are coarse: two changes this close may get the same one.
-constexpr Nanos kMtimeGrain = 20 * kMillisecond;
 
 /// A file of the directory. One that is damaged stays, so that it is not opened again and its successor can count the
 /// frames that it lost.
@@ -60,21 +54,15 @@ struct Feed::State {
 
   BlockBuffer buffer;
   std::vector<Turn> turns;
+  bool behind = false;  ///< A ring had more than its allowance, so the next pump must not wait.
 
-  std::optional<Nanos> seen_mtime;
-  Nanos next_glance = 0;
-  Nanos next_inspection = 0;
-
-  Nanos shortest_nap = 0;
-  Nanos longest_nap = 0;
-  Nanos nap = 0;
-  Nanos next_delivery = 0;
+  DirectoryWatch watch;
+  FeedPace pace;
 
   [[nodiscard]] std::optional<Reader> open(const std::string& name);
   void open_new(const std::vector<std::string>& names);
   void take_stock();
   void announce(FrameSink& sink);
-  [[nodiscard]] bool directory_changed();
   [[nodiscard]] std::size_t follow_changes(FrameSink& sink);
   [[nodiscard]] std::size_t retire(Entry& entry, FrameSink& sink);
   [[nodiscard]] std::size_t pass_block(Entry& entry, FrameSink& sink, Nanos until);
@@ -107,19 +95,16 @@ void Feed::State::open_new(const std::vector<std::string>& names) {
 /// Lists the rings to read, and sets the pace by them.
 void Feed::State::take_stock() {
   feeding.clear();
-  longest_nap = kLongestNap;
+  auto history = static_cast<double>(kForever);
   for (auto& [name, entry] : entries) {
     if (!entry.feeds()) continue;
     feeding.push_back(&entry);
     unannounced = unannounced || !entry.id;
     const Reader& reader = entry.tap.reader();
-    const double history = static_cast<double>(reader.capacity()) * static_cast<double>(reader.schema().period_ns);
-    longest_nap = static_cast<Nanos>(std::min(history / 8, static_cast<double>(longest_nap)));
+    history =
+        std::min(history, static_cast<double>(reader.capacity()) * static_cast<double>(reader.schema().period_ns));
   }
-  longest_nap = std::max(longest_nap, 20 * kMicrosecond);
-  // Frames are cheaper in batches, and a look at many rings is worth more of a wait.
-  shortest_nap = std::min(std::max(kMillisecond, static_cast<Nanos>(feeding.size()) * 20 * kMicrosecond), longest_nap);
-  nap = std::clamp(nap, shortest_nap, longest_nap);
+  pace.fit(feeding.size(), history);
 }
 
 void Feed::State::announce(FrameSink& sink) {
@@ -130,16 +115,6 @@ void Feed::State::announce(FrameSink& sink) {
     entry->id = next_id++;
   }
   unannounced = false;
-}
-
-bool Feed::State::directory_changed() {
-  struct stat found {};
-  const Nanos mtime = ::stat(directory.c_str(), &found) == 0
-                          ? found.st_mtim.tv_sec % (kForever / kSecond / 2) * kSecond + found.st_mtim.tv_nsec
-                          : 0;
-  const bool changed = seen_mtime != mtime;
-  seen_mtime = std::abs(unix_now() - mtime) < kMtimeGrain ? std::nullopt : std::optional(mtime);
-  return changed;
 }
 
 std::size_t Feed::State::pass_block(Entry& entry, FrameSink& sink, Nanos until) {
@@ -164,7 +139,6 @@ std::size_t Feed::State::retire(Entry& entry, FrameSink& sink) {
 std::size_t Feed::State::follow_changes(FrameSink& sink) {
   // If a sink throws, nothing may be left pointing at an entry that has gone.
   feeding.clear();
-  next_inspection = 0;
   std::size_t frames = 0;
   for (auto next = entries.begin(); next != entries.end();) {
     const auto current = next++;
@@ -197,7 +171,7 @@ std::size_t Feed::State::follow_changes(FrameSink& sink) {
   }
   take_stock();
   announce(sink);
-  next_inspection = monotonic_now() + kInspectionPeriod;
+  watch.inspected(monotonic_now());
   return frames;
 }
 
@@ -221,7 +195,7 @@ std::size_t Feed::State::deliver(FrameSink& sink) {
     const std::size_t frames = pass_block(*entry, sink, until);
     total += frames;
     if (frames >= entry->allowance) {
-      next_delivery = 0;  // It is behind, so the next pump must not wait.
+      behind = true;
       continue;
     }
     entry->allowance -= frames;
@@ -236,19 +210,15 @@ std::size_t Feed::State::deliver(FrameSink& sink) {
 
 std::size_t Feed::State::visit(FrameSink& sink) {
   const Nanos now = monotonic_now();
-  next_delivery = now + shortest_nap;
+  behind = false;
   announce(sink);
   std::size_t frames = deliver(sink);
   // Always look before returning nothing: a caller may take that to mean that an ended engine left no more.
-  if (frames == 0 || now >= next_glance) {
-    next_glance = now + kLongestNap;
-    if (directory_changed() || now >= next_inspection) {
-      frames += follow_changes(sink);
-      frames += deliver(sink);
-    }
+  if (watch.needs_inspection(directory, now, frames == 0)) {
+    frames += follow_changes(sink);
+    frames += deliver(sink);
   }
-  nap = frames == 0 ? std::min(2 * nap, longest_nap) : shortest_nap;
-  if (frames == 0) next_delivery = now + nap;
+  pace.looked(now, frames != 0, behind);
   return frames;
 }
 
@@ -276,7 +246,7 @@ Feed::~Feed() = default;
 std::size_t Feed::pump(FrameSink& sink, Nanos timeout) {
   const Nanos start = monotonic_now();
   for (Nanos left = timeout;;) {
-    const Nanos nap = std::min(state_->next_delivery - monotonic_now(), left);
+    const Nanos nap = std::min(state_->pace.due() - monotonic_now(), left);
     const bool interrupted = nap > 0 && !sleep_for(nap);
     const std::size_t frames = state_->visit(sink);
     left = timeout - (monotonic_now() - start);

@@ -22,6 +22,7 @@ ring_dep = declare_dependency(
     'ring',
     files(
       'directory.cpp',
+      'directory_watch.cpp',
       'feed.cpp',
       'sizing.cpp',
       'tap.cpp',
