@@ -64,14 +64,23 @@ std::shared_ptr<Poller> Crew::start_poller(Poller::Kind kind, unsigned cpu, cons
   return poller;
 }
 
+std::shared_ptr<Poller> Crew::join_lcore(unsigned cpu, const std::string& name) {
+  if (!lcores_.contains(cpu)) lcores_.emplace(cpu, Lcore{start_poller(Poller::Kind::lcore, cpu, name)});
+  Lcore& lcore = lcores_.at(cpu);
+  ++lcore.posts;
+  return lcore.poller;
+}
+
 std::shared_ptr<Crew::Post> Crew::hire(const plan::Placement::Work& work, const std::string& name) {
   const std::scoped_lock lock(mutex_);
   const unsigned cpu = placement_.place(work);
-  if (!work.lcore) return std::make_shared<Post>(*this, start_poller(Poller::Kind::thread, cpu, name), cpu, work);
-  Lcore& lcore = lcores_[cpu];
-  if (!lcore.poller) lcore.poller = start_poller(Poller::Kind::lcore, cpu, name);
-  ++lcore.posts;
-  return std::make_shared<Post>(*this, lcore.poller, cpu, work);
+  try {
+    auto poller = work.lcore ? join_lcore(cpu, name) : start_poller(Poller::Kind::thread, cpu, name);
+    return std::make_shared<Post>(*this, std::move(poller), cpu, work);
+  } catch (const Error&) {
+    placement_.release(cpu, work);  // Or every retry would make the CPU look busier.
+    throw;
+  }
 }
 
 Crew::Post::~Post() {

@@ -47,6 +47,7 @@ class Crew {
   Crew(std::vector<plan::Cpu> cpus, bool named, std::shared_ptr<const Clock> clock, bool telemetry);
   bool claim(unsigned cpu);
   std::shared_ptr<Poller> start_poller(Poller::Kind kind, unsigned cpu, const std::string& name);
+  std::shared_ptr<Poller> join_lcore(unsigned cpu, const std::string& name);
 
   std::shared_ptr<const Clock> clock_;
   std::vector<unsigned> cpu_ids_;
