@@ -71,6 +71,9 @@ std::uint64_t parse_size(std::string_view text) {
 
 std::uint64_t parse_bit_rate(std::string_view text) {
   static constexpr Suffix kUnits[] = {{"", 1}, {"k", 1e3}, {"m", 1e6}, {"g", 1e9}, {"t", 1e12}};
+  if (trim(text).ends_with("B/s") || trim(text).ends_with("Bps")) {
+    refuse(text, "in bits a second, since B stands for bytes; write 100 gigabits as 100G or 100Gb/s");
+  }
   std::string number = lower_case(trim(text));
   for (const std::string_view unit : {"bit/s", "b/sec", "b/s", "bps", "bit", "be", "b"}) {
     if (!number.ends_with(unit)) continue;

@@ -28,6 +28,12 @@ TEST(Quantity, SizesAndRatesAreReadAsPeopleWriteThem) {
   EXPECT_THROW((void)parse_bit_rate("100"), UsageError);
 }
 
+TEST(Quantity, BytesASecondAreNeverTakenForBits) {
+  EXPECT_THROW((void)parse_bit_rate("12.5GB/s"), UsageError);
+  EXPECT_THROW((void)parse_bit_rate("12.5 GBps"), UsageError);
+  EXPECT_EQ(parse_bit_rate("100GbE"), 100'000'000'000U);
+}
+
 TEST(Quantity, FiguresArePrintedWithThreeDigits) {
   EXPECT_EQ(format_duration(41'234), "41.2 us");
   EXPECT_EQ(format_duration(999'999), "1 ms");
