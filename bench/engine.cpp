@@ -1,12 +1,10 @@
 // The whole program: its CPU use at a slow period, its start-up and its memory.
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 
 #include <array>
-#include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <thread>
 
 #include "bench/rounds.h"
@@ -14,6 +12,7 @@
 #include "engine/poll/engine.h"
 #include "pmd/backends.h"
 #include "tests/support/bar_tree.h"
+#include "tests/support/child.h"
 
 namespace rdmascope::bench {
 namespace {
@@ -77,11 +76,10 @@ void cpu(benchmark::State& state) {
 BENCHMARK(cpu)->Iterations(rounds(11));
 
 /// The built command, with its output in a pipe.
-class Child {
+class Command {
  public:
-  explicit Child(std::vector<std::string> words) {
-    const std::string program = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "rdmascope";
-    words.insert(words.begin(), program);
+  explicit Command(std::vector<std::string> words) {
+    words.insert(words.begin(), fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "rdmascope");
     std::vector<char*> argv;
     for (std::string& word : words) argv.push_back(word.data());
     argv.push_back(nullptr);
@@ -89,20 +87,13 @@ class Child {
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe");
     output_ = Fd(ends[0]);
     const Fd input(ends[1]);
-    posix_spawn_file_actions_t actions;
-    ::posix_spawn_file_actions_init(&actions);
-    for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-      ::posix_spawn_file_actions_adddup2(&actions, input.get(), stream);
-    const int error = ::posix_spawn(&pid_, program.c_str(), &actions, nullptr, argv.data(), environ);
-    ::posix_spawn_file_actions_destroy(&actions);
-    if (error != 0) throw Error("cannot start " + program);
+    child_.emplace([&] {
+      for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(input.get(), stream);
+      return ::execv(argv[0], argv.data()) == 0;
+    });
   }
-  Child(const Child&) = delete;
-  ~Child() {
-    ::kill(pid_, SIGTERM);
-    output_ = {};
-    ::waitpid(pid_, nullptr, 0);
-  }
+  Command(const Command&) = delete;
+  ~Command() { child_->kill(SIGTERM); }
 
   void await(std::string_view text) const {
     std::string seen;
@@ -115,7 +106,7 @@ class Child {
 
   /// A line of /proc/PID/status.
   [[nodiscard]] double mib(std::string_view key) const {
-    std::ifstream status("/proc/" + std::to_string(pid_) + "/status");
+    std::ifstream status("/proc/" + std::to_string(child_->pid()) + "/status");
     for (std::string word; status >> word && word != key;) {
     }
     double kib = 0;
@@ -124,8 +115,8 @@ class Child {
   }
 
  private:
-  pid_t pid_ = 0;
   Fd output_;
+  std::optional<Child> child_;
 };
 
 void startup(benchmark::State& state) {
@@ -133,7 +124,7 @@ void startup(benchmark::State& state) {
   std::vector<double> milliseconds;
   while (state.KeepRunning()) {
     const Nanos start = monotonic_now();
-    const Child dump({"dump", "--sysfs-root", nic.root(), "--source", "bar", "--count", "1"});
+    const Command dump({"dump", "--sysfs-root", nic.root(), "--source", "bar", "--count", "1"});
     dump.await("\"seq\":0");
     milliseconds.push_back(static_cast<double>(monotonic_now() - start) / kMillisecond);
   }
@@ -144,7 +135,7 @@ BENCHMARK(startup)->Iterations(rounds(15));
 void memory(benchmark::State& state) {
   const test::BarTree nic;
   while (state.KeepRunning()) {
-    const Child run(
+    const Command run(
         {"run", "--sysfs-root", nic.root(), "--source", "bar", "--period", "10us", "--ring", nic.root() + "/rings"});
     run.await("publishing");
     double rings = 0;

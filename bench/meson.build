@@ -6,12 +6,12 @@ rounds_dep = declare_dependency(
 
 # One program an area: build/bench/bench_AREA. report.py runs them all.
 benchmarks = {}
-benchmarks += {'sysfs': [files('sysfs.cpp'), [sysfs_dep, simd_dep, ring_dep]]}
+benchmarks += {'sysfs': [files('sysfs.cpp'), [sysfs_dep, poll_internals_dep]]}
 in_ibsim = declare_dependency(compile_args: '-DFABRIC_SCRIPT="@0@"'.format(meson.project_source_root() / 'tests/lab/ibsim/fabric.py'))
 benchmarks += {'mad': [files('mad.cpp'), [mad_dep, in_ibsim]]}
 benchmarks += {'kernels': [files('kernels.cpp'), simd_dep]}
 benchmarks += {'tick': [files('tick.cpp'), [poll_internals_dep, bar_tree_dep]]}
-benchmarks += {'engine': [files('engine.cpp'), [poll_dep, pmd_dep, bar_tree_dep]]}
+benchmarks += {'engine': [files('engine.cpp'), [poll_dep, pmd_dep, bar_tree_dep, child_dep]]}
 benchmarks += {'pacing': [files('pacing.cpp'), [poll_internals_dep, bar_tree_dep, librdmascope_dep]]}
 benchmarks += {'devx': [files('devx.cpp'), [declare_dependency(link_with: fake_mlx5), devx_dep, poll_internals_dep]]}
 benchmarks += {'capture': [files('capture.cpp'), [record_dep, poll_dep, pmd_dep]]}

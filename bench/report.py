@@ -18,6 +18,7 @@ AT_MOST = {
     "tick_vs_bare": 2.0,
     "sysfs_vs_pread": 1.15,
     "sysfs_vs_node_exporter": 0.1,
+    "sysfs_vs_node_exporter_from_idle": 0.1,
     "scale_10x": 1.3,
     "deadlines_1us_points_below_spin": 2.0,
     "shortest_period_4_ns": 250,

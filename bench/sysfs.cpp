@@ -11,8 +11,8 @@
 #include "bench/rounds.h"
 #include "engine/base/fd.h"
 #include "engine/model/catalog.h"
-#include "engine/ring/writer.h"
-#include "engine/simd/extender.h"
+#include "engine/plan/streams.h"
+#include "engine/poll/stream.h"
 
 namespace rdmascope {
 namespace {
@@ -54,37 +54,13 @@ class Tree {
   }
 };
 
-class PolledPort {
- public:
-  PolledPort(const ring::Directory& rings, const Schema& schema, const Offer& offer)
-      : counters_(schema.counters),
-        driver_(offer.open(counters_)),
-        extender_(counters_, 0),
-        writer_(rings, schema, {}) {}
-
-  void frame() {
-    const Nanos start = monotonic_now();
-    const ReadResult result = driver_->read(extender_.raw(), extender_.errors());
-    const Nanos end = monotonic_now();
-    const Flags flags =
-        result.outcome == Outcome::complete ? extender_.extend(start, end) : extender_.extend_partial(start, end);
-    writer_.publish(
-        {start, start, end - start, 0, flags, extender_.totals().data(), extender_.flags().data(), nullptr});
-  }
-
-  [[nodiscard]] bool shows(const std::map<std::string, std::uint64_t>& values) const {
-    for (std::size_t i = 0; i < counters_.size(); ++i) {
-      if (extender_.totals()[i] != values.at(counters_[i].name) || extender_.flags()[i] != 0) return false;
-    }
-    return counters_.size() == values.size();
-  }
-
- private:
-  std::vector<Counter> counters_;
-  std::unique_ptr<Driver> driver_;
-  simd::Extender extender_;
-  ring::Writer writer_;
-};
+bool shows(const poll::Stream& stream, const std::map<std::string, std::uint64_t>& values) {
+  poll::Stream::Memories totals;
+  stream.save(totals);
+  return std::ranges::equal(totals, values, [](const auto& total, const auto& value) {
+    return total.first == value.first && total.second.total == value.second;
+  });
+}
 
 void sysfs_frame(benchmark::State& state) {
   const Tree tree;
@@ -92,20 +68,23 @@ void sysfs_frame(benchmark::State& state) {
   const ring::Directory rings(tree.root / "rings");
   const auto discovery = pmd::sysfs::make_discovery(options);
   const auto source = pmd::sysfs::make_source(options);
-  std::vector<std::unique_ptr<PolledPort>> ports;
+  std::vector<std::unique_ptr<poll::Stream>> ports;
   for (const Presence& presence : discovery->scan()) {
-    const Offer offer = source->survey(discovery->describe(presence)).offers.at(0);
-    Schema schema{.name = presence.name + "/1/sysfs", .period_ns = offer.default_period_ns, .counters = offer.counters};
-    simd::order_for_speed(schema.counters);
-    ports.push_back(std::make_unique<PolledPort>(rings, schema, offer));
+    const Device device = discovery->describe(presence);
+    const plan::StreamPlan plan =
+        plan::plan_streams(device, {{"sysfs", source->survey(device)}}, {.tiers = false}).at(0);
+    ports.push_back(std::make_unique<poll::Stream>(plan.schema, plan.open(plan.schema.counters)));
+    ports.back()->start(rings, {});
   }
+  const poll::Clock clock;
+  const poll::LocalClock local(clock);
 
   const auto ours = [&] {
     const double time = bench::time_each(kFramesARound, [&] {
-      for (const auto& port : ports) port->frame();
+      for (const auto& port : ports) port->step(local, local.now());
     });
     for (const auto& port : ports) {
-      if (!port->shows(tree.values)) state.SkipWithError("a frame does not hold the files' values");
+      if (!shows(*port, tree.values)) state.SkipWithError("a frame does not hold the files' values");
     }
     return time / kDevices;
   };
