@@ -1,9 +1,7 @@
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <map>
 
-#include "engine/base/text.h"
 #include "pmd/bar/bar.h"
 #include "pmd/bar/pci_function.h"
 #include "pmd/sysfs/files.h"
@@ -53,11 +51,11 @@ class BarDiscovery final : public Discovery {
     device.rdma = false;
     device.driver = family->driver;
     device.pci_address = address;
-    if (const auto node = parse_unsigned(function.attribute("numa_node"))) device.numa_node = static_cast<int>(*node);
+    device.numa_node = sysfs::read_numa_node(bus_ + address);
     Port& port = device.ports.emplace_back(Port{.link_layer = LinkLayer::ethernet, .pci_address = address});
     if (presence.name != address) {
       port.netdev = presence.name;
-      port.rate_bps = parse_unsigned(function.attribute("net/" + port.netdev + "/speed")).value_or(0) * 1'000'000;
+      port.rate_bps = sysfs::read_link_speed(function.path("net/" + port.netdev));
     }
     return device;
   }

@@ -17,8 +17,6 @@ class PciFunction {
 
   [[nodiscard]] std::string path(std::string_view name) const { return folder_ + '/' + std::string(name); }
   [[nodiscard]] bool has(std::string_view name) const;
-  /// A small file without its newline. Empty if it cannot be read.
-  [[nodiscard]] std::string attribute(std::string_view name) const;
 
   /// Nothing if the folder is not a PCI function's.
   [[nodiscard]] std::optional<PciId> id() const;
@@ -31,6 +29,8 @@ class PciFunction {
   [[nodiscard]] std::string obstacle() const;
 
  private:
+  [[nodiscard]] std::string attribute(std::string_view name) const;
+
   std::string folder_;
 };
 

@@ -1,9 +1,6 @@
 #include <net/if_arp.h>
 
-#include <climits>
-
 #include "engine/base/error.h"
-#include "engine/base/text.h"
 #include "pmd/ethtool/ethtool.h"
 #include "pmd/ethtool/netdev.h"
 #include "pmd/sysfs/files.h"
@@ -11,8 +8,6 @@
 
 namespace rdmascope::pmd::ethtool {
 namespace {
-
-constexpr std::uint64_t kMegabit = 1'000'000;
 
 class NetdevDiscovery final : public Discovery {
  public:
@@ -46,11 +41,11 @@ class NetdevDiscovery final : public Discovery {
 
     const std::string path = class_ + presence.name;
     if (!Netdev::described_by(path)) return device;
-    const auto number = [&](const char* file) { return parse_unsigned(sysfs::read_attribute(path + file)); };
-    if (number("/type") == ARPHRD_ETHER) port.link_layer = LinkLayer::ethernet;
-    if (number("/type") == ARPHRD_INFINIBAND) port.link_layer = LinkLayer::infiniband;
-    if (const auto speed = number("/speed"); speed && *speed < INT_MAX) port.rate_bps = *speed * kMegabit;
-    if (const auto node = number("/device/numa_node"); node && *node < INT_MAX) device.numa_node = *node;
+    const auto type = sysfs::read_number(path + "/type");
+    if (type == ARPHRD_ETHER) port.link_layer = LinkLayer::ethernet;
+    if (type == ARPHRD_INFINIBAND) port.link_layer = LinkLayer::infiniband;
+    port.rate_bps = sysfs::read_link_speed(path);
+    device.numa_node = sysfs::read_numa_node(path + "/device");
     return device;
   }
 

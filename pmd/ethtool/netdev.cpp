@@ -22,7 +22,7 @@ Netdev::Netdev(int index) : socket_(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC,
 int Netdev::index_of(const std::string& name) { return static_cast<int>(::if_nametoindex(name.c_str())); }
 
 std::optional<Netdev> Netdev::described_by(const std::string& path) {
-  const auto index = parse_unsigned(sysfs::read_attribute(path + "/ifindex"));
+  const auto index = sysfs::read_number(path + "/ifindex");
   if (!index || *index > INT_MAX) return std::nullopt;
   Netdev netdev(static_cast<int>(*index));
   if (netdev.locate() != 0 || !path.ends_with("/" + netdev.name())) return std::nullopt;

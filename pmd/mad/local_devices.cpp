@@ -11,6 +11,7 @@
 #include "pmd/mad/fabric.h"
 #include "pmd/mad/mad.h"
 #include "pmd/sysfs/identity.h"
+#include "pmd/sysfs/parse.h"
 
 namespace rdmascope::pmd::mad {
 namespace {
@@ -20,10 +21,6 @@ std::string text_of(const char (&field)[kSize]) {
   return {field, ::strnlen(field, kSize)};
 }
 
-std::optional<std::uint16_t> assigned(unsigned lid) {
-  return lid == 0 || lid >= UINT16_MAX ? std::nullopt : std::optional<std::uint16_t>(lid);
-}
-
 Port describe_port(const umad_port_t& local) {
   Port port{.number = static_cast<std::uint32_t>(local.portnum),
             .link_layer = LinkLayer::ethernet,
@@ -31,9 +28,9 @@ Port describe_port(const umad_port_t& local) {
             .metadata = port_states(local.state, local.phys_state)};
   if (text_of(local.link_layer) == "Ethernet") return port;
   port.link_layer = LinkLayer::infiniband;
-  port.lid = assigned(local.base_lid);
-  port.sm_lid = assigned(local.sm_lid);
-  port.lmc = local.lmc;
+  port.lid = sysfs::valid_lid(local.base_lid);
+  port.sm_lid = sysfs::valid_lid(local.sm_lid);
+  port.lmc = sysfs::valid_lmc(local.lmc);
   return port;
 }
 

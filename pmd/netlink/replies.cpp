@@ -1,21 +1,14 @@
 #include "pmd/netlink/replies.h"
 
-#include <fmt/core.h>
+#include "pmd/sysfs/parse.h"
 
 namespace rdmascope::pmd::netlink {
 namespace {
 
 constexpr std::uint32_t kMaxPorts = 4096;
-constexpr std::uint32_t kPermissiveLid = 0xffff;
-constexpr std::uint8_t kLargestLmc = 7;
 
 void add_state(Port& port, const char* key, std::optional<std::uint8_t> state, std::string (*text)(unsigned)) {
   if (state) port.metadata[key] = text(*state);
-}
-
-std::optional<std::uint16_t> assigned_lid(std::optional<std::uint32_t> lid) {
-  if (!lid || *lid == 0 || *lid >= kPermissiveLid) return std::nullopt;
-  return static_cast<std::uint16_t>(*lid);
 }
 
 }  // namespace
@@ -42,13 +35,13 @@ std::optional<Port> parse_port(Attributes reply, std::string_view protocol) {
   const auto number = reply.number<std::uint32_t>(RDMA_NLDEV_ATTR_PORT_INDEX);
   if (!number) return std::nullopt;
   Port port{.number = *number,
-            .lid = assigned_lid(reply.number<std::uint32_t>(RDMA_NLDEV_ATTR_LID)),
-            .sm_lid = assigned_lid(reply.number<std::uint32_t>(RDMA_NLDEV_ATTR_SM_LID)),
+            .lid = sysfs::valid_lid(reply.number<std::uint32_t>(RDMA_NLDEV_ATTR_LID)),
+            .sm_lid = sysfs::valid_lid(reply.number<std::uint32_t>(RDMA_NLDEV_ATTR_SM_LID)),
             .netdev = std::string(reply.text(RDMA_NLDEV_ATTR_NDEV_NAME))};
   // Only InfiniBand ports have an LMC. The protocol is that of the device's first port, and the others may differ.
   if (const auto lmc = reply.number<std::uint8_t>(RDMA_NLDEV_ATTR_LMC)) {
     port.link_layer = LinkLayer::infiniband;
-    if (*lmc <= kLargestLmc) port.lmc = lmc;
+    port.lmc = sysfs::valid_lmc(lmc);
   } else if (!protocol.empty()) {
     port.link_layer = LinkLayer::ethernet;
   }

@@ -1,7 +1,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <climits>
 #include <set>
 
 #include "engine/base/text.h"
@@ -13,16 +12,9 @@
 namespace rdmascope::pmd::sysfs {
 namespace {
 
-constexpr std::uint64_t kLargestLmc = 7;
-
 std::string pci_address_of(const std::string& path) {
   std::string name = link_name(path + "/device");
   return is_pci_address(name) ? name : std::string();
-}
-
-std::optional<int> numa_node_of(const std::string& path) {
-  const auto node = parse_unsigned(read_attribute(path + "/device/numa_node"));  // -1 if there is none.
-  return node && *node <= INT_MAX ? std::optional(static_cast<int>(*node)) : std::nullopt;
 }
 
 std::set<std::uint32_t> port_numbers(const std::string& path) {
@@ -44,8 +36,7 @@ std::string bound_netdev(const std::string& path, std::uint32_t port) {
 std::string sibling_netdev(const std::string& path, std::uint32_t port) {
   // A child or representor is named after its parent, and so sorts behind it.
   for (const std::string& netdev : list_directory(path + "/device/net")) {
-    if (parse_unsigned(read_attribute(path + "/device/net/" + netdev + "/dev_port")).value_or(0) + 1 == port)
-      return netdev;
+    if (read_number(path + "/device/net/" + netdev + "/dev_port").value_or(0) + 1 == port) return netdev;
   }
   return {};
 }
@@ -81,11 +72,13 @@ class SysfsDiscovery final : public Discovery {
     Device device{presence};
     device.node_type = parse_node_type(read_attribute(path + "/node_type"));
     device.pci_address = pci_address_of(path);
-    device.numa_node = numa_node_of(path);
+    device.numa_node = read_numa_node(path + "/device");
     copy_attributes(path, {"node_guid", "fw_ver", "board_id", "hca_type"}, device.metadata);
     for (const std::uint32_t number : port_numbers(path)) {
       const Port& port = device.ports.emplace_back(describe_port(path, number, device.pci_address));
-      if (!device.numa_node && !port.netdev.empty()) device.numa_node = numa_node_of(netdev_path(port.netdev));
+      if (!device.numa_node && !port.netdev.empty()) {
+        device.numa_node = read_numa_node(netdev_path(port.netdev) + "/device");
+      }
     }
     device.driver = find_family(path, device);
 
@@ -127,8 +120,7 @@ class SysfsDiscovery final : public Discovery {
     if (port.link_layer == LinkLayer::infiniband) {
       port.lid = parse_lid(read_attribute(path + "/lid"));
       port.sm_lid = parse_lid(read_attribute(path + "/sm_lid"));
-      const auto lmc = parse_unsigned(read_attribute(path + "/lid_mask_count"));
-      if (lmc && *lmc <= kLargestLmc) port.lmc = static_cast<std::uint8_t>(*lmc);
+      port.lmc = valid_lmc(read_number(path + "/lid_mask_count"));
     }
     return port;
   }

@@ -53,6 +53,18 @@ std::string read_attribute(const std::string& path) {
   return std::string(trim(text.substr(0, text.find('\n'))));
 }
 
+std::optional<std::uint64_t> read_number(const std::string& path) { return parse_unsigned(read_attribute(path)); }
+
+std::optional<int> read_numa_node(const std::string& path) {
+  const auto node = read_number(path + "/numa_node");  // -1 if there is none.
+  return node && *node <= INT_MAX ? std::optional(static_cast<int>(*node)) : std::nullopt;
+}
+
+std::uint64_t read_link_speed(const std::string& path) {
+  const auto megabits = read_number(path + "/speed");  // -1 if unknown, with or without its sign.
+  return megabits && *megabits < INT_MAX ? *megabits * 1'000'000 : 0;
+}
+
 std::string link_name(const std::string& path) {
   std::array<char, PATH_MAX> buffer;
   const ssize_t size = ::readlink(path.c_str(), buffer.data(), buffer.size());

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +16,15 @@ enum class Entries : bool { all, files };
 
 /// The first line, trimmed.
 [[nodiscard]] std::string read_attribute(const std::string& path);
+
+/// Nothing unless that line is a decimal without a sign.
+[[nodiscard]] std::optional<std::uint64_t> read_number(const std::string& path);
+
+/// Of the PCI function at `path`.
+[[nodiscard]] std::optional<int> read_numa_node(const std::string& path);
+
+/// Of the netdev at `path`, in bits a second; 0 if unknown.
+[[nodiscard]] std::uint64_t read_link_speed(const std::string& path);
 
 /// The last component of a symbolic link's target.
 [[nodiscard]] std::string link_name(const std::string& path);

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "engine/base/fd_limit.h"
+
 namespace rdmascope::pmd::sysfs {
 namespace {
 
@@ -20,10 +22,9 @@ std::atomic<bool> room_above_select = false;
 }  // namespace
 
 void KeptFd::set_budget() {
+  raise_descriptor_limit();
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  const rlimit raised{std::max(limit.rlim_cur, std::min(limit.rlim_max, kEnough)), limit.rlim_max};
-  if (::setrlimit(RLIMIT_NOFILE, &raised) == 0) limit = raised;
   const auto allowed = static_cast<long>(std::min(limit.rlim_cur, kEnough));
   room_above_select = allowed >= 2 * FD_SETSIZE;
   budget = std::max(allowed / 2 - kReserved, allowed - 2 * FD_SETSIZE);

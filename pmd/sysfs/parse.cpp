@@ -27,10 +27,17 @@ LinkLayer parse_link_layer(std::string_view text) {
   return name == "ethernet" ? LinkLayer::ethernet : LinkLayer::unknown;
 }
 
+std::optional<std::uint16_t> valid_lid(std::optional<std::uint64_t> number) {
+  return number && *number != 0 && *number < UINT16_MAX ? std::optional<std::uint16_t>(*number) : std::nullopt;
+}
+
+std::optional<std::uint8_t> valid_lmc(std::optional<std::uint64_t> number) {
+  constexpr std::uint64_t kLargestLmc = 7;
+  return number && *number <= kLargestLmc ? std::optional<std::uint8_t>(*number) : std::nullopt;
+}
+
 std::optional<std::uint16_t> parse_lid(std::string_view text) {
-  const auto lid = text.starts_with("0x") ? parse_unsigned(text.substr(2), 16) : parse_unsigned(text);
-  if (!lid || *lid == 0 || *lid >= UINT16_MAX) return std::nullopt;
-  return static_cast<std::uint16_t>(*lid);
+  return valid_lid(text.starts_with("0x") ? parse_unsigned(text.substr(2), 16) : parse_unsigned(text));
 }
 
 bool is_pci_address(std::string_view text) {

@@ -42,7 +42,10 @@ inline constexpr int kNotANumber = EBADMSG;
 /// "1: CA".
 [[nodiscard]] std::optional<NodeType> parse_node_type(std::string_view text);
 [[nodiscard]] LinkLayer parse_link_layer(std::string_view text);
-/// "0x12a". Nothing for the two values that mean that none has been assigned.
+/// Nothing for 0 and 0xffff, which mean that none has been assigned.
+[[nodiscard]] std::optional<std::uint16_t> valid_lid(std::optional<std::uint64_t> number);
+[[nodiscard]] std::optional<std::uint8_t> valid_lmc(std::optional<std::uint64_t> number);
+/// "0x12a".
 [[nodiscard]] std::optional<std::uint16_t> parse_lid(std::string_view text);
 /// "0000:3b:00.0".
 [[nodiscard]] bool is_pci_address(std::string_view text);

@@ -5,7 +5,6 @@
 #include <map>
 #include <mutex>
 
-#include "engine/base/text.h"
 #include "engine/model/catalog.h"
 #include "engine/model/schema_codec.h"
 #include "pmd/sysfs/family.h"
@@ -55,7 +54,7 @@ struct Listing {
     std::vector<std::string> names = list_directory(directory + "/hw_counters", Entries::files);
     std::erase(names, "lifespan");
     if (names.empty()) return;
-    const auto lifespan = parse_unsigned(read_attribute(directory + "/hw_counters/lifespan"));
+    const auto lifespan = read_number(directory + "/hw_counters/lifespan");
     if (lifespan) metadata["lifespan_ms"] = std::to_string(*lifespan);
     cache_ns = cache_time(directory + "/hw_counters", lifespan);
     for (Counter& counter : catalog::describe_hw_counters(family, names)) {
@@ -79,7 +78,7 @@ struct Listing {
     for (const Counter& counter : counters) {
       const CounterFile& file = files.at(counter.name);
       if (!file.pma_field || !selection.wants(counter)) continue;
-      const auto reading = parse_unsigned(read_attribute(directory + "/" + file.path));
+      const auto reading = read_number(directory + "/" + file.path);
       if (reading) widths->observe(*file.pma_field, *reading);
     }
     for (Counter& counter : counters) {
