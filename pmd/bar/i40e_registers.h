@@ -6,7 +6,8 @@
 
 namespace rdmascope::pmd::bar {
 
-/// Offsets as in Linux's irdma/i40iw_hw.h. Indexed by the function's number.
+/// Offsets as in Linux's irdma/i40iw_hw.h. Indexed by the function's number. DPDK's header gives iwRdmaBnd and
+/// iwRdmaInv 64 bits; Linux's 48 are right for differences either way.
 inline constexpr auto kX722Rdma = std::to_array<Register>({
     {"rxVlanErrors", "GLPES_PFRXVLANERR", 0x10000, 4, 24},
     {"ip4InOctets", "GLPES_PFIP4RXOCTS", 0x10200, 8, 48},

@@ -62,7 +62,8 @@ inline constexpr auto kE830Congestion = std::to_array<Register>({
 });
 static_assert(is_sound(kE830Congestion));
 
-/// Offsets as in Linux's ice/ice_hw_autogen.h. Indexed by the MAC port.
+/// Offsets as in Linux's ice/ice_hw_autogen.h. Indexed by the MAC port. DPDK's header gives the 32-bit ones a high
+/// half, which neither its driver nor Linux's reads.
 inline constexpr auto kIcePort = std::to_array<Register>({
     {"rx_bytes.nic", "GLPRT_GORC", 0x380000, 8, 40},
     {"rx_unicast.nic", "GLPRT_UPRC", 0x381300, 8, 40},

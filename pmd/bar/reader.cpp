@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cerrno>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace rdmascope::pmd::bar {
@@ -15,9 +16,10 @@ using Address = const std::byte*;
 template <class Word>
 constexpr Word kAllOnes = ~Word{0};
 
-struct Slot {
-  Address address;
-  std::uint64_t mask;  ///< The bits above a counter's width are reserved, and need not be zero.
+/// Neighbours in the frame that have the same width.
+struct Run {
+  std::size_t count = 0;
+  std::uint64_t mask = 0;  ///< The bits above a counter's width are reserved, and need not be zero.
 
   [[nodiscard]] bool wide() const noexcept { return mask > kAllOnes<std::uint32_t>; }
 };
@@ -35,7 +37,18 @@ class Reader : public Driver {
     bar_->require(status.offset + sizeof(std::uint32_t));
     for (const auto [offset, bits] : locations) {
       bar_->require(offset + (bits > 32 ? 8 : 4));
-      slots_.push_back({bar_->base() + offset, kAllOnes<std::uint64_t> >> (64 - bits)});
+      addresses_.push_back(bar_->base() + offset);
+      const std::uint64_t mask = kAllOnes<std::uint64_t> >> (64 - bits);
+      if (runs_.empty() || runs_.back().mask != mask) runs_.push_back({.mask = mask});
+      ++runs_.back().count;
+    }
+  }
+
+  /// Calls `visit` with each register's place in the frame, and its run.
+  void for_each_register(auto visit) const noexcept {
+    std::size_t i = 0;
+    for (const Run run : runs_) {
+      for (const std::size_t end = i + run.count; i < end; ++i) visit(i, run);
     }
   }
 
@@ -55,7 +68,8 @@ class Reader : public Driver {
 
   std::shared_ptr<const Mapping> bar_;
   Address status_address_;
-  std::vector<Slot> slots_;
+  std::vector<Address> addresses_;
+  std::vector<Run> runs_;
   StatusRegister status_;
 };
 
@@ -71,13 +85,7 @@ class WrappingReader final : public Reader {
         watched_(family.status.resetting | family.status.reset_count),
         in_halves_(family.access == Access::halves),
         watch_(std::move(memory)) {
-    for (const auto [offset, bits] : locations) {
-      watch_.watch(offset);
-      const Slot& slot = slots_[addresses_.size()];
-      addresses_.push_back(slot.address);
-      if (runs_.empty() || runs_.back().mask != slot.mask) runs_.push_back({.mask = slot.mask});
-      ++runs_.back().count;
-    }
+    for (const Location& location : locations) watch_.watch(location.offset);
   }
 
   ReadResult read(std::span<std::uint64_t> raw, std::span<std::uint8_t> errors) noexcept override {
@@ -92,12 +100,6 @@ class WrappingReader final : public Reader {
 
  private:
   static constexpr unsigned kFramesBetweenMemories = 32;
-
-  /// Neighbours in the frame that have the same width.
-  struct Run {
-    std::size_t count = 0;
-    std::uint64_t mask = 0;
-  };
 
   /// False at the first all-ones: a device can drop out and be back before the status is read.
   template <class Word>
@@ -119,8 +121,7 @@ class WrappingReader final : public Reader {
   [[nodiscard]] bool load_runs(std::uint64_t* to) const noexcept {
     const Address* from = addresses_.data();
     for (const Run run : runs_) {
-      const bool wide = run.mask > kAllOnes<std::uint32_t>;
-      if (!(wide ? load_run<std::uint64_t>(from, to, run) : load_run<std::uint32_t>(from, to, run))) return false;
+      if (!(run.wide() ? load_run<std::uint64_t>(from, to, run) : load_run<std::uint32_t>(from, to, run))) return false;
       from += run.count;
       to += run.count;
     }
@@ -144,16 +145,15 @@ class WrappingReader final : public Reader {
   }
 
   /// All-ones is a count only in a register that is 32 bits wide, and only if a second load agrees.
-  [[nodiscard]] std::optional<std::uint64_t> load_checked(const Slot& slot) const noexcept {
-    const auto [address, mask] = slot;
-    if (slot.wide() && in_halves_) return load_halves(address);
-    if (slot.wide()) {
+  [[nodiscard]] std::optional<std::uint64_t> load_checked(Address address, Run run) const noexcept {
+    if (run.wide() && in_halves_) return load_halves(address);
+    if (run.wide()) {
       const auto value = load<std::uint64_t>(address);
       return value != kAllOnes<std::uint64_t> ? std::optional(value) : std::nullopt;
     }
     auto value = load<std::uint32_t>(address);
     if (value == kAllOnes<std::uint32_t>) value = load<std::uint32_t>(address);
-    return value != kAllOnes<std::uint32_t> || value == mask ? std::optional<std::uint64_t>(value) : std::nullopt;
+    return value != kAllOnes<std::uint32_t> || value == run.mask ? std::optional<std::uint64_t>(value) : std::nullopt;
   }
 
   /// Asks the status register, and notes any trouble for the next good frame to judge.
@@ -177,14 +177,14 @@ class WrappingReader final : public Reader {
     const std::uint32_t resets_before = resets_;
 
     ReadResult result;
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
-      if (const auto value = load_checked(slots_[i])) {
-        raw[i] = *value & slots_[i].mask;
+    for_each_register([&](std::size_t i, Run run) {
+      if (const auto value = load_checked(addresses_[i], run)) {
+        raw[i] = *value & run.mask;
       } else {
         errors[i] = EIO;
         result.outcome = Outcome::partial;
       }
-    }
+    });
     if (const Health after = check(); after != Health::well) return failure(after);
     if (resets_ != resets_before) return failure(Health::resetting);
 
@@ -193,8 +193,6 @@ class WrappingReader final : public Reader {
     return result;
   }
 
-  std::vector<Run> runs_;
-  std::vector<Address> addresses_;  ///< The slots' again, densely.
   std::uint32_t watched_;
   std::uint32_t resets_ = 0;  ///< The watched bits when the device was last well.
   bool calm_ = false;         ///< The last frame was whole, so its status load can open this one.
@@ -213,11 +211,11 @@ class DrainingReader final : public Reader {
   ReadResult read(std::span<std::uint64_t> raw, std::span<std::uint8_t> /*errors*/) noexcept override {
     // A device that came back in mid-frame would leave all-ones in the first values, so ask before as well as after.
     if (const Health before = health_of(*bar_, status_, load_status()); before != Health::well) return failure(before);
-    for (std::size_t i = 0; i < slots_.size(); ++i) {
-      raw[i] = load<std::uint32_t>(slots_[i].address);
+    for_each_register([&](std::size_t i, Run run) {
+      raw[i] = load<std::uint32_t>(addresses_[i]);
       // The high half comes last, since loading it clears both.
-      if (slots_[i].wide()) raw[i] |= std::uint64_t{load<std::uint32_t>(slots_[i].address + 4)} << 32;
-    }
+      if (run.wide()) raw[i] |= std::uint64_t{load<std::uint32_t>(addresses_[i] + 4)} << 32;
+    });
     const Health after = health_of(*bar_, status_, load_status());
     return after == Health::well ? ReadResult{} : failure(after);
   }
