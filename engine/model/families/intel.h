@@ -95,6 +95,7 @@ inline constexpr Row kI40e[] = {
     {"port.tx_priority_{p}_xon_tx", "", "Frames sent that let this priority resume.", kPackets},
     {"port.rx_priority_{p}_xon_2_xoff", "pause_rx_transition"},
     {"port.rx_discards", "rx_discard"},
+    {"port.rx_dropped", "rx_discard", "Older drivers' name for port.rx_discards.", kStandIn},
     {"port.tx_dropped_link_down", "tx_discard", "Outgoing packets dropped while the link was down."},
     {"port.rx_crc_errors", "rx_error", "Packets received with a wrong checksum."},
     {"port.illegal_bytes", "", "Packets received with an illegal symbol.", kPackets},

@@ -223,6 +223,13 @@ TEST_F(Ethtool, KnowsTheWidthsAtWhichI40eWraps) {
   for (const Counter& counter : offer.counters) EXPECT_EQ(counter.bits, widths.at(counter.name)) << counter.name;
 }
 
+TEST_F(Ethtool, KnowsI40esDiscardsByTheirOlderName) {
+  nic.driver = "i40e";
+  nic.statistics = {{"port.rx_dropped", 1}};
+  open({"ethtool"});
+  EXPECT_EQ(offer.counters.at(0).role, "rx_discard");
+}
+
 TEST_F(Ethtool, LeavesOutNamesThatRepeatAndReadsOneThatFillsItsRow) {
   const std::string full(ETH_GSTRING_LEN, 'x');
   nic.statistics = {{"  drops", 1}, {full, 2}, {"drops", 3}, {"", 4}};
