@@ -14,6 +14,8 @@ namespace {
 
 namespace netlink = pmd::netlink;
 
+constexpr const char* kNoDevice = "no RDMA device found; load the NIC's RDMA driver, and check with `rdma link`";
+
 struct ChosenPort {
   netlink::PortId id;
   std::string device;
@@ -36,7 +38,7 @@ ChosenPort find_port(netlink::Socket& socket, const std::string& text) {
       if (named && (text == pattern || text == fmt::format("{}/{}", pattern, number))) matches.push_back(port);
     }
   }
-  if (existing.empty()) throw Error("no RDMA device found");
+  if (existing.empty()) throw Error(kNoDevice);
   if (matches.size() == 1) return matches.front();
   throw UsageError(fmt::format("'{}' names {}; the ports are {}", text, matches.empty() ? "no port" : "several ports",
                                join(existing)));
@@ -52,7 +54,7 @@ void print(const ChosenPort& port, std::vector<netlink::CounterStatus> counters,
   });
 
   std::size_t width = 0;
-  for (const auto& counter : counters) width = std::max(width, counter.name.size());
+  for (const auto& counter : counters) width = std::max(width, printable(counter.name).size());
   std::vector<std::string> objects;
   for (const auto& counter : counters) {
     const Counter meaning = catalog::describe(family, counter.name);
@@ -71,7 +73,7 @@ void print(const ChosenPort& port, std::vector<netlink::CounterStatus> counters,
 
 int show_or_switch(const cli::Arguments& arguments) {
   const std::string action = *arguments.choice("ACTION", {"show", "enable", "disable"});
-  if (!netlink::kernel_has_rdma()) throw Error("no RDMA device found");
+  if (!netlink::kernel_has_rdma()) throw Error(kNoDevice);
   netlink::Socket socket;
   const ChosenPort port = find_port(socket, *arguments.text("DEV/PORT"));
   std::vector<std::string> names =

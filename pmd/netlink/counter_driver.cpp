@@ -1,6 +1,7 @@
 #include "pmd/netlink/counter_driver.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace rdmascope::pmd::netlink {
 namespace {
@@ -49,8 +50,7 @@ CounterDriver::CounterDriver(Socket socket, const Target& target, std::span<cons
       reads_a_set_(target.set.has_value()),
       buffer_(kReplyBytes),
       sightings_(chosen.size()),
-      qps_(target.qps),
-      restarted_(target.restarted) {
+      qps_(target.qps) {
   for (std::uint32_t i = 0; i < chosen.size(); ++i) places_.emplace(chosen[i].name, i);
   for (const std::string& name : target.names) names_digest_ = digest_with(names_digest_, name);
   familiar_.reserve(kReplyBytes);
@@ -59,13 +59,8 @@ CounterDriver::CounterDriver(Socket socket, const Target& target, std::span<cons
 }
 
 ReadResult CounterDriver::read(std::span<std::uint64_t> raw, std::span<std::uint8_t> errors) noexcept {
-  if (const int error = socket_.send(request_)) return failure(Outcome::failed, error);
   std::span<std::byte> reply;
-  const auto* header = reinterpret_cast<const nlmsghdr*>(buffer_.data());
-  do {  // A reply is left over only if receiving it failed.
-    reply = buffer_;
-    if (const int error = socket_.receive(reply)) return failure(Outcome::failed, error);
-  } while (reply.size() >= sizeof *header && header->nlmsg_seq != socket_.seq());
+  if (const int error = exchange(request_, reply)) return failure(Outcome::failed, error);
 
   ReadResult result;
   if (!take_values(reply, raw)) [[unlikely]] {
@@ -77,6 +72,17 @@ ReadResult CounterDriver::read(std::span<std::uint64_t> raw, std::span<std::uint
     result.outdated = true;
   }
   return result;
+}
+
+/// Returns 0 or an errno. The reply is left in `buffer_`.
+int CounterDriver::exchange(Request& request, std::span<std::byte>& reply) noexcept {
+  if (const int error = socket_.send(request)) return error;
+  const auto* header = reinterpret_cast<const nlmsghdr*>(buffer_.data());
+  do {  // A reply is left over only if receiving it failed.
+    reply = buffer_;
+    if (const int error = socket_.receive(reply)) return error;
+  } while (reply.size() >= sizeof *header && header->nlmsg_seq != socket_.seq());
+  return 0;
 }
 
 /// False, with nothing changed, unless `reply` differs from the familiar one in its values alone.
@@ -104,7 +110,7 @@ ReadResult CounterDriver::read_unfamiliar(std::span<std::byte> reply, std::span<
   if (reads_a_set_ && !follow_set(Attributes(*message.payload))) return failure(Outcome::gone, ENOENT);
   familiar_.assign(reply.begin(), reply.end());
   if (!take_values(reply, raw)) return failure(Outcome::failed, EBADMSG);
-  return {.reset = std::exchange(restarted_, false), .outdated = std::exchange(names_digest_, *digest) != *digest};
+  return {.outdated = std::exchange(names_digest_, *digest) != *digest};
 }
 
 /// Matches by name. Returns the digest of all the names, or nothing if the reply is malformed.
@@ -138,8 +144,7 @@ bool CounterDriver::follow_set(Attributes set) noexcept {
 ReadResult CounterDriver::diagnose(int error) noexcept {
   if (error == ENOENT && reads_a_set_) return failure(Outcome::gone, ENOENT);
   // A removed device and a failing driver both give EINVAL.
-  std::span<std::byte> answer = buffer_;
-  if (error == EINVAL && socket_.send(device_request_) == 0 && socket_.receive(answer) == 0) {
+  if (std::span<std::byte> answer; error == EINVAL && exchange(device_request_, answer) == 0) {
     if (Bytes rest = answer; take_message(rest).error == EINVAL) return failure(Outcome::gone, ENODEV);
   }
   return failure(Outcome::failed, error);

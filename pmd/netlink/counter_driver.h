@@ -14,7 +14,6 @@ struct Target {
   std::vector<std::string> names;
   std::optional<std::uint32_t> set;
   std::vector<std::uint32_t> qps;  ///< Those bound to the set.
-  bool restarted = false;          ///< An earlier stream of this name counted another set.
 
   [[nodiscard]] Request request() const;
 };
@@ -37,6 +36,7 @@ class CounterDriver final : public Driver {
     std::uint32_t counter;  ///< Its place among the chosen, or kUnwanted.
   };
 
+  [[nodiscard]] int exchange(Request& request, std::span<std::byte>& reply) noexcept;
   [[nodiscard]] bool take_values(std::span<std::byte> reply, std::span<std::uint64_t> raw) noexcept;
   [[nodiscard]] ReadResult read_unfamiliar(std::span<std::byte> reply, std::span<std::uint64_t> raw) noexcept;
   [[nodiscard]] std::optional<std::uint64_t> locate_values(Attributes counters) noexcept;
@@ -55,7 +55,6 @@ class CounterDriver final : public Driver {
   std::vector<Slot> slots_;
   std::vector<std::uint8_t> sightings_;  ///< How often each chosen name is in the reply, up to 2. Only 1 will do.
   std::vector<std::uint32_t> qps_;
-  bool restarted_;
   bool all_sighted_ = true;
   std::uint64_t names_digest_ = 0;
 };

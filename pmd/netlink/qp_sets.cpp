@@ -1,7 +1,10 @@
 #include "pmd/netlink/qp_sets.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "engine/base/text.h"
 #include "pmd/sysfs/files.h"
@@ -33,6 +36,11 @@ Metadata to_metadata(const std::set<Owner>& owners) {
 
 }  // namespace
 
+QpSetWatch::Holders& QpSetWatch::holders_of(PortId port) {
+  const std::scoped_lock lock(mutex_);
+  return holders_[port];
+}
+
 BoundSets QpSetWatch::list(PortId port) {
   // On a socket of its own, since a dump that is given up leaves it busy.
   const Reply dump = Socket().ask(
@@ -42,25 +50,27 @@ BoundSets QpSetWatch::list(PortId port) {
     for (QpSet& set : parse_qp_sets(Attributes(part))) by_id[set.id] = std::move(set);
   }
 
+  Holders& holders = holders_of(port);
+  for (auto& [id, holder] : holders) {
+    if (dump.error == 0 && !by_id.contains(id)) holder.owners.clear();
+  }
+
   Socket socket;
   BoundSets found{.error = dump.error};
   for (const auto& [id, set] : by_id) {
     if (set.qps.empty()) continue;
-    std::unique_lock lock(mutex_);
-    const OwnersByQp before = last_seen_[{port, id}];
-    lock.unlock();
-
-    OwnersByQp now;
+    Holder& holder = holders[id];
+    const auto before = std::exchange(holder.owners, {});
     std::set<Owner> owners;
     for (const std::uint32_t qp : set.qps) {
       Owner owner = set.owner;
       if (owner == Owner()) owner = before.contains(qp) ? before.at(qp) : owner_of_qp(socket, port, qp);
-      owners.insert(now[qp] = owner);
+      owners.insert(holder.owners[qp] = owner);
     }
-    const bool same = std::ranges::any_of(set.qps, [&](std::uint32_t qp) { return before.contains(qp); });
-    found.sets.push_back({set, to_metadata(owners), !before.empty() && !same});
-    lock.lock();
-    last_seen_[{port, id}] = std::move(now);
+    if (std::ranges::none_of(set.qps, [&](std::uint32_t qp) { return before.contains(qp); })) ++holder.ordinal;
+    const std::string label =
+        holder.ordinal == 1 ? fmt::format("qp{}", id) : fmt::format("qp{}-{}", id, holder.ordinal);
+    found.sets.push_back({set, to_metadata(owners), label});
   }
   return found;
 }

@@ -8,8 +8,8 @@
 namespace rdmascope::pmd::netlink {
 
 struct BoundSet : QpSet {
-  Metadata owners;               ///< "pid" and "command": lists, if it has several owners.
-  bool reuses_a_number = false;  ///< The set that was last seen with this number was another.
+  Metadata owners;    ///< "pid" and "command": lists, if it has several owners.
+  std::string label;  ///< "qp4", or "qp4-2" for the second set to have that number, so that none inherits totals.
 };
 
 struct BoundSets {
@@ -24,11 +24,18 @@ class QpSetWatch {
   [[nodiscard]] BoundSets list(PortId port);
 
  private:
-  using OwnersByQp = std::map<std::uint32_t, Owner>;
+  /// The last set to have had a number.
+  struct Holder {
+    unsigned ordinal = 0;
+    std::map<std::uint32_t, Owner> owners;  ///< By QP. Empty once the set has been freed.
+  };
+  /// By number. Drivers have few of them to give out.
+  using Holders = std::map<std::uint32_t, Holder>;
 
-  std::mutex mutex_;
-  /// By port and set. A freed set stays, since its number will come again; drivers have few of them to give out.
-  std::map<std::pair<PortId, std::uint32_t>, OwnersByQp> last_seen_;
+  [[nodiscard]] Holders& holders_of(PortId port);
+
+  std::mutex mutex_;  ///< A device's surveys come one at a time, so only the map needs it.
+  std::map<PortId, Holders> holders_;
 };
 
 }  // namespace rdmascope::pmd::netlink

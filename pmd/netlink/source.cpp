@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "engine/model/catalog.h"
@@ -106,9 +104,8 @@ class NetlinkSource final : public Source {
     const auto [sets, error] = qp_sets_.list(id);
     if (error != 0) survey.refusals.push_back({.port = id.port, .reason = "a QP set: " + explain_failure(error, true)});
     for (const BoundSet& set : sets) {
-      Offer& offer =
-          survey.offers.emplace_back(offer_of(device, {id, set.names, set.id, set.qps, set.reuses_a_number}));
-      offer.label = fmt::format("qp{}", set.id);
+      Offer& offer = survey.offers.emplace_back(offer_of(device, {id, set.names, set.id, set.qps}));
+      offer.label = set.label;
       offer.metadata = set.owners;
     }
   }

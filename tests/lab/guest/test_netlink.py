@@ -1,8 +1,10 @@
 """The netlink source on the real RDMA core."""
 import json
 import os
+import shlex
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -162,15 +164,39 @@ def test_bound_qp_sets_are_streams_with_their_process_only_when_asked_for(stub, 
     assert [frame["stream"] for frame in dump(*NETLINK, "--count", 1)] == [PORT]
     with product.engine(tmp_path, *NETLINK, "--qp-sets", "--period", "50ms") as engine:
         with product.running(tmp_path, "dump", "--format", "jsonl", "--ring", engine.ring) as reader:
-            def frame_of(label, holds=lambda frame: True):
-                return reader.wait_for_frame(lambda frame: frame["stream"] == f"{PORT}.{label}" and holds(frame), label)
+            def frame_of(label):
+                return reader.wait_for_frame(lambda frame: frame["stream"] == f"{PORT}.{label}", label)
 
-            assert frame_of("qp4")["values"] == {"fixed_a": 1004, "fixed_b": 3004, "fixed_c": 5004}
+            first = frame_of("qp4")
+            assert first["values"] == {"fixed_a": 1004, "fixed_b": 3004, "fixed_c": 5004}
+            assert (first["pid"], first["command"]) == (os.getpid(), "python3")
             sh("rdma statistic qp unbind link stub0/1 cntn 4")
             stub.bind_qp(104)
-            frame_of("qp4", lambda frame: "reset" in frame["flags"].get("fixed_a", []))
-            owner = frame_of("qp4")
-            assert (owner["pid"], owner["command"]) == (os.getpid(), "python3")
+            assert frame_of("qp4-2")["values"] == first["values"], "a set inherits nothing with its number"
+
+
+@pytest.mark.kernel("6.12")
+def test_the_names_of_devices_counters_and_processes_stay_text(stub):
+    device, counter, process = "d\x1b[2J{0}'", "c\x1b]0;x\x07{}\\", 'p\x1b[2J",{}'
+    stub.load(names=shlex.quote(f"fixed_a,?{counter},?opt_b"))
+    stub.bind_qp(4)
+    sh(f"rdma dev set stub0 name {shlex.quote(device)}")
+
+    assert rdmascope("counters", "enable", f"{device}/1", counter).stdout.splitlines() == [
+        "c\\x1b]0;x\\x07{}\\  enabled", "opt_b             disabled"]
+    shown = json.loads(rdmascope("counters", "show", device, counter, "--json").stdout)
+    assert shown == [{"device": device, "port": 1, "name": counter, "enabled": True, "role": None}]
+    complaint = rdmascope("counters", "show", device, "absent", status=2).stderr
+    assert "\x1b" not in complaint and "d\\x1b[2J{0}'/1 are c\\x1b" in complaint
+
+    comm = Path("/proc/self/comm")
+    own_name = comm.read_text().strip()
+    comm.write_text(process)
+    try:
+        printed = rdmascope("dump", "--format", "jsonl", *NETLINK, "--qp-sets", "--count", 1).stdout
+    finally:
+        comm.write_text(own_name)
+    assert "\x1b" not in printed and process in [json.loads(line).get("command") for line in printed.splitlines()]
 
 
 def hiding_sysfs(*args):

@@ -207,6 +207,25 @@ TEST_F(NetlinkDriver, TellsAFailingDriverFromARemovedDevice) {
   EXPECT_EQ(read_datagrams({refusal(3, EINVAL), refusal(4, EINVAL)}).outcome, Outcome::gone);
 }
 
+TEST_F(NetlinkDriver, DoesNotTakeARefusalThatComesTwiceForARemovedDevice) {
+  EXPECT_EQ(read_datagrams({refusal(1, EINVAL), refusal(1, EINVAL), message(2, {})}).outcome, Outcome::failed);
+}
+
+TEST_F(NetlinkDriver, LosesOneFrameToAReplyThatIsTooLongOrTooShort) {
+  const Buffer values = counters({{"a", 1}, {"b", 2}, {"c", 3}});
+  for (const Buffer& bad : {message(1, values + Buffer(20000)), Buffer(7), Buffer()}) {
+    EXPECT_EQ(read_datagrams({bad, message(seq + 1, counters({{"a", 8}, {"b", 9}}))}).outcome, Outcome::failed);
+    EXPECT_EQ(read(values).outcome, Outcome::complete);
+    EXPECT_EQ(raw, (Values{2, 1}));
+  }
+}
+
+TEST_F(NetlinkDriver, GivesNoValueForANameThatComesTwice) {
+  EXPECT_EQ(read(counters({{"a", 1}, {"b", 2}, {"a", 3}})).outcome, Outcome::partial);
+  EXPECT_EQ(errors, (std::array<std::uint8_t, 2>{0, ENODATA}));
+  EXPECT_EQ(raw[0], 2U);
+}
+
 TEST_F(NetlinkDriver, DoesNotTakeAnotherProcesssSetForTheOneWhoseNumberItGot) {
   open({.names = {"a", "b"}, .set = 4, .qps = {10}});
   const Buffer values = counters({{"a", 1}, {"b", 2}});
