@@ -56,18 +56,21 @@ std::uint64_t rate_of(Record& info, bool extended_speeds) {
   return look_up(kLanes, info[IB_PORT_LINK_WIDTH_ACTIVE_F]) * lane * 1'000'000;
 }
 
-void note_identity(Node& node, Attribute attribute, Record record) {
-  if (attribute == kNodeDescription) {
-    node.metadata["node_desc"] = record.text();
-  } else if (attribute == kNodeInfo) {
-    node.is_switch = record[IB_NODE_TYPE_F] == IB_NODE_SWITCH;
-    node.last_port = record[IB_NODE_NPORTS_F];
-    node.metadata["node_guid"] = sysfs::format_guid(record.wide(IB_NODE_GUID_F));
-  } else {
-    node.base_lid = record[IB_PORT_LID_F];
-    node.lmc = record[IB_PORT_LMC_F];
-    node.extended_speeds = (record[IB_PORT_CAPMASK_F] & kSupportsExtendedSpeeds) != 0;
-  }
+/// From the PortInfo of the port that `lid` leads to.
+void note_address(Node& node, std::uint16_t lid, Record info) {
+  node.extended_speeds = (info[IB_PORT_CAPMASK_F] & kSupportsExtendedSpeeds) != 0;
+  const auto base = static_cast<std::uint16_t>(info[IB_PORT_LID_F]);
+  const auto lmc = static_cast<std::uint8_t>(info[IB_PORT_LMC_F]);
+  // Queries go to the base LID. If its range does not hold the one that answered, it may be another node's.
+  if (base == 0 || !in_lid_range(lid, base, lmc)) return;
+  node.base_lid = base;
+  node.lmc = lmc;
+}
+
+void note_type(Node& node, Record info) {
+  node.is_switch = info[IB_NODE_TYPE_F] == IB_NODE_SWITCH;
+  node.last_port = info[IB_NODE_NPORTS_F];
+  node.metadata["node_guid"] = sysfs::format_guid(info.wide(IB_NODE_GUID_F));
 }
 
 }  // namespace
@@ -100,7 +103,7 @@ void Fabric::identify(const std::set<Target>& targets) {
   for (const Request& request : first) {
     if (request.verdict().error != 0) continue;
     const std::uint16_t lid = request.question().target.lid;
-    note_identity(nodes_[lid], kPortInfo, Record(request.reply()));
+    note_address(nodes_[lid], lid, Record(request.reply()));
     questions.push_back({kNodeInfo, {lid, 0}});
     questions.push_back({kNodeDescription, {lid, 0}});
     for (auto target = targets.lower_bound({lid, 0}); target != targets.end() && target->lid == lid; ++target) {
@@ -112,13 +115,14 @@ void Fabric::identify(const std::set<Target>& targets) {
     const auto& [attribute, target] = request.question();
     Node& node = nodes_[target.lid];
     Record record(request.reply());
-    if (attribute != kPortInfo) {
-      note_identity(node, attribute, record);
-      continue;
+    if (attribute == kNodeDescription) {
+      node.metadata["node_desc"] = record.text();
+    } else if (attribute == kNodeInfo) {
+      note_type(node, record);
+    } else {
+      node.ports[target.port] = {.rate_bps = rate_of(record, node.extended_speeds),
+                                 .metadata = port_states(record[IB_PORT_STATE_F], record[IB_PORT_PHYS_STATE_F])};
     }
-    Port& port = node.ports[target.port];
-    port.rate_bps = rate_of(record, node.extended_speeds);
-    port.metadata = port_states(record[IB_PORT_STATE_F], record[IB_PORT_PHYS_STATE_F]);
   }
 }
 

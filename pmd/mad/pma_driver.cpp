@@ -1,6 +1,7 @@
 #include "pmd/mad/pma_driver.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "engine/model/catalog.h"
 #include "pmd/mad/request.h"
@@ -40,7 +41,7 @@ class PmaDriver final : public Driver {
 
   [[nodiscard]] std::string explain(ReadResult failure) const override {
     if (failure.outcome == Outcome::gone) return "the local port has been removed";
-    return explain_failure(lid_, {failure.error, static_cast<std::uint16_t>(failure.detail)});
+    return explain_failure(lid_, {failure.error, refusal_status_.load(std::memory_order_relaxed)});
   }
 
  private:
@@ -56,24 +57,23 @@ class PmaDriver final : public Driver {
     return *requests_.emplace_back(std::make_unique<Request>(*session_, question));
   }
 
-  ReadResult decode(std::span<std::uint64_t> raw, std::span<std::uint8_t> errors) const noexcept {
-    Verdict failure;
+  ReadResult decode(std::span<std::uint64_t> raw, std::span<std::uint8_t> errors) noexcept {
+    int error = 0;
     std::size_t failed = 0;
     for (std::size_t i = 0; i < sources_.size(); ++i) {
       const auto& [request, field] = sources_[i];
       if (request->verdict().error == 0) {
         raw[i] = extract(request->reply(), field);
       } else {
-        failure = request->verdict();
-        errors[i] = static_cast<std::uint8_t>(std::clamp(failure.error, 1, UINT8_MAX));
+        error = request->verdict().error;
+        errors[i] = static_cast<std::uint8_t>(std::clamp(error, 1, UINT8_MAX));
+        if (error == kNodeRefuses) refusal_status_.store(request->verdict().status, std::memory_order_relaxed);
         ++failed;
       }
     }
     if (failed == 0) return {};
     const Outcome total = session_->dead() ? Outcome::gone : Outcome::failed;
-    return {.outcome = failed < sources_.size() ? Outcome::partial : total,
-            .error = static_cast<std::uint16_t>(failure.error),
-            .detail = failure.status};
+    return {.outcome = failed < sources_.size() ? Outcome::partial : total, .error = static_cast<std::uint16_t>(error)};
   }
 
   std::shared_ptr<Session> session_;
@@ -81,6 +81,7 @@ class PmaDriver final : public Driver {
   std::vector<std::unique_ptr<Request>> requests_;
   std::vector<FieldSource> sources_;
   bool started_ = false;
+  std::atomic<std::uint16_t> refusal_status_ = 0;  ///< The last. A counter's errno has no room for it.
 };
 
 }  // namespace

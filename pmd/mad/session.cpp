@@ -23,12 +23,20 @@ constexpr Nanos kShortNap = 50 * kMicrosecond;
 constexpr Nanos kCatchUpPeriod = 200 * kMicrosecond;
 constexpr Nanos kLongestFarewell = 100 * kMillisecond;
 
+// Omni-Path's. The kernel keeps a reply that does not fit at the head of its queue, where it would block all others.
+constexpr int kLongestReply = 2048;
+
 /// A MAD behind libibumad's header, whose size is known only once a port is open.
+template <std::size_t kRoom>
 struct Envelope {
-  alignas(ib_user_mad_t) std::array<std::uint8_t, sizeof(ib_user_mad_t) + kMadBytes> bytes{};
+  alignas(ib_user_mad_t) std::array<std::uint8_t, sizeof(ib_user_mad_t) + kRoom> bytes{};
 
   void* umad() noexcept { return bytes.data(); }
 };
+
+/// Why a call that was made with errno at 0 gave a negative `result`. That is only a rough code if a system call
+/// failed.
+int cause_of(int result) noexcept { return errno != 0 ? errno : -result; }
 
 }  // namespace
 
@@ -41,15 +49,19 @@ Session::Session(const std::string& device, std::uint32_t port) : window_(kReque
   }
   errno = 0;
   fd_ = ::umad_open_port(device.c_str(), number);
-  if (const int error = errno != 0 ? errno : -fd_; fd_ < 0) {
+  if (const int error = cause_of(fd_); fd_ < 0) {
     throw Error(
         fmt::format("cannot open the MAD device of {}/{}: {}; run as root, and in a container pass it /dev/infiniband",
                     device, port, errno_text(error)));
   }
+  errno = 0;
   performance_agent_ = ::umad_register(fd_, static_cast<int>(Class::performance), 1, 0, nullptr);
-  if (const int error = errno; performance_agent_ < 0) {
+  if (const int error = cause_of(performance_agent_); performance_agent_ < 0) {
     ::umad_close_port(fd_);
-    throw Error(fmt::format("{}/{} does not allow performance management MADs: {}", device, port, errno_text(error)));
+    throw Error(
+        fmt::format("{}/{} does not allow performance management MADs: {}; see the kernel's log, or read "
+                    "this host's own ports with --source sysfs",
+                    device, port, errno_text(error)));
   }
 }
 
@@ -114,19 +126,21 @@ int Session::send(const Question& question, Mailbox& mailbox) noexcept {
 
   const bool subnet = question.attribute.management_class == Class::subnet;
   const Mad mad = encode_get(question, mailbox.transaction);
-  Envelope envelope;
+  Envelope<kMadBytes> envelope;
   std::memcpy(::umad_get_mad(envelope.umad()), mad.data(), mad.size());
   ::umad_set_addr(envelope.umad(), question.target.lid, subnet ? 0 : 1, 0,
                   subnet ? 0 : static_cast<int>(kGeneralServicesKey));
 
   // The owner has finished with the last reply. Pairs with the acquire in deliver().
   mailbox.state.store(mailbox.transaction, std::memory_order_release);
-  if (::umad_send(fd_, subnet ? subnet_agent_ : performance_agent_, envelope.umad(), kMadBytes,
-                  kReplyTimeout / kMillisecond, 0) == 0) {
+  errno = 0;
+  const int result = ::umad_send(fd_, subnet ? subnet_agent_ : performance_agent_, envelope.umad(), kMadBytes,
+                                 kReplyTimeout / kMillisecond, 0);
+  if (result >= 0) {
     ++unanswered_;
     return 0;
   }
-  const int error = errno != 0 ? errno : EIO;
+  const int error = cause_of(result);
   receive();  // Finds out whether the device has gone.
   return error;
 }
@@ -151,10 +165,10 @@ void Session::wait(Nanos deadline) noexcept {
 
 bool Session::receive() noexcept {
   bool any = false;
+  Envelope<kLongestReply> envelope;
   // Bounded, so that a flood of replies cannot hold the thread.
   for (int i = 0; i < 2 * kRequestsInAll; ++i) {
-    Envelope envelope;
-    int length = kMadBytes;
+    int length = kLongestReply;
     if (::umad_recv(fd_, envelope.umad(), &length, 0) < 0) {
       if (errno == EIO || errno == ENODEV) dead_.store(true, std::memory_order_relaxed);
       break;

@@ -31,9 +31,8 @@ Offer make_offer(const Fabric& fabric, Target target, Capabilities capabilities)
 }
 
 const Port* local_port_at(const Device& device, std::uint16_t lid) {
-  const auto port = std::ranges::find_if(device.ports, [&](const Port& each) {
-    return each.lid && lid >> each.lmc.value_or(0) == *each.lid >> each.lmc.value_or(0);
-  });
+  const auto port = std::ranges::find_if(
+      device.ports, [&](const Port& each) { return each.lid && in_lid_range(lid, *each.lid, each.lmc.value_or(0)); });
   return port == device.ports.end() ? nullptr : &*port;
 }
 

@@ -94,7 +94,7 @@ std::uint32_t transaction_of(const Mad& mad) noexcept {
 Verdict check_reply(const Question& question, const Mad& reply, std::size_t length) noexcept {
   const Attribute attribute{static_cast<Class>(reply[kClassAt]),
                             static_cast<std::uint16_t>(load(reply, kAttributeIdAt, 2))};
-  if (length < kMadBytes || reply[kMethodAt] != kGetResponse) return {.error = EPROTO};
+  if (length != kMadBytes || reply[kMethodAt] != kGetResponse) return {.error = EPROTO};
   if (const auto status = static_cast<std::uint16_t>(load(reply, kStatusAt, 2))) return {kNodeRefuses, status};
   if (attribute != question.attribute) return {.error = EPROTO};
   // Where Linux's mlx5 driver answers in place of the firmware, it leaves PortSelect at 0.

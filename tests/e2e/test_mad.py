@@ -9,6 +9,7 @@ from support.product import BUILD, dump, rdmascope, running
 from support.sysfs_tree import PMA_CASTS, PMA_TRAFFIC, SysfsTree, mlx5_port
 
 PROMPT, DUPLICATES, LATE, SILENT_PORTS, NARROW, ALL_WIDE, WRONG_PORT, PROTECTED, NOBODY, DRIVER = range(2, 12)
+OVERSIZED, TRUNCATED, IMPOSTOR, NO_EXTENDED = range(12, 16)
 SUBNET, PERFORMANCE, GET, PORT_COUNTERS, EXTENDED = 1, 4, 1, 0x12, 0x1d
 # In the order of the attributes, in which the double numbers them.
 ERRORS = list(perfquery.FIELDS)[:11]
@@ -72,10 +73,24 @@ def test_a_late_reply_is_not_taken_for_the_next(double):
     assert all(frame["values"]["port_xmit_data"] == 1 << 40 for frame in frames)
 
 
-def test_a_reply_about_another_port_is_never_shown(double, tmp_path):
-    with running(tmp_path, "dump", "--format", "jsonl", "--lid", f"{WRONG_PORT}:1,{PROMPT}:1", env=double.env) as ours:
-        ours.wait_for(lambda: "does not fit the query" in ours.stderr and ours.frames(), "the complaint")
-    assert set(symbol_errors(frame for frame in ours.frames() if frame["lid"] == WRONG_PORT)) <= {None}
+@pytest.mark.parametrize("lid", [WRONG_PORT, OVERSIZED, TRUNCATED])
+def test_a_reply_about_another_port_or_of_another_size_is_never_shown_and_blocks_no_other(double, tmp_path, lid):
+    with running(tmp_path, "dump", "--format", "jsonl", "--lid", f"{lid}:1,{PROMPT}:1", env=double.env) as ours:
+        ours.wait_for(lambda: "does not fit the query" in ours.stderr, "the complaint")
+        ours.wait_for_frame(lambda frame: frame["values"]["symbol_error"] == 1, "a value", after=len(ours.frames()))
+    assert set(symbol_errors(frame for frame in ours.frames() if frame["lid"] == lid)) <= {None}
+
+
+def test_a_node_that_claims_anothers_lid_is_read_under_its_own(double):
+    assert [frame["lid"] for frame in dump("--lid", f"{IMPOSTOR}:1", "--count", 1, env=double.env)] == [IMPOSTOR]
+    assert {lid for lid, *_ in double.sent()} == {IMPOSTOR}
+
+
+def test_a_node_that_refuses_one_attribute_says_why_and_gives_the_other(double, tmp_path):
+    with running(tmp_path, "dump", "--format", "jsonl", "--lid", f"{NO_EXTENDED}:1", env=double.env) as ours:
+        ours.wait_for(lambda: "refuses the query" in ours.stderr and ours.frames(), "the complaint")
+    assert "it does not have this attribute (MAD status 0xc)" in ours.stderr
+    assert ours.frames()[0]["values"].items() >= {"symbol_error": 1, "port_xmit_data": None}.items()
 
 
 def test_a_reply_from_a_driver_that_leaves_port_select_empty_is_believed(double):
@@ -127,6 +142,11 @@ def test_a_forbidden_mad_device_says_what_would_allow_it(double):
     env = {**double.env, "UMAD_DOUBLE_FORBIDDEN": "1"}
     assert "Permission denied; run as root" in rdmascope("list", "--source", "mad", env=env).stdout
     assert "Permission denied" in rdmascope("dump", "--lid", "2:1", status=1, env=env).stderr
+
+
+def test_a_port_that_takes_no_agent_says_why(double):
+    env = {**double.env, "UMAD_DOUBLE_NO_AGENT": "1"}
+    assert "MADs: Operation not permitted; see" in rdmascope("list", "--source", "mad", env=env).stdout
 
 
 def test_a_local_port_that_is_removed_and_returns_is_opened_anew(double, tmp_path):

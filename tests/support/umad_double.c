@@ -22,6 +22,10 @@ enum Lid {
   kProtected = 9,    // Ignores subnet management queries.
   kNobody = 10,
   kDriver = 11,        // As when mlx5's driver answers: PortSelect is not repeated.
+  kOversized = 12,     // Its counter replies are too long,
+  kTruncated = 13,     // and this one's too short.
+  kImpostor = 14,      // Claims kNarrow's LID as its own.
+  kNoExtended = 15,    // Refuses PortCountersExtended, which it claims to have.
   kFirstSilent = 100,  // From here on, as kSilentPorts.
 };
 enum { kPort = 77, kPoison = 60000, kQueueLength = 1024, kPorts = 254 };
@@ -104,6 +108,7 @@ int umad_open_port(const char* name, int port) {
 int umad_close_port(int port) { return is_open(port) ? 0 : -EINVAL; }
 
 int umad_register(int port, int management_class, int version, uint8_t rmpp, long methods[16 / sizeof(long)]) {
+  if (getenv("UMAD_DOUBLE_NO_AGENT") != NULL) return -EPERM;
   // With a method mask, an agent would take requests that are meant for the node's own.
   return is_open(port) && version == 1 && rmpp == 0 && methods == NULL ? management_class : -EPERM;
 }
@@ -145,7 +150,7 @@ static void answer_subnet_query(int lid, unsigned attribute, struct Reply* reply
   } else if (attribute == IB_ATTR_NODE_DESC) {
     memset(data, '\033', IB_SMP_DATA_SIZE);
   } else {
-    mad_set_field(data, 0, IB_PORT_LID_F, lid);
+    mad_set_field(data, 0, IB_PORT_LID_F, lid == kImpostor ? kNarrow : lid);
     mad_set_field(data, 0, IB_PORT_LINK_WIDTH_ACTIVE_F, 2);  // Four lanes,
     mad_set_field(data, 0, IB_PORT_LINK_SPEED_ACTIVE_F, 4);  // of 10 Gb/s each.
   }
@@ -158,7 +163,10 @@ static void answer_counter_query(int lid, unsigned attribute, struct Reply* repl
   if (lid >= kFirstSilent || (lid == kSilentPorts && port != 1)) return;
   if (lid == kWrongPort) mad_set_field(data, 0, IB_PC_PORT_SELECT_F, port + 1);
   if (lid == kDriver) mad_set_field(data, 0, IB_PC_PORT_SELECT_F, 0);
+  if (lid == kOversized) reply->length = 2048;
+  if (lid == kTruncated) reply->length = 70;
   if (attribute == IB_GSI_PORT_COUNTERS_EXT) {
+    if (lid == kNoExtended) mad_set_field(reply->mad, 0, IB_MAD_STATUS_F, IB_MAD_STS_METHOD_ATTR_NOT_SUPPORTED);
     fill_extended_counters(data);
     push(reply);
     return;
@@ -226,12 +234,15 @@ int umad_recv(int port, void* umad, int* length, int timeout_ms) {
   if (!is_open(port) || timeout_ms != 0 || *length < IB_MAD_SIZE) abort();
   if (is_removed()) return -(errno = EIO);
   lock_queue(port);
-  const int ready = queue->head != queue->tail;
-  if (ready) {
-    const struct Reply* reply = &queue->replies[queue->head++ % kQueueLength];
+  const struct Reply* reply = &queue->replies[queue->head % kQueueLength];
+  // Like the kernel, it keeps a reply that does not fit.
+  const int error = queue->head == queue->tail ? EAGAIN : reply->length > *length ? EINVAL : 0;
+  if (error == 0) {
+    ++queue->head;
     ((ib_user_mad_t*)umad)->status = reply->status;
-    memcpy(umad_get_mad(umad), reply->mad, *length = reply->length);
+    *length = reply->length;
+    memcpy(umad_get_mad(umad), reply->mad, reply->length < IB_MAD_SIZE ? reply->length : IB_MAD_SIZE);
   }
   pthread_mutex_unlock(&mutex);
-  return ready ? 0 : -(errno = EAGAIN);
+  return -(errno = error);
 }
