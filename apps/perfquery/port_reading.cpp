@@ -62,6 +62,12 @@ std::vector<Stream> streams_of(const ring::Feed& feed, const PortName& name) {
                                ports.empty() ? "none" : join(std::vector(ports.begin(), ports.end()))));
 }
 
+/// An origin is ahead of a total if a reset has come since the frame. Origins are modular: one that is "below zero",
+/// since the device returned with a count above the total, is not ahead.
+std::uint64_t origin_for(std::uint64_t total, std::uint64_t origin) {
+  return origin > total && origin - total <= INT64_MAX ? total : origin;
+}
+
 void merge(const Stream& stream, const LatestFrames::Frame& frame, PortReading& reading) {
   std::vector<Counter>& counters = reading.schema.counters;
   for (std::size_t i = 0; i < frame.totals.size(); ++i) {
@@ -69,7 +75,7 @@ void merge(const Stream& stream, const LatestFrames::Frame& frame, PortReading& 
     if (std::ranges::count(counters, counter.name, &Counter::name) != 0) continue;
     counters.push_back(counter);
     reading.totals.push_back(frame.totals[i]);
-    reading.origins.push_back(std::min(stream.origins[i], frame.totals[i]));  // A reset may have come since the frame.
+    reading.origins.push_back(origin_for(frame.totals[i], stream.origins[i]));
     reading.flags.push_back(frame.flags[i]);
   }
 }

@@ -5,7 +5,7 @@ import struct
 import pytest
 
 from support import perfquery
-from support.product import dump, engine, rdmascope, wait_for
+from support.product import dump, engine, rdmascope, running, wait_for
 from support.sysfs_tree import PMA_CASTS, PMA_ERRORS, PMA_TRAFFIC, SysfsTree, port
 
 VALUES = {name: value for value, name in enumerate(PMA_ERRORS, 1)} | {
@@ -73,6 +73,17 @@ def test_it_merges_a_running_engines_streams_and_counts_from_the_last_reset(tree
         assert shown() == (500, 77)
         device.set("symbol_error", 3)
         wait_for(lambda: shown() == (3, 77), "the count since the reset")
+
+
+def test_a_device_that_returns_with_more_than_its_total_shows_its_own_count(tree, tmp_path):
+    device = tree.add_mlx5(values={"port_rcv_data": 77})
+    with engine(tmp_path, "--sysfs-root", tree) as publisher:
+        with running(tmp_path, "dump", "--format", "jsonl", "--ring", publisher.ring) as reader:
+            reader.wait_for_frame(lambda frame: frame["values"].get("port_rcv_data") == 77, "the first count")
+            device.remove()
+            tree.add_mlx5(values={"port_rcv_data": 10**15})
+            reader.wait_for_frame(lambda frame: "reset" in frame["flags"].get("port_rcv_data", []), "the return")
+        assert perfquery.fields(pma("-x", "mlx5_0/1", "--ring", publisher.ring))["PortRcvData"] == 10**15
 
 
 def test_a_wrong_port_lists_the_right_ones(tree):
