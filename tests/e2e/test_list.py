@@ -1,9 +1,10 @@
 """`list`, and through it what discovery makes of a sysfs tree."""
 import json
+import subprocess
 
 import pytest
 
-from support.product import rdmascope
+from support.product import PATIENCE, command, rdmascope
 from support.sysfs_tree import SysfsTree, mlx5_port, port, write_files, zeros
 
 IRDMA_FIRST_GENERATION = [
@@ -128,6 +129,13 @@ def test_without_a_device_it_points_to_the_demo(tree):
 def test_the_demo_is_marked_as_simulated():
     assert all(device["simulated"] for device in json.loads(rdmascope("list", "--demo", "--json").stdout))
     assert "SIMULATED" in rdmascope("list", "--demo").stdout
+
+
+def test_a_listing_that_cannot_be_written_is_a_failure():
+    with open("/dev/full", "w") as full:
+        result = subprocess.run(command("list", "--demo", "--json"), stdout=full, stderr=subprocess.PIPE, text=True,
+                                timeout=PATIENCE)
+    assert result.returncode == 1 and "No space left" in result.stderr
 
 
 def test_names_stay_text(tree):
