@@ -17,8 +17,11 @@ namespace rdmascope::cli {
 class Arguments {
  public:
   struct Value {
-    std::string text;    ///< Empty for a switch.
-    std::string origin;  ///< "--period", or "site.toml:12: period".
+    std::string text;   ///< Empty for a switch.
+    std::string label;  ///< "--period", "FILE", or a config file's "period".
+    std::string line;   ///< "site.toml:12"; empty on the command line.
+
+    [[nodiscard]] std::string origin() const { return line.empty() ? label : line + ": " + label; }
   };
 
   void add(const std::string& name, Value value) { values_[name].push_back(std::move(value)); }
@@ -46,9 +49,13 @@ class Arguments {
     try {
       return parser(value.text);
     } catch (const UsageError& error) {
-      throw UsageError(value.origin + ": " + error.what());
+      throw UsageError(value.origin() + ": " + error.what());
     }
   }
+
+  /// The line of the config file that a UsageError is about, or "". The libraries do not know where a value was
+  /// written, but each message starts with the flag at fault, or quotes the value.
+  [[nodiscard]] std::string line_behind(std::string_view message) const;
 
   /// Options for the devices that match a glob, from a config file. The first match holds.
   struct DeviceSection;

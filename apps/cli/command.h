@@ -53,5 +53,7 @@ struct SharedOptions {
   std::vector<Option> options;
 };
 [[nodiscard]] std::span<const SharedOptions> shared_options();
+/// Its own options, and then the shared ones that it takes.
+[[nodiscard]] std::vector<Option> options_of(const Command& command);
 
 }  // namespace rdmascope::cli

@@ -19,14 +19,10 @@ constexpr std::array<std::string_view, 3> kDeviceKeys{"period", "slow-period", "
 /// An empty array for one of these, as a template may leave, must not select everything.
 constexpr std::array<std::string_view, 4> kAllIfUnset{"device", "counters", "source", "cores"};
 
-using Options = std::map<std::string, const Option*>;
+using Options = std::map<std::string, Option>;
 
 void add_options(const Command& command, Options& options) {
-  for (const Option& option : command.options) options.emplace(option.name, &option);
-  for (const SharedOptions& shared : shared_options()) {
-    if ((command.groups & shared.group) == 0) continue;
-    for (const Option& option : shared.options) options.emplace(option.name, &option);
-  }
+  for (const Option& option : options_of(command)) options.emplace(option.name, option);
   options.erase("config");
 }
 
@@ -82,33 +78,38 @@ class ConfigFile {
                          join(names));
       }
       if (options.contains(name)) throw UsageError(at(key.source()) + ": " + name + " is set twice; remove one");
-      options[name] = values(node, *option->second);
+      options[name] = values(node, option->second);
     }
     return options;
   }
 
  private:
   [[nodiscard]] std::vector<Arguments::Value> values(const toml::node& node, const Option& option) const {
-    const auto origin = [&](const toml::node& of) { return at(of.source()) + ": " + std::string(option.name); };
-    if (option.value.empty()) {
-      if (!node.is_boolean()) throw UsageError(origin(node) + ": give true or false, without quotes");
-      return std::vector<Arguments::Value>(node.value_or(false) ? 1 : 0, {"", origin(node)});
-    }
-    const auto text = [&](const toml::node& of) {
-      if (of.is_string()) return std::string(of.value_or(""));
-      if (of.is_integer()) return std::to_string(of.value_or(std::int64_t{0}));
-      throw UsageError(origin(of) + (of.is_table() ? ": a device's own settings go under [devices.\"GLOB\"]"
-                                                   : ": give " + std::string(option.value) + " in quotes"));
+    const auto value = [&](const toml::node& of, std::string text) {
+      return Arguments::Value{std::move(text), std::string(option.name), at(of.source())};
     };
-    if (!node.is_array()) return {{text(node), origin(node)}};
+    const auto mistake = [&](const toml::node& of, const std::string& remedy) {
+      return UsageError(value(of, "").origin() + ": " + remedy);
+    };
+    if (option.value.empty()) {
+      if (!node.is_boolean()) throw mistake(node, "give true or false, without quotes");
+      return std::vector(node.value_or(false) ? 1 : 0, value(node, ""));
+    }
+    const auto scalar = [&](const toml::node& of) {
+      if (of.is_string()) return value(of, of.value_or(""));
+      if (of.is_integer()) return value(of, std::to_string(of.value_or(std::int64_t{0})));
+      throw mistake(of, of.is_table() ? "a device's own settings go under [devices.\"GLOB\"]"
+                                      : "give " + std::string(option.value) + " in quotes");
+    };
+    if (!node.is_array()) return {scalar(node)};
     if (option.value != "LIST" && option.value != "GLOB" && option.name != "lid" && option.name != "trigger") {
-      throw UsageError(origin(node) + ": give one value, not an array");
+      throw mistake(node, "give one value, not an array");
     }
     if (node.as_array()->empty() && std::ranges::find(kAllIfUnset, option.name) != kAllIfUnset.end()) {
-      throw UsageError(origin(node) + ": the list is empty; name something, or leave it out to choose all");
+      throw mistake(node, "the list is empty; name something, or leave it out to choose all");
     }
     std::vector<Arguments::Value> items;
-    for (const toml::node& item : *node.as_array()) items.push_back({text(item), origin(item)});
+    for (const toml::node& item : *node.as_array()) items.push_back(scalar(item));
     return items;
   }
 

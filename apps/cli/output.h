@@ -8,10 +8,12 @@
 
 namespace rdmascope::cli {
 
-/// False once the reader of a pipe has gone, as after `| head`.
+/// False if the reader of a pipe has gone, as after `| head`, or was given up on at a stop. Throws an Error if anything
+/// else was lost since the last call.
 inline bool flush_output() {
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return true;
   if (errno != EPIPE && errno != EINTR) throw Error("cannot write the output: " + errno_text(errno));
+  std::clearerr(stdout);
   return false;
 }
 

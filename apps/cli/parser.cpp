@@ -40,7 +40,7 @@ Arguments collect(const CLI::App& app) {
   for (const CLI::Option* option : app.get_options()) {
     const std::string& name = option->get_single_name();
     for (const std::string& text : option->results()) {
-      arguments.add(name, {.text = text, .origin = option->get_positional() ? name : "--" + name});
+      arguments.add(name, {.text = text, .label = option->get_positional() ? name : "--" + name});
     }
   }
   return arguments;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "apps/cli/arguments.h"
 #include "engine/model/frame_sink.h"

@@ -36,6 +36,13 @@ Nanos period(const std::string& text) {
   return length;
 }
 
+void refuse_what_the_demo_ignores(const Arguments& arguments, const pmd::Options& options) {
+  for (const std::string name : {"source", "sysfs-root", "lid", "qp-sets", "enable-optional"}) {
+    if (!arguments.has(name) || (name == "source" && options.names_source("sim"))) continue;
+    throw UsageError("--" + name + " is for real devices, and --demo reads none; leave one of them out");
+  }
+}
+
 }  // namespace
 
 Selection selection_from(const Arguments& arguments) {
@@ -55,6 +62,7 @@ pmd::Options source_options_from(const Arguments& arguments) {
                        .allow_unverified = arguments.has("allow-unverified"),
                        .demo = arguments.has("demo"),
                        .scenario = arguments.text("scenario").value_or("")};
+  if (options.demo) refuse_what_the_demo_ignores(arguments, options);
   if (!options.lids.empty() && options.sources.empty()) options.sources = {"mad"};
   if (!options.lids.empty() && !options.names_source("mad")) throw UsageError("--lid needs mad among --source");
   if ((options.qp_sets || !options.enable_optional.empty()) && !options.sources.empty() &&

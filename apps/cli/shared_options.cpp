@@ -34,4 +34,12 @@ std::span<const SharedOptions> shared_options() {
   return kGroups;
 }
 
+std::vector<Option> options_of(const Command& command) {
+  std::vector<Option> options = command.options;
+  for (const auto& [group, title, shared] : shared_options()) {
+    if ((command.groups & group) != 0) options.insert(options.end(), shared.begin(), shared.end());
+  }
+  return options;
+}
+
 }  // namespace rdmascope::cli

@@ -72,6 +72,7 @@ int dump(const cli::Arguments& arguments) {
     if (!cli::flush_output()) return 0;
   }
   if (as_csv) csv.finish();
+  if (!cli::flush_output()) return 0;
   for (const ring::Feed::Stream& stream : session.feed().streams()) {
     if (stream.status.state == ring::WriterState::killed)
       throw Error("the engine was killed; start it again with 'rdmascope run'");

@@ -74,11 +74,35 @@ def test_a_file_from_a_windows_editor_is_read(config):
     ('[devices.sim0]\ncores = 1', 3, "unknown key 'cores'"),
     ('[devices.sim0]\n\nperiod = "0s"', 4, "not a period"),
     ('[device.sim0]\nperiod = "1ms"', 2, r"\[devices"),
+    ('device = [\n"sim0",\n"sim1,mlx5_9"]', 4, "no device matches 'mlx5_9'"),
+    ('counters = "rx_bytes, cnp_snet"', 2, "no counter or role matches 'cnp_snet'"),
+    ('[devices.sim0]\ncounters = "cnp_snet"', 3, "no counter or role matches 'cnp_snet'"),
+    ("cores = 1023", 2, "CPU 1023 is outside"),
+    ('scenario = "incats"', 2, "no scenario 'incats'"),
+    ('scenario = ""', 2, "the value is empty"),
+    ('lid = "x"', 2, "--demo reads none"),
+    ('source = "bar"', 2, "--demo reads none"),
     ("a." * 100_000 + "a = 1", 2, "over 16 KiB"),
 ], ids=lambda value: str(value)[:24])
 def test_an_unknown_key_or_bad_value_names_its_line(config, text, line, expected):
     path = config("demo = true\n" + text + "\n")
-    assert re.search(f"site.toml:{line}: .*{expected}", rdmascope("dump", "--config", path, "-n", 1, status=2).stderr)
+    error = rdmascope("dump", "--config", path, "-n", 1, status=2).stderr
+    assert re.search(f"site.toml:{line}: .*{expected}", error) and error.count("site.toml") == 1
+
+
+@pytest.mark.parametrize("command, text", [
+    (["run", "--demo", "--ring", "rings"], 'group = "no-such-group"'),
+    (["record", "--demo", "-o", "run.rsc"], 'trigger = "cnp_sent >"'),
+    (["list", "--sysfs-root", "."], 'lid = "x"'),
+], ids=["group", "trigger", "lid"])
+def test_so_does_a_bad_value_of_one_commands_own(config, tmp_path, command, text):
+    assert "site.toml:2: " in rdmascope(*command, "--config", config("\n" + text), status=2, cwd=tmp_path).stderr
+
+
+def test_the_file_is_not_blamed_for_a_flag(config):
+    path = config('demo = true\nexclude = "mlx5_9"\ncounters = "cnp_sent"\n')
+    for flags in ("--device", "mlx5_9"), ("--format", "cnp_sent"):
+        assert "site.toml" not in rdmascope("dump", "--config", path, *flags, status=2).stderr
 
 
 @pytest.mark.parametrize("path, expected", [("/nonexistent.toml", "No such file"),

@@ -99,9 +99,7 @@ std::string value_arms(std::string_view prefix, const std::vector<cli::Option>& 
 
 std::string arms_of(const cli::Command& command) {
   std::string flags = "--help";
-  for (const auto& options : {command.options, shared_options_of(command)}) {
-    for (const cli::Option& option : options) flags.append(" --").append(option.name);
-  }
+  for (const cli::Option& option : cli::options_of(command)) flags.append(" --").append(option.name);
   std::vector<std::string> operands;
   for (const cli::Operand& operand : command.operands) {
     if (std::string offers = offers_for(operand.name, ""); !offers.empty()) operands.push_back(std::move(offers));

@@ -23,15 +23,6 @@ std::string synopsis(const cli::Command& command) {
   return text + " [OPTION...]";
 }
 
-std::vector<cli::Option> shared_options_of(const cli::Command& command) {
-  std::vector<cli::Option> options;
-  for (const cli::SharedOptions& shared : cli::shared_options()) {
-    if ((command.groups & shared.group) != 0)
-      options.insert(options.end(), shared.options.begin(), shared.options.end());
-  }
-  return options;
-}
-
 std::vector<std::string> takers_of(const cli::SharedOptions& shared) {
   std::vector<std::string> names;
   for (const cli::Command& command : commands::all()) {

@@ -13,7 +13,6 @@ namespace rdmascope::describe {
 [[nodiscard]] std::string spelling(const cli::Option& option);
 /// "rdmascope export FILE [OPTION...]".
 [[nodiscard]] std::string synopsis(const cli::Command& command);
-[[nodiscard]] std::vector<cli::Option> shared_options_of(const cli::Command& command);
 /// The names of the commands that take `shared`.
 [[nodiscard]] std::vector<std::string> takers_of(const cli::SharedOptions& shared);
 
