@@ -16,6 +16,9 @@
 namespace rdmascope::serve {
 namespace {
 
+/// Few enough that a newcomer is polled twice before a crowd behind it can push it out.
+constexpr std::size_t kAdmittedInARound = Connections::kMaxClients / 4;
+
 bool try_again() { return errno == EAGAIN || errno == EINTR; }
 
 bool headers_complete(std::string_view request) {
@@ -24,8 +27,11 @@ bool headers_complete(std::string_view request) {
 
 }  // namespace
 
-Connections::Connections(Fd listener, Responder responder)
-    : listener_(std::move(listener)), wake_(::eventfd(0, EFD_CLOEXEC)), responder_(std::move(responder)) {
+Connections::Connections(Fd listener, Responder responder, Nanos max_age)
+    : listener_(std::move(listener)),
+      wake_(::eventfd(0, EFD_CLOEXEC)),
+      responder_(std::move(responder)),
+      max_age_(max_age) {
   if (!wake_ || ::listen(listener_.get(), SOMAXCONN) != 0 || ::fcntl(listener_.get(), F_SETFL, O_NONBLOCK) != 0) {
     throw Error("cannot accept connections: " + errno_text(errno));
   }
@@ -51,38 +57,54 @@ void Connections::run(const std::stop_token& stop) {
     }
     watched.push_back({wake_.get(), POLLIN});
     watched.push_back({listener_.get(), POLLIN});
-    ::poll(watched.data(), watched.size(), clients_.empty() ? -1 : 1000);
+    ::poll(watched.data(), watched.size(), patience_ms());
 
+    const Nanos arrived = monotonic_now();
     for (std::size_t i = 0; i < clients_.size() && !stop.stop_requested(); ++i) {
       Client& client = clients_[i];
       if (watched[i].revents == 0 || client.phase == Phase::done) continue;
-      if (client.phase != Phase::writing) receive(client);
+      if (client.phase != Phase::writing) receive(client, arrived);
       if (client.phase == Phase::writing) send(client);
     }
-    const Nanos now = monotonic_now();
-    std::erase_if(clients_, [&](const Client& client) { return client.phase == Phase::done || now > client.deadline; });
-    // One a round, so that a newcomer's request is read long before a crowd behind it can push it out.
-    if (watched.back().revents != 0) admit();
+    std::erase_if(clients_, [&](const Client& one) { return one.phase == Phase::done || arrived > one.deadline; });
+    if (watched.back().revents == 0) continue;
+    for (std::size_t admitted = 0; admitted < kAdmittedInARound && admit();) ++admitted;
   }
 }
 
-void Connections::admit() {
+/// Until the oldest client's time is up.
+int Connections::patience_ms() const {
+  if (clients_.empty()) return -1;
+  return static_cast<int>(std::max<Nanos>(clients_.front().deadline - monotonic_now(), 0) / kMillisecond) + 1;
+}
+
+bool Connections::admit() {
   Fd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-  if (!socket && (try_again() || errno == ECONNABORTED)) return;
+  if (socket) {
+    if (clients_.size() == kMaxClients) make_room();
+    clients_.push_back({.socket = std::move(socket), .deadline = monotonic_now() + max_age_});
+    return true;
+  }
+  if (try_again() || errno == ECONNABORTED) return false;
 
   // Failing for any other reason, it is short of descriptors or memory.
-  if (!socket && clients_.empty()) {
+  if (clients_.empty()) {
     sleep_for(100 * kMillisecond);
-    return;
+  } else {
+    make_room();
   }
-  if (!socket || clients_.size() == kMaxClients) {
-    const auto idle = std::ranges::find_if(clients_, [](const Client& one) { return one.phase != Phase::writing; });
-    clients_.erase(idle == clients_.end() ? clients_.begin() : idle);
-  }
-  if (socket) clients_.push_back({.socket = std::move(socket), .deadline = monotonic_now() + kMaxAge});
+  return false;
 }
 
-void Connections::receive(Client& client) {
+/// Drops an old client, and by preference one that is not being answered. A new one's request may be on its way.
+void Connections::make_room() {
+  const auto newer_half = clients_.begin() + std::ssize(clients_) / 2;
+  const auto idle =
+      std::find_if(clients_.begin(), newer_half, [](const Client& one) { return one.phase != Phase::writing; });
+  clients_.erase(idle == newer_half ? clients_.begin() : idle);
+}
+
+void Connections::receive(Client& client, Nanos arrived) {
   std::array<char, 4096> bytes;
   const ssize_t count = ::recv(client.socket.get(), bytes.data(), bytes.size(), 0);
   if (count == 0 || (count < 0 && !try_again())) client.phase = Phase::done;
@@ -92,7 +114,7 @@ void Connections::receive(Client& client) {
   // A request that is too long is passed on unfinished, and refused as such.
   if (!headers_complete(client.buffer) && client.buffer.size() < kMaxRequestBytes) return;
   try {
-    client.buffer = responder_(client.buffer);
+    client.buffer = responder_(client.buffer, arrived);
     client.phase = Phase::writing;
     limit_unsent_bytes();
   } catch (const std::exception& error) {

@@ -20,11 +20,12 @@ class Connections {
   static constexpr std::size_t kMaxUnsentBytes = 64 << 20;
   static constexpr Nanos kMaxAge = 30 * kSecond;
 
-  /// From a request's line and headers to the whole response. Each connection carries one.
-  using Responder = std::function<std::string(std::string_view request)>;
+  /// From a request's line and headers to the whole response. Each connection carries one. Requests that waited
+  /// together get one `arrived`, on the monotonic clock, however long it takes to answer them.
+  using Responder = std::function<std::string(std::string_view request, Nanos arrived)>;
 
   /// Starts serving `listener`, a bound socket. Throws an Error.
-  Connections(Fd listener, Responder responder);
+  Connections(Fd listener, Responder responder, Nanos max_age = kMaxAge);
   /// Drops every client.
   ~Connections();
 
@@ -41,14 +42,17 @@ class Connections {
   };
 
   void run(const std::stop_token& stop);
-  void admit();
-  void receive(Client& client);
+  [[nodiscard]] int patience_ms() const;
+  [[nodiscard]] bool admit();
+  void make_room();
+  void receive(Client& client, Nanos arrived);
   static void send(Client& client);
   void limit_unsent_bytes();
 
   Fd listener_;
   Fd wake_;
   Responder responder_;
+  Nanos max_age_;
   std::vector<Client> clients_;  ///< The oldest first.
   std::jthread thread_;
 };

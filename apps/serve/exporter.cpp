@@ -6,7 +6,7 @@
 namespace rdmascope::serve {
 namespace {
 
-/// Scrapes this close together share a page, so the ring reader's work does not grow with the number of clients.
+/// Scrapes that arrive before a page is this old share it, so that a crowd costs few pages however slow the host is.
 constexpr Nanos kPageLife = 50 * kMillisecond;
 /// Half of Prometheus' default timeout.
 constexpr Nanos kPatience = 5 * kSecond;
@@ -16,7 +16,7 @@ constexpr Nanos kPatience = 5 * kSecond;
 Exporter::Exporter(const Options& options)
     : node_metrics_(options.node_metrics),
       collector_(options.peak_window),
-      server_(options.address, [this] { return page(); }) {}
+      server_(options.address, [this](Nanos arrived) { return page(arrived); }) {}
 
 Exporter::~Exporter() { exchange_.close(); }
 
@@ -26,8 +26,8 @@ void Exporter::answer_scrapes(const ring::Feed& feed) {
 
 std::string Exporter::url() const { return "http://" + server_.address().text() + "/metrics"; }
 
-std::optional<std::string> Exporter::page() {
-  if (monotonic_now() < page_expiry_) return page_;
+std::optional<std::string> Exporter::page(Nanos arrived) {
+  if (arrived < page_expiry_) return page_;
   page_.reset();
   if (const auto snapshot = exchange_.request(kPatience)) {
     Exposition exposition;

@@ -32,7 +32,7 @@ class Exporter {
 
  private:
   /// On the server's thread.
-  [[nodiscard]] std::optional<std::string> page();
+  [[nodiscard]] std::optional<std::string> page(Nanos arrived);
 
   bool node_metrics_;
   Collector collector_;

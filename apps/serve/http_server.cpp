@@ -45,7 +45,7 @@ class HttpServer::Protocol : public httplib::Server {
       route(request, response);
       return HandlerResponse::Handled;
     });
-    connections_.emplace(bind(), [this](std::string_view request) { return respond(request); });
+    connections_.emplace(bind(), [this](std::string_view request, Nanos arrived) { return respond(request, arrived); });
   }
 
   Address address;
@@ -72,7 +72,8 @@ class HttpServer::Protocol : public httplib::Server {
     return Fd(svr_sock_.exchange(INVALID_SOCKET));
   }
 
-  std::string respond(std::string_view request) {
+  std::string respond(std::string_view request, Nanos arrived) {
+    arrived_ = arrived;
     httplib::detail::BufferStream stream;
     stream.write(request.data(), request.size());
     process(*this, stream);
@@ -102,7 +103,7 @@ class HttpServer::Protocol : public httplib::Server {
       reply(200, kIndexPage, "text/html");
     } else if (request.path != "/metrics") {
       reply(404, "The metrics are at /metrics.\n");
-    } else if (const auto page = metrics_()) {
+    } else if (const auto page = metrics_(arrived_)) {
       reply(200, *page, "text/plain; version=0.0.4; charset=utf-8");
     } else {
       reply(503, "The rings are not being read at the moment.\n");
@@ -110,6 +111,7 @@ class HttpServer::Protocol : public httplib::Server {
   }
 
   Metrics metrics_;
+  Nanos arrived_ = 0;  ///< Of the request that is being answered.
   std::optional<Connections> connections_;
 };
 

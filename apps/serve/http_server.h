@@ -6,14 +6,15 @@
 #include <string>
 
 #include "apps/serve/address.h"
+#include "engine/base/nanos.h"
 
 namespace rdmascope::serve {
 
 /// Answers GET /metrics, from its construction to its end, on a thread of its own.
 class HttpServer {
  public:
-  /// The page, or nothing if there is none that is fresh. Called on the server's thread.
-  using Metrics = std::function<std::optional<std::string>()>;
+  /// The page for a request that `arrived` then, or nothing if none is fresh. Called on the server's thread.
+  using Metrics = std::function<std::optional<std::string>(Nanos arrived)>;
 
   /// Throws an Error if it cannot listen.
   HttpServer(const Address& address, Metrics metrics);

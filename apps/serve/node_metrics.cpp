@@ -94,7 +94,9 @@ std::string_view metadata(const Schema& schema, const std::string& key) {
 
 /// These names have no label that could tell another node's port, a QP set or a netdev from the RDMA port itself.
 bool describes_local_rdma_device(const Schema& schema) {
-  return !schema.metadata.contains("remote") && schema.label.empty() && schema.source != "ethtool";
+  // A NIC without RDMA goes by its netdev or its PCI address.
+  const bool rdma = std::ranges::find(schema.aliases, schema.device) == schema.aliases.end();
+  return rdma && !schema.metadata.contains("remote") && schema.label.empty() && schema.source != "ethtool";
 }
 
 /// Where two streams have one counter, the kernel's own figure is the one that node_exporter would give.

@@ -11,6 +11,7 @@ from decimal import Decimal
 
 import pytest
 
+from support.bar_tree import X710, Nic
 from support.product import PATIENCE, ROOT, command, engine, public_capture, rdmascope
 from support.prometheus import Metrics, exporter, node_exporter_metrics, promtool
 from support.sysfs_tree import PMA_CASTS, PMA_ERRORS, PMA_TRAFFIC, SysfsTree, port
@@ -116,6 +117,12 @@ def test_a_peak_outlasts_its_scrapes_and_then_leaves_the_window(tmp_path, tree):
         forgetful.scrape(traffic_until_it_shows)
         forgetful.scrape(lambda page: peak(page) == 0)
         assert peak(patient.scrape()) >= first
+
+
+def test_a_nic_without_rdma_is_no_infiniband_device(tmp_path):
+    nic = Nic(tmp_path / "sys", X710, rdma=None, netdev="eth7")
+    with serving(tmp_path, nic.root, "--device", "eth7", "--source", "bar") as server:
+        assert server.scrape(lambda page: page.all("rdmascope_hardware_total")).named("node_") == {}
 
 
 def test_a_link_that_goes_down_changes_its_state(tmp_path, tree):
