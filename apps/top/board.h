@@ -34,6 +34,7 @@ struct PortRow {
   std::string name;
   LinkLayer link_layer = LinkLayer::unknown;
   std::uint64_t rate_bps = 0;
+  std::string_view link_trouble;  ///< "down", "init" or "armed"; empty if it is active, or not known.
   bool simulated = false;
   std::string sources;  ///< "bar every 10 us, sysfs every 1 s".
 

@@ -53,6 +53,17 @@ int Canvas::write(int x, int y, std::string_view text, Style style, int room) {
   return x;
 }
 
+void Canvas::write_tail(int x, int y, std::string_view text, Style style, int room) {
+  std::vector<wchar_t> glyphs = shape(text);
+  if (room <= 0) return;
+  if (std::ssize(glyphs) > room) {
+    glyphs.erase(glyphs.begin(), glyphs.end() - room);
+    if (room > 1 && glyphs[1] == 0) glyphs.erase(glyphs.begin());
+    glyphs.front() = pick(L'…', L'~');
+  }
+  for (const wchar_t glyph : glyphs) set(x++, y, glyph, style);
+}
+
 int Canvas::write_right(int end, int y, std::string_view text, Style style) {
   const int x = std::max(end - measure(text), 0);
   write(x, y, text, style, end - x);

@@ -32,6 +32,8 @@ class Canvas {
   void set(int x, int y, wchar_t glyph, Style style);
   /// Returns the column after the text. If it needs more than `room` columns, it ends in an ellipsis.
   int write(int x, int y, std::string_view text, Style style = Style::plain, int room = INT_MAX);
+  /// If it needs more than `room` columns, its start gives way: ports' names differ at their ends.
+  void write_tail(int x, int y, std::string_view text, Style style, int room);
   /// So that it ends before column `end`. Returns where it starts.
   int write_right(int end, int y, std::string_view text, Style style = Style::plain);
   /// A line across row `y`.

@@ -23,15 +23,19 @@ std::vector<const Episode*> newest_first(std::span<const PortRow* const> ports) 
   return episodes;
 }
 
-/// Wraps `text` at spaces, and returns the row after it.
+/// Wraps `text` at spaces, and returns the row after it. What has no row left gives way to an ellipsis.
 int write_paragraph(Canvas& canvas, int y, int end, const std::string& text, Style style) {
+  if (y >= end) return end;
   int x = kIndent;
   for (const std::string& word : split(text, ' ')) {
     if (x > kIndent && x + canvas.measure(word) > canvas.width()) {
+      if (y + 1 == end) {
+        canvas.set(std::min(x, canvas.width()) - 1, y, canvas.pick(L'…', L'~'), style);
+        break;
+      }
       x = kIndent;
       ++y;
     }
-    if (y >= end) return end;
     x = canvas.write(x, y, word, style) + 1;
   }
   return x > kIndent ? y + 1 : y;
@@ -63,7 +67,7 @@ void draw_episodes(Canvas& canvas, Rows rows, std::span<const PortRow* const> po
   for (const Episode* episode : episodes) {
     if (y >= rows.end()) break;
     int x = canvas.write(1, y, time_of_day(episode->start_ns, true), Style::faint) + 1;
-    canvas.write(x, y, episode->port_name, Style::plain, name_width);
+    canvas.write_tail(x, y, episode->port_name, Style::plain, name_width);
     canvas.write_right(x += name_width + 1 + kLengthWidth, y, length_of(*episode));
     canvas.write(x += 2, y, to_string(episode->cause), Style::alarm);
     canvas.write(x + cause_width + 2, y++, summary_of(*episode, canvas.pick("→", "->")));

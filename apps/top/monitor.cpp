@@ -17,6 +17,11 @@ constexpr Nanos kGoneLasts = 60 * kSecond;
 /// A stream that counts a part of a port, such as one QP set, is not the port.
 bool is_shown(const Schema& schema) { return schema.label.empty(); }
 
+/// From the kernel's "1: DOWN".
+std::string_view link_trouble(std::string_view state) {
+  return state.starts_with("1:") ? "down" : state.starts_with("2:") ? "init" : state.starts_with("3:") ? "armed" : "";
+}
+
 /// The stream whose state and age stand for the port's: one in trouble, else the fastest that runs.
 bool speaks_before(const ring::Feed::Stream* a, const ring::Feed::Stream* b) {
   const auto rank = [](const ring::Feed::Stream* stream) {
@@ -68,6 +73,7 @@ void Monitor::begin_stream(StreamId id, const Schema& schema) {
   port.simulated = schema.simulated;
   if (schema.rate_bps != 0) port.rate_bps = schema.rate_bps;
   if (schema.link_layer != LinkLayer::unknown) port.link_layer = schema.link_layer;
+  if (schema.metadata.contains("state")) port.link_trouble = link_trouble(schema.metadata.at("state"));
   analyzer_.begin_stream(id, schema);
 }
 

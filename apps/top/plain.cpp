@@ -29,6 +29,7 @@ std::string flags_of(const PortRow& port) {
   std::vector<std::string> flags;
   if (port.simulated) flags.emplace_back("SIMULATED");
   if (!port.live()) flags.emplace_back(port.state());
+  if (!port.link_trouble.empty()) flags.emplace_back(port.link_trouble);
   for (const auto& [name, notice] : port.notices) flags.emplace_back(name);
   return flags.empty() ? "ok" : join(flags, ",");
 }

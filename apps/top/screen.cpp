@@ -20,6 +20,7 @@ struct Hint {
 
 constexpr Hint kKeyHints[] = {{"q", "quit"}, {"?", "help"},      {"j/k", "select"}, {"enter", "explain"},
                               {"s", "sort"}, {"space", "pause"}, {"+/-", "zoom"},   {"r", "reverse"}};
+constexpr Hint kHintsInHelp[] = {{"q", "quit"}, {"esc", "back"}};
 
 constexpr Hint kHelp[] = {
     {"up down j k", "Select a port; also page up, page down, home and end"},
@@ -56,7 +57,7 @@ void draw_title(Canvas& canvas, const Board& board, const View& view, std::strin
   const std::string window = "rates over " + format_duration(board.interval_ns);
   const std::string clock = time_of_day(board.now_ns, false);
   for (const std::string_view text : {std::string_view(clock), ports, std::string_view(window)}) {
-    if (end - canvas.measure(text) >= x) end = canvas.write_right(end, 0, text, Style::faint) - 2;
+    if (!text.empty() && end - canvas.measure(text) >= x) end = canvas.write_right(end, 0, text, Style::faint) - 2;
   }
   canvas.write(x, 0, board.host, Style::plain, end - x);
 }
@@ -64,7 +65,7 @@ void draw_title(Canvas& canvas, const Board& board, const View& view, std::strin
 void draw_key_hints(Canvas& canvas, const View& view) {
   const int y = canvas.height() - 1;
   int x = 0;
-  for (auto [keys, meaning] : kKeyHints) {
+  for (auto [keys, meaning] : view.helping ? std::span<const Hint>(kHintsInHelp) : kKeyHints) {
     if (keys == "enter" && view.focused) meaning = "back";
     if (keys == "space" && view.paused) meaning = "go on";
     if (x + canvas.measure(keys) + 1 + canvas.measure(meaning) > canvas.width()) break;
@@ -73,12 +74,15 @@ void draw_key_hints(Canvas& canvas, const View& view) {
 }
 
 void draw_help(Canvas& canvas, Rows rows) {
-  int y = rows.top + 1;
+  const int spare = rows.count - static_cast<int>(std::size(kHelp));
+  const int end = spare < 0 ? rows.end() - 1 : rows.end();
+  int y = spare > 0 ? rows.top + 1 : rows.top;
   for (const auto [keys, meaning] : kHelp) {
-    if (y >= rows.end()) break;
+    if (y >= end) break;
     canvas.write(1, y, keys, Style::strong);
     canvas.write(17, y++, meaning);
   }
+  if (spare < 0) canvas.write(1, y, "A taller terminal shows the rest.", Style::faint);
 }
 
 /// The table comes first, then a few episodes, then charts. Returns the title's words on which ports are in sight.

@@ -78,6 +78,8 @@ void draw_headings(Canvas& canvas, int y, const Layout& layout, const View& view
 void draw_state(Canvas& canvas, int x, int y, const PortRow& port) {
   if (!port.live()) {
     canvas.write(x, y, port.state(), Style::alarm);
+  } else if (!port.link_trouble.empty()) {
+    canvas.write(x, y, port.link_trouble, Style::alarm);
   } else if (port.notices.empty()) {
     canvas.write(x, y, "ok", Style::faint);
   } else {
@@ -126,7 +128,7 @@ void draw_table(Canvas& canvas, int top, const Board& board, const View& view, s
   int y = top + kTableHeadingRows;
   for (const PortRow* port : shown) {
     if (port == selected) canvas.set(0, y, L'>', Style::strong);
-    canvas.write(1, y, port->name, port == selected ? Style::selected : Style::plain, layout.name_width);
+    canvas.write_tail(1, y, port->name, port == selected ? Style::selected : Style::plain, layout.name_width);
     draw_row(canvas, y++, layout, board, view, *port);
   }
 }

@@ -49,7 +49,7 @@ void watch_on_screen(const cli::Arguments& arguments, const Options& options) {
     if (first) ticker.tick();
     bool changed = ticker.tick_if_due() || first;
     while (const std::optional<Key> key = terminal.next_key()) {
-      if (key == Key::quit && !view.helping) return;
+      if (key == Key::quit) return;
       view.press(*key, frozen ? *frozen : monitor.board());
       if (view.paused != frozen.has_value()) frozen = view.paused ? std::optional(monitor.board()) : std::nullopt;
       changed = true;

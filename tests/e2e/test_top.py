@@ -62,7 +62,11 @@ def test_keys_sort_select_explain_and_help(tmp_path):
         top.press(*"SSSSSSS", "Home", "Enter")
         top.wait_for(lambda s: names(s) == ["sim0/1"] and re.search(r" incast .*\n   \w", s))
         top.press("?")
-        top.wait_for("no such counter")
+        top.wait_for(lambda s: "no such counter" in s and "esc back" in s)
+        top.resize(80, 12)
+        top.wait_for("taller terminal")
+        top.press("q")
+        top.wait_for("exit 0")
 
 
 def test_pause_freezes_the_view_while_measuring_goes_on(tmp_path, tree):
@@ -109,6 +113,17 @@ def test_an_absent_counter_is_a_dash_and_a_saturated_one_is_named_and_has_no_rat
         assert row(screen, "ib0/1")[11] == "S"
         assert "saturated: port_xmit_wait" in screen
         assert "SIMULATED" not in screen
+
+
+def test_a_link_that_is_down_is_not_ok_and_long_names_keep_the_ends_that_tell_them_apart(tmp_path, tree):
+    tree.add_mlx5("rocep202s0f0np0")
+    state = tree.add_mlx5("rocep202s0f1np1").path / "ports/1/state"
+    with terminal(tmp_path, *top_of(tree)) as top:
+        top.wait_for(lambda s: "ok" in row(s, "…cep202s0f1np1/1"))
+        state.write_text("1: DOWN\n")
+        top.wait_for(lambda s: "down" in row(s, "…cep202s0f1np1/1") and "ok" in row(s, "…cep202s0f0np0/1"))
+    lines = plain_rows(rdmascope(*top_of(tree), "--duration", "100ms").stdout)
+    assert {line["port"] for line in lines if "down" in line["flags"]} == {"rocep202s0f1np1/1"}
 
 
 def test_a_stalled_killed_restarted_and_stopped_engine_are_told_apart_and_old_rates_go(tmp_path):
