@@ -96,6 +96,14 @@ def test_mistakes_are_explained(scope, live, simulated, tmp_path):
             load(simulated, max_bytes=100_000)
 
 
+def test_devices_and_counters_are_chosen_as_on_the_command_line(scope, recorded):
+    table = scope.read_capture(os.fsencode(recorded), devices="10:00.0", counters="cnp_sent, link_downed")
+    assert set(table["device"]) == {"mlx5_0"} and set(table.columns[-2:]) == {"np_cnp_sent", "link_downed"}
+    for arguments in ([],), (recorded, []), (recorded, None, ""):
+        with pytest.raises(ValueError, match="is empty"):
+            scope.read_capture(*arguments)
+
+
 def test_a_reader_follows_a_restart_with_other_counters_and_ends_with_the_engine(scope, live, tmp_path):
     with scope.Reader(STREAM, live.ring) as reader:
         first = reader.burst(timeout=PATIENCE).stream

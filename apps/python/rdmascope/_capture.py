@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Iterable, Iterator, Optional, Union
 
 from . import _native
-from ._frames import Frames
+from ._frames import Frames, allocate, arrays_of
 from ._native import Error, PathLike, c_string, checked, text
 from ._schema import Stream, stream_from
 from ._selection import Patterns, StreamFilter
@@ -53,8 +53,8 @@ def _play(path: PathLike, wanted: StreamFilter) -> Iterator[Frames]:
                 found = stream_from(block.stream.contents)
                 streams[block.stream_id] = found if wanted.admits(found) else None
             if stream := streams[block.stream_id]:
-                frames = Frames.allocate(stream, block.frames)
-                for array, source in zip(frames.arrays(), block.arrays):
+                frames = allocate(stream, block.frames)
+                for array, source in zip(arrays_of(frames), block.arrays):
                     ctypes.memmove(array.ctypes.data, source, array.nbytes)
                 yield frames
         told = 0
@@ -71,7 +71,10 @@ def iter_capture(paths: Union[PathLike, Iterable[PathLike]], devices: Patterns =
     `devices` are globs, as for --device: on a device, netdev, PCI address, port or stream.
     """
     wanted = StreamFilter(devices)
-    for path in [paths] if isinstance(paths, (str, os.PathLike)) else paths:
+    files = [paths] if isinstance(paths, (str, bytes, os.PathLike)) else list(paths)
+    if not files:
+        raise ValueError("the list of files is empty; give one or more captures")
+    for path in files:
         yield from _play(path, wanted)
     wanted.check()
 
@@ -88,7 +91,7 @@ def load_capture(paths: Union[PathLike, Iterable[PathLike]], devices: Patterns =
     blocks: dict[Stream, list[Frames]] = {}
     size = 0
     for frames in iter_capture(paths, devices):
-        size += sum(array.nbytes for array in frames.arrays())
+        size += sum(array.nbytes for array in arrays_of(frames))
         _check_size(size, max_bytes)
         blocks.setdefault(frames.stream, []).append(frames)
     return [Frames.concatenate(blocks.pop(stream)) for stream in list(blocks)]

@@ -41,23 +41,14 @@ class Frames:
     pma: Optional[NDArray[np.void]] = None  # With the fields values and known.
 
     @staticmethod
-    def allocate(stream: Stream, rows: int) -> "Frames":
-        shape = rows, len(stream.counters)
-        return Frames(stream, np.empty(rows, _native.FRAME), np.empty(shape, np.uint64), np.empty(shape, np.uint8),
-                      np.empty(rows, _native.PMA) if stream.pma_view else None)
-
-    @staticmethod
     def concatenate(parts: Sequence["Frames"]) -> "Frames":
         """Joins bursts, in the order in which they were read."""
         if not parts or any(part.stream is not parts[0].stream for part in parts):
             raise ValueError("give one or more bursts of one stream, with no restart between them")
-        whole = Frames.allocate(parts[0].stream, sum(map(len, parts)))
-        for index, array in enumerate(whole.arrays()):
-            np.concatenate([part.arrays()[index] for part in parts], out=array)
+        whole = allocate(parts[0].stream, sum(map(len, parts)))
+        for index, array in enumerate(arrays_of(whole)):
+            np.concatenate([arrays_of(part)[index] for part in parts], out=array)
         return whole
-
-    def arrays(self) -> list[NDArray[Any]]:
-        return [self.headers, self.values, self.flags] + ([] if self.pma is None else [self.pma])
 
     def __len__(self) -> int:
         return len(self.headers)
@@ -133,6 +124,16 @@ class Frames:
             return self.stream.roles[name]
         index = self.stream.index(name)
         return Role(name, self.stream.counters[index].unit, self.stream.counters[index].scale, (index,))
+
+
+def allocate(stream: Stream, rows: int) -> Frames:
+    shape = rows, len(stream.counters)
+    return Frames(stream, np.empty(rows, _native.FRAME), np.empty(shape, np.uint64), np.empty(shape, np.uint8),
+                  np.empty(rows, _native.PMA) if stream.pma_view else None)
+
+
+def arrays_of(frames: Frames) -> list[NDArray[Any]]:
+    return [frames.headers, frames.values, frames.flags] + ([] if frames.pma is None else [frames.pma])
 
 
 def _edges(times: NDArray[np.int64], reads: NDArray[np.int64], length: int) -> NDArray[np.intp]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Callable, Iterator, Optional
 
 from . import _native
-from ._frames import Frames
+from ._frames import Frames, allocate
 from ._native import PathLike, c_string, checked, library
 from ._schema import Stream, stream_from
 
@@ -71,7 +71,7 @@ class Reader:
             self.wait(timeout)
         with self._open() as handle:
             room = max(1, _VALUES_IN_A_BURST // (len(self.stream.counters) + 8)) if max_frames is None else max_frames
-            frames = Frames.allocate(self.stream, room)
+            frames = allocate(self.stream, room)
             pma = None if frames.pma is None else frames.pma.ctypes.data
             count = checked(library.rdmascope_burst_pma(handle, *_addresses(frames), pma, room))
         # A small burst is copied, so that keeping it does not keep all that room.
@@ -80,7 +80,7 @@ class Reader:
     def latest(self) -> Frames:
         """The newest frame, or none, without its PMA view. It does not change what burst() gives."""
         with self._open() as handle:
-            frames = Frames.allocate(self.stream, 1)
+            frames = allocate(self.stream, 1)
             count = checked(library.rdmascope_latest(handle, *_addresses(frames)))
         if frames.pma is not None:
             frames.pma["known"] = 0

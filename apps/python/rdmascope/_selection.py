@@ -10,7 +10,10 @@ Patterns = Union[None, str, Iterable[str]]
 class _Filter:
     def __init__(self, kind: str, patterns: Patterns) -> None:
         self._kind = kind
-        self._patterns = [patterns] if isinstance(patterns, str) else list(patterns or [])
+        lists = [patterns] if isinstance(patterns, str) else [] if patterns is None else patterns
+        self._patterns = [glob for text in lists for glob in map(str.strip, text.split(",")) if glob]
+        if patterns is not None and not self._patterns:
+            raise ValueError(f"the list of {kind}s is empty; name something, or give None for all")
         self._unmatched = set(self._patterns)
         self._seen: set[str] = set()
 
@@ -33,7 +36,9 @@ class StreamFilter(_Filter):
         super().__init__("stream", patterns)
 
     def admits(self, stream: Stream) -> bool:
-        return self._admits(stream.name, stream.name.rpartition("/")[0], stream.device, *stream.aliases)
+        without_domain = [alias.removeprefix("0000:") for alias in stream.aliases]
+        return self._admits(stream.name, stream.name.rpartition("/")[0], stream.device, *stream.aliases,
+                            *without_domain)
 
 
 class CounterFilter(_Filter):
