@@ -1,7 +1,9 @@
 #!/bin/bash
 # usage: build-deb.sh BUILD-DIRECTORY OUTPUT-DIRECTORY
 # Packs a finished build and prints the package's path. It needs no root, and compiles nothing.
+# DEBFULLNAME and DEBEMAIL name its maintainer, as for Debian's own tools.
 set -euo pipefail
+(($# == 2)) || { echo "usage: build-deb.sh BUILD-DIRECTORY OUTPUT-DIRECTORY" >&2 && exit 2; }
 umask 022
 here=$(dirname "$(realpath "$0")")
 build=$(realpath "$1") output=$(realpath "$2")
@@ -11,6 +13,10 @@ module=usr/lib/python3/dist-packages/rdmascope
 # Their code is inside our binaries: statically linked, embedded, or compiled from headers.
 embedded=(libdpdk-dev libjs-dygraphs libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libhwy-dev libfmt-dev
   libcpp-httplib-dev)
+
+name=${DEBFULLNAME:-} address=${DEBEMAIL:-}
+if [[ $address =~ ^(.*[^ ])\ *\<(.*)\>$ ]]; then name=${name:-${BASH_REMATCH[1]}} address=${BASH_REMATCH[2]}; fi
+maintainer="${name:-Local build of rdmascope} <${address:-root@localhost}>"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -49,12 +55,12 @@ document() {
     done
   } >"$root/usr/share/doc/rdmascope/copyright"
   printf 'rdmascope (%s) unstable; urgency=medium\n\n  * Built from source.\n\n -- %s  %s\n' "$version" \
-    "$(sed -n 's/^Maintainer: //p' "$here/debian/control")" "$(date -R -r "$build/rdmascope")" >debian/changelog
+    "$maintainer" "$(date -R -r "$build/rdmascope")" >debian/changelog
   gzip -9n <debian/changelog >"$root/usr/share/doc/rdmascope/changelog.gz"
 }
 
 write_control_files() {
-  cp "$here/debian/control" debian
+  { echo "Maintainer: $maintainer" && cat "$here/debian/control"; } >debian/control
   install -m 755 "$here"/debian/{postinst,prerm,postrm} "$root/DEBIAN"
   install -m 644 "$here/debian/triggers" "$root/DEBIAN"
   echo "librdmascope 1 rdmascope (>= $version)" >"$root/DEBIAN/shlibs"

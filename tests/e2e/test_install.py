@@ -63,7 +63,8 @@ def public():
 @pytest.fixture(scope="module")
 def deb(public):
     without_root = ["unshare", "--map-user=1000", "--map-group=1000"]
-    return build_deb(public, without_root if IS_ROOT and can(*without_root) else [])
+    builder = ["env", "--unset=DEBFULLNAME", "DEBEMAIL=Site Operations <hpc@example.org>"]
+    return build_deb(public, builder + (without_root if IS_ROOT and can(*without_root) else []))
 
 
 @pytest.fixture(scope="module")
@@ -146,6 +147,10 @@ def test_the_package_declares_its_libraries_config_files_and_licences(deb, unpac
         assert holder in unpacked.find("copyright").read_text()
     assert all(re.match(r"(l\S+|.r..r-.r-.) root/root .* \./(etc/|usr/(?!local)|$)", line)
                for line in run("dpkg-deb", "--contents", deb).stdout.splitlines())
+
+
+def test_its_maintainer_is_whoever_built_it(deb):
+    assert run("dpkg-deb", "--field", deb, "Maintainer").stdout == "Site Operations <hpc@example.org>\n"
 
 
 def test_every_line_of_the_sample_configs_is_a_valid_option(unpacked, tmp_path):
