@@ -1,25 +1,7 @@
 """The telemetry socket, through DPDK's own client."""
-import json
-import os
-import subprocess
-from contextlib import contextmanager
-
-from support.product import engine, wait_for
+from support.product import wait_for
 from support.sysfs_tree import SysfsTree, port
-
-
-@contextmanager
-def client(tmp_path, *args):
-    # DPDK then keeps its socket here, away from any other engine's. The client heeds it too.
-    environment = {**os.environ, "RUNTIME_DIRECTORY": str(tmp_path)}
-
-    def ask(command):
-        result = subprocess.run(["/usr/bin/python3", "/usr/bin/dpdk-telemetry.py", "-f", "rdmascope"], env=environment,
-                                input=command + "\n", capture_output=True, text=True, check=True, timeout=60)
-        return json.loads(result.stdout.splitlines()[-1])[command.split(",")[0]]
-
-    with engine(tmp_path, *args, env=environment):
-        yield ask
+from support.telemetry import client
 
 
 def test_it_lists_streams_and_pollers_and_shows_the_latest_frame(tmp_path):

@@ -15,7 +15,8 @@ CANNOT_RUN = {
     r"test_only_what_is_selected_is_ever_opened": "the leak check cannot run under strace",
     r"test_it_needs_neither_root_nor_a_home|test_a_closed_pipe_ends_dump_quietly":
         "it wants a silent start, and the simulator starts slowly enough for a warning",
-    r"test_python\.py|test_fleets\.py|test_install\.py|test_the_manuals_programs_build|test_an_installation_serves":
+    r"test_python\.py|test_fleets\.py|test_install\.py|test_the_manuals_programs_build|test_an_installation_serves"
+    r"|test_no_name_has_gone\[python":
         "a program built without the sanitizer cannot load a library built with it",
 }
 
