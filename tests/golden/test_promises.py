@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from golden.interface import FIRST, KINDS, rings
+from golden.interface import FIRST, KINDS
+from golden.stand_ins import rings
 from support.product import ROOT, dump, engine, rdmascope
 
 HEADER = ROOT / "engine/ring/client/rdmascope.h"
@@ -59,6 +60,11 @@ def abi_errors(release, header_folder):
 @each_release
 def test_layouts_constants_and_prototypes_are_unchanged(release):
     assert abi_errors(release, HEADER.parent) == ""
+
+
+@each_release
+def test_a_program_that_uses_all_of_the_cpp_header_still_compiles(release):
+    subprocess.run(["c++", "-std=c++17", "-fsyntax-only", "-I", HEADER.parent, release / "api.hpp"], check=True)
 
 
 @pytest.mark.parametrize("old, new, breaks", [
