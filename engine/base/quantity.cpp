@@ -40,7 +40,8 @@ std::string format_scaled(double value, std::span<const Suffix> suffixes, std::s
   for (const Suffix& suffix : suffixes) {
     if (std::abs(value) >= suffix.factor * 0.9995) chosen = &suffix;
   }
-  const double scaled = value / chosen->factor;
+  // Counts over round periods often lie halfway between two figures. Those go up, even if a float has held them.
+  const double scaled = value / chosen->factor * (1 + 1e-7);
   std::array<char, 32> digits{};
   std::snprintf(digits.data(), digits.size(), std::abs(scaled) >= 100 ? "%.0f" : "%.3g", scaled);
   return std::string(trim(std::string(digits.data()).append(" ").append(chosen->text).append(unit)));
