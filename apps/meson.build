@@ -5,6 +5,7 @@ app_deps = [cli_dep, pmd_dep, engine_deps, fmt]
 subdir('doctor')
 subdir('listing')
 subdir('perfquery')
+subdir('recorder')
 subdir('report')
 subdir('serve')
 subdir('top')

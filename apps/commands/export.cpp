@@ -9,9 +9,8 @@
 #include "engine/base/log.h"
 #include "engine/base/quantity.h"
 #include "engine/base/text.h"
-#include "engine/capture/file.h"
-#include "engine/capture/input.h"
-#include "engine/capture/player.h"
+#include "engine/capture/paths.h"
+#include "engine/capture/reader.h"
 #include "engine/capture/records.h"
 #include "engine/export/csv_writer.h"
 #include "engine/export/excerpt.h"
@@ -20,23 +19,15 @@
 namespace rdmascope::commands {
 namespace {
 
-/// Set for a regular file, which can be read twice.
-std::optional<std::pair<dev_t, ino_t>> identity_of(const std::string& path) {
-  struct stat found {};
-  if (path == "-" || ::stat(path.c_str(), &found) != 0 || !S_ISREG(found.st_mode)) return std::nullopt;
-  return std::pair(found.st_dev, found.st_ino);
-}
-
-/// An export can be made again, so an earlier one is replaced. What it is made from cannot.
+/// Like cp, export replaces a file. But what it is made from, and any capture, cannot be made again.
 void protect_sources(const std::string& output, const std::vector<std::string>& inputs) {
-  const auto target = identity_of(output);
-  if (!target) return;
   for (const std::string& input : inputs) {
-    if (identity_of(input == "-" ? "/dev/stdin" : input) != target) continue;
+    if (!capture::overwrites(output, input)) continue;
     throw UsageError("-o " + output + " would overwrite the input " + input + "; choose another name");
   }
-  capture::Input existing(output);
-  if (existing.peek(capture::kMarker.size()).starts_with(capture::kMarker)) {
+  struct stat found {};
+  if (output == "-" || ::stat(output.c_str(), &found) != 0 || !S_ISREG(found.st_mode)) return;
+  if (capture::Input existing(output); capture::holds_capture(existing)) {
     throw Error(output + " is a capture, which export never overwrites; choose another name");
   }
 }
@@ -92,18 +83,17 @@ int export_frames(const cli::Arguments& arguments) {
   const std::string output = arguments.text("output").value_or("-");
   const bool trace = wants_trace(arguments, output);
   const std::string merge = arguments.text("merge").value_or("");
-  export_::TraceOptions options{.step_ns = arguments.duration("step").value_or(0),
-                                .line_rate_bps = arguments.parse("line-rate", parse_bit_rate).value_or(0)};
+  export_::TraceOptions options{.step_ns = arguments.duration("step").value_or(0)};
   if (arguments.has("merge") && capture::is_stream(merge)) {
     throw UsageError("--merge reads its trace twice, so give it a file and not a pipe");
   }
   protect_sources(output, {input, merge});
 
-  const capture::PlayOptions play_options{options.line_rate_bps};
+  const capture::PlayOptions play_options{arguments.parse("line-rate", parse_bit_rate).value_or(0)};
   export_::Scope scope{cli::selection_from(arguments)};
   Survey survey;
   std::optional<Nanos> first_ns;
-  if (identity_of(input)) first_ns = capture::play(input, survey, play_options).first_ns;
+  if (!capture::is_stream(input)) first_ns = capture::play(input, survey, play_options).first_ns;
   survey.check(scope.selection);
   scope.from_ns = moment(arguments, "from", first_ns).value_or(scope.from_ns);
   scope.to_ns = moment(arguments, "to", first_ns).value_or(scope.to_ns);
@@ -120,9 +110,9 @@ int export_frames(const cli::Arguments& arguments) {
       if (cli::stop_requested()) throw Error("stopped by a signal before the export was complete");
     }
     capture::Contents contents = player->contents();
-    for (const std::string& warning : contents.warnings) log::warn(input + ": " + warning);
+    for (const std::string& warning : contents.warnings) log::warn(player->name() + ": " + warning);
     if (excerpt.frames_passed() == 0)
-      log::warn(input + " has no frames" + (contents.frames == 0 ? "" : " among those asked for"));
+      log::warn(player->name() + " has no frames" + (contents.frames == 0 ? "" : " among those asked for"));
     std::erase_if(contents.events,
                   [&](const auto& event) { return event.time_ns < scope.from_ns || event.time_ns > scope.to_ns; });
     return contents;
@@ -144,23 +134,24 @@ int export_frames(const cli::Arguments& arguments) {
 }  // namespace
 
 cli::Command export_command() {
-  return {.name = "export",
-          .summary = "Turn a capture into CSV for pandas and DuckDB, or into a trace for Perfetto",
-          .details =
-              "CSV has a row for each frame and a column of totals for each counter. A trace has rates as counter "
-              "tracks and episodes as slices. An OUT that ends in .gz is gzipped.",
-          .examples = {"rdmascope export run.rsc --format csv -o run.csv",
-                       "rdmascope export run.rsc --format trace --merge rank0.pt.trace.json.gz -o both.json.gz"},
-          .groups = cli::kSelection,
-          .options = {{"format", "FORMAT", "csv or trace (trace if OUT ends in .json or with --merge, else csv)"},
-                      {"output", "OUT", "Where to write; by default standard output", 'o'},
-                      {"merge", "TRACE", "Add to a copy of this PyTorch profiler trace, on its clock"},
-                      {"step", "D", "In a trace, average rates over at least this long, for a smaller file"},
-                      {"from", "TIME", "Leave out what is earlier: a time_ns, or a duration after the first frame"},
-                      {"to", "TIME", "Leave out what is later"},
-                      {"line-rate", "RATE", "The ports' line rate, such as 100G, for a file that gives none"}},
-          .operands = {{"FILE", "A capture or a CSV file; - for standard input"}},
-          .run = export_frames};
+  return {
+      .name = "export",
+      .summary = "Turn a capture into CSV for pandas and DuckDB, or into a trace for Perfetto",
+      .details =
+          "CSV has a row for each frame and a column of totals for each counter. A trace has rates as counter "
+          "tracks and episodes as slices. An OUT that ends in .gz is gzipped.",
+      .examples = {"rdmascope export run.rsc --format csv -o run.csv",
+                   "rdmascope export run.rsc --format trace --merge rank0.pt.trace.json.gz -o both.json.gz"},
+      .groups = cli::kSelection,
+      .options = {{"format", "FORMAT", "csv or trace (trace if OUT ends in .json or with --merge, else csv)"},
+                  {"output", "OUT", "Where to write; by default standard output", 'o'},
+                  {"merge", "TRACE", "Add to a copy of this PyTorch profiler trace, on its clock"},
+                  {"step", "D", "In a trace, average rates over at least this long, for a smaller file"},
+                  {"from", "TIME", "Leave out what is earlier: a time_ns, or a duration after the first frame"},
+                  {"to", "TIME", "Leave out what is later"},
+                  {"line-rate", "RATE", "The ports' line rate, such as 100G, where the file lacks it or has it wrong"}},
+      .operands = {{"FILE", "A capture or a CSV file; - for standard input"}},
+      .run = export_frames};
 }
 
 }  // namespace rdmascope::commands

@@ -8,6 +8,7 @@
 #include "engine/base/log.h"
 #include "engine/base/quantity.h"
 #include "engine/base/text.h"
+#include "engine/capture/paths.h"
 #include "engine/capture/writer.h"
 #include "engine/sim/play.h"
 
@@ -41,13 +42,6 @@ sim::Settings settings_from(const cli::Arguments& arguments) {
   return settings;
 }
 
-/// "run.rsc" becomes "run-node1.rsc".
-std::string path_for_host(const std::string& path, const std::string& host) {
-  const std::size_t name = path.rfind('/') + 1;
-  const std::size_t dot = path.rfind('.');
-  return std::string(path).insert(dot != std::string::npos && dot > name ? dot : path.size(), "-" + host);
-}
-
 /// One capture for all hosts, or one for each.
 class Captures final : public FrameSink {
  public:
@@ -74,13 +68,15 @@ class Captures final : public FrameSink {
 int simulate(const cli::Arguments& arguments) {
   const sim::Settings settings = settings_from(arguments);
   const std::string output = *arguments.text("output");
+  capture::check_fit_for_capture(output);
   const std::vector<std::string> hosts = sim::host_names(sim::find_scenario(settings.scenario));
   std::vector<std::string> paths{output};
   if (arguments.has("per-host")) {
     if (capture::is_stream(output))
       throw UsageError("--per-host writes several files; give -o a name to make theirs from");
     paths.clear();
-    for (const std::string& host : hosts) paths.push_back(path_for_host(output, host));
+    for (const std::string& host : hosts)
+      paths.push_back(std::string(output).insert(capture::extension_at(output), "-" + host));
   }
   const std::string truth_path =
       arguments.text("truth").value_or(capture::is_stream(output) ? "" : output + ".truth.json");

@@ -1,7 +1,6 @@
 #include "apps/report/destination.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -9,6 +8,7 @@
 
 #include "engine/base/error.h"
 #include "engine/capture/file.h"
+#include "engine/capture/paths.h"
 
 namespace rdmascope::report {
 namespace {
@@ -29,15 +29,13 @@ void check_destination(const std::string& path, std::span<const std::string> inp
   struct stat found {};
   if (::stat(path.c_str(), &found) != 0) {
     // Said now, since the analysis can take minutes.
-    std::string copy = path;
-    if (::access(::dirname(copy.data()), W_OK) != 0) throw Error("cannot create " + path + ": " + errno_text(errno));
-    return;
+    if (::access(capture::directory_of(path).c_str(), W_OK) == 0) return;
+    throw Error("cannot create " + path + ": " + errno_text(errno));
   }
-  if (S_ISDIR(found.st_mode)) throw Error(path + " is a directory; give --html the name of a file");
+  if (S_ISDIR(found.st_mode)) throw UsageError(path + " is a directory; give --html the name of a file");
   for (const std::string& input : inputs) {
-    struct stat other {};
-    if (::stat(input.c_str(), &other) == 0 && other.st_dev == found.st_dev && other.st_ino == found.st_ino) {
-      throw Error(path + " is one of the files to analyse; give --html another name");
+    if (capture::overwrites(path, input)) {
+      throw UsageError(path + " is one of the files to analyse; give --html another name");
     }
   }
   if (!force && !is_empty_or_a_report(path)) capture::check_vacant(path, capture::Existing::refuse);

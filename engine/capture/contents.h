@@ -38,11 +38,9 @@ struct Event {
 
 /// What a file held beside its frames.
 struct Contents {
-  enum class Format : bool { capture, csv };
   /// Each of the lists below stops growing here.
   static constexpr std::size_t kMostListed = 65536;
 
-  Format format = Format::capture;
   std::vector<HostClock> clocks;  ///< One a host: the worst state that was noted. None in CSV.
   std::vector<Event> events;
   std::uint64_t streams = 0;

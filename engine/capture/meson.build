@@ -15,6 +15,7 @@ capture_dep = declare_dependency(
       'file.cpp',
       'host_clock.cpp',
       'input.cpp',
+      'paths.cpp',
       'player.cpp',
       'reader.cpp',
       'records.cpp',

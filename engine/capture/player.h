@@ -23,6 +23,8 @@ class Player {
   /// Damage to a capture is skipped and listed in contents(); a CSV that cannot be trusted throws an Error.
   [[nodiscard]] virtual bool pump(FrameSink& sink) = 0;
 
+  /// The path, or "standard input".
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
   /// What it has seen so far.
   [[nodiscard]] const Contents& contents() const noexcept { return contents_; }
 
@@ -44,7 +46,7 @@ class Player {
 };
 
 struct PlayOptions {
-  std::uint64_t line_rate_bps = 0;  ///< For streams whose file gives none.
+  std::uint64_t line_rate_bps = 0;  ///< Overrides the streams' own, unless 0.
 };
 
 /// Opens a capture or a CSV file, plain or gzipped, telling them apart by content. "-" is standard input.

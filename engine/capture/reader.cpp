@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "engine/base/counted.h"
 #include "engine/base/quantity.h"
 #include "engine/capture/block_codec.h"
 #include "engine/capture/records.h"
@@ -18,10 +19,6 @@ constexpr std::uint64_t kMostWorkInAByte = 16384;
 constexpr std::uint64_t kFreeWork = std::uint64_t{1} << 26;
 constexpr std::uint64_t kWorkOfAFrame = 48;
 constexpr std::uint64_t kWorkOfASchemaByte = 4;
-
-std::string count_of(std::uint64_t count, const std::string& thing) {
-  return std::to_string(count) + " " + thing + (count == 1 ? "" : "s");
-}
 
 void keep_worse(HostClock& kept, const HostClock& noted) {
   if (!kept.synchronised) return;
@@ -49,7 +46,7 @@ class Reader final : public Player {
     const bool restarts = header->type == RecordType::start;
     const std::uint32_t gone = restarts || header->number < next_number_ ? 0 : header->number - next_number_;
     if (skipped != 0) {
-      report_damage(count_of(skipped, "byte") + " at offset " + std::to_string(start) + " could not be read", gone);
+      report_damage(counted(skipped, "byte") + " at offset " + std::to_string(start) + " could not be read", gone);
     } else if (gone != 0) {
       report_damage("a part is missing at offset " + std::to_string(start), gone);
     }
@@ -160,7 +157,7 @@ class Reader final : public Player {
       throw Error("cannot read " + input_.name() + ": it has more than " + std::to_string(kMaxStreams) +
                   " streams or " + format_size(kMaxSchemasWeight) + " of schemas open at once");
     }
-    if (schema.rate_bps == 0) schema.rate_bps = options_.line_rate_bps;
+    if (options_.line_rate_bps != 0) schema.rate_bps = options_.line_rate_bps;
     // A stream whose end record was lost must end before its successor begins.
     const std::string name = schema.host + '\0' + schema.name;
     if (const auto old = keys_by_name_.find(name); old != keys_by_name_.end() && !contents_.complete) {
@@ -185,9 +182,9 @@ class Reader final : public Player {
       if (first.time_ns < stream.last->time_ns) throw Malformed("it is earlier than the block before it");
       if (!contents_.complete && first.seq > stream.last->seq && first.seq - stream.last->seq - 1 > first.lost) {
         const std::uint64_t gone = first.seq - stream.last->seq - 1 - first.lost;
-        warn(stream.name.substr(stream.name.find('\0') + 1) + " lacks " + count_of(gone, "frame") +
-             " between time_ns " + std::to_string(stream.last->time_ns) + " and " + std::to_string(first.time_ns) +
-             " (" + format_duration(first.time_ns - stream.last->time_ns) + ")");
+        warn(stream.name.substr(stream.name.find('\0') + 1) + " lacks " + counted(gone, "frame") + " between time_ns " +
+             std::to_string(stream.last->time_ns) + " and " + std::to_string(first.time_ns) + " (" +
+             format_duration(first.time_ns - stream.last->time_ns) + ")");
         first.lost += gone;
       }
     }
@@ -222,11 +219,11 @@ class Reader final : public Player {
 
   void finish(FrameSink& sink, std::uint64_t left_over) {
     finished_ = true;
-    if (orphans_ != 0) report_damage(count_of(orphans_, "block") + " had to be skipped for want of a schema", 0);
+    if (orphans_ != 0) report_damage(counted(orphans_, "block") + " had to be skipped for want of a schema", 0);
     if (unclosed_ || next_number_ == 0) {
       report_unclosed(left_over);
     } else if (left_over != 0) {
-      report_damage(count_of(left_over, "byte") + " after the end of the capture could not be read", 0);
+      report_damage(counted(left_over, "byte") + " after the end of the capture could not be read", 0);
     }
     end_streams(sink);
   }
@@ -245,13 +242,13 @@ class Reader final : public Player {
         "the capture was not closed: it is still being written, its recorder was killed or ran out of disk, or this "
         "copy is truncated. " +
         (contents_.frames == 0 ? "It has no finished block" : extent + ", and whatever followed is gone") +
-        (left_over == 0 ? "" : "; its last " + count_of(left_over, "byte") + " are not a whole record"));
+        (left_over == 0 ? "" : "; its last " + counted(left_over, "byte") + " are not a whole record"));
   }
 
   void report_damage(const std::string& what, std::uint32_t records_gone) {
     contents_.complete = false;
     warn("the capture is damaged: " + what +
-         (records_gone == 0 ? "" : ", which cost " + count_of(records_gone, "record")));
+         (records_gone == 0 ? "" : ", which cost " + counted(records_gone, "record")));
   }
 
   Input input_;

@@ -11,6 +11,7 @@
 
 #include "engine/base/error.h"
 #include "engine/capture/file.h"
+#include "engine/capture/paths.h"
 
 namespace rdmascope::export_ {
 namespace {

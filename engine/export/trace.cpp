@@ -28,10 +28,9 @@ void copy(capture::Input& input, const OutputFile& out, std::uint64_t end = std:
   }
 }
 
-analysis::Report write_events(const OutputFile& out, const Play& play, const TraceOptions& options,
-                              const TraceWriter::Options& placement) {
+analysis::Report write_events(const OutputFile& out, const Play& play, const TraceWriter::Options& placement) {
   TraceWriter writer(out.get(), placement);
-  analysis::Analyzer analyzer({.line_rate_bps = options.line_rate_bps, .most_episodes = kMostEpisodes, .tap = &writer});
+  analysis::Analyzer analyzer({.most_episodes = kMostEpisodes, .tap = &writer});
   const capture::Contents contents = play(analyzer);
   analysis::Report report = analyzer.finish();
   writer.finish(report, contents.events);
@@ -61,7 +60,7 @@ void write_trace(const OutputFile& out, const Play& play, const TraceOptions& op
     // Viewers hold times as doubles, which cannot keep the nanoseconds of a Unix time.
     const Nanos base = options.first_ns / kSecond * kSecond;
     std::fputs(fmt::format(R"({{"baseTimeNanoseconds":{},"traceEvents":[)", base).c_str(), out.get());
-    write_events(out, play, options, {.base_ns = base, .first_pid = kFirstPid, .step_ns = options.step_ns});
+    write_events(out, play, {.base_ns = base, .first_pid = kFirstPid, .step_ns = options.step_ns});
     std::fputs("]}\n", out.get());
     return;
   }
@@ -70,7 +69,7 @@ void write_trace(const OutputFile& out, const Play& play, const TraceOptions& op
   capture::Input input(trace.path);
   copy(input, out, trace.events_end);
   if (out.wanted() && !input.peek(1).starts_with(']')) throw Error(input.name() + " changed while it was being read");
-  const analysis::Report report = write_events(out, play, options,
+  const analysis::Report report = write_events(out, play,
                                                {.base_ns = trace.base_ns.value_or(0),
                                                 .first_pid = std::max(kFirstPid, trace.highest_pid + 1),
                                                 .step_ns = options.step_ns,

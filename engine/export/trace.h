@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <optional>
 
@@ -18,7 +17,6 @@ struct TraceOptions {
   std::optional<TraceOutline> merge_into;
   Nanos first_ns = 0;  ///< No frame is earlier. A trace of its own starts its clock at that second.
   Nanos step_ns = 0;
-  std::uint64_t line_rate_bps = 0;
 };
 
 /// Writes trace-event JSON: the frames' rates and episodes, alone or among the events of another trace.

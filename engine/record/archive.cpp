@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/base/log.h"
+
 namespace rdmascope::record {
 namespace {
 
@@ -41,14 +43,17 @@ void Archive::start_capture() {
   first_frame_ns_.reset();
 }
 
+void Archive::rotate() {
+  writer_->close();
+  spool_.post(kJobOverhead, [this] { files_.start_next(); });
+  start_capture();
+}
+
 void Archive::rotate_if_due(Nanos time) {
   if (!first_frame_ns_) return;
   const bool large = options_.rotate_size != 0 && totals_.bytes >= rotate_at_bytes_;
   const bool old = options_.rotate_time != 0 && time - *first_frame_ns_ >= options_.rotate_time;
-  if (!large && !old) return;
-  writer_->close();
-  spool_.post(kJobOverhead, [this] { files_.start_next(); });
-  start_capture();
+  if (large || old) rotate();
 }
 
 void Archive::begin_stream(StreamId id, const Schema& schema) {
@@ -78,6 +83,13 @@ void Archive::note(const capture::Event& event) {
 }
 
 void Archive::tick(Nanos monotonic) {
+  if (spoilt_.exchange(false)) {
+    rotate();
+    spool_.post(kJobOverhead, [this] {
+      log::warn("the capture was deleted or truncated while it was being written; going on in " +
+                files_.current_path());
+    });
+  }
   if (monotonic < next_flush_) return;
   next_flush_ = monotonic + kFlushPeriod;
   // An idle flight recorder's file does not grow.
@@ -86,7 +98,10 @@ void Archive::tick(Nanos monotonic) {
     writer_->note(capture::read_host_clock());
   }
   writer_->flush();
-  spool_.post(kJobOverhead, [this] { files_.sync_soon(); });
+  spool_.post(kJobOverhead, [this] {
+    files_.sync_soon();
+    if (files_.spoilt()) spoilt_ = true;
+  });
 }
 
 void Archive::close() {

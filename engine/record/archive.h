@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -42,7 +43,8 @@ class Archive final : public FrameSink {
   void end_stream(StreamId id) override;
   void note(const capture::Event& event);
 
-  /// Call it often, with or without frames: it sees to it that none waits a second to be written.
+  /// Call it often, with or without frames: it sees to it that none waits a second to be written, and
+  /// starts a new file if the current one has been deleted or truncated.
   void tick(Nanos monotonic);
   /// Returns once everything is on the disk.
   void close();
@@ -52,11 +54,13 @@ class Archive final : public FrameSink {
 
  private:
   void start_capture();
+  void rotate();
   void rotate_if_due(Nanos time);
 
   Options options_;
   FileSeries files_;  ///< Once the first file exists, only the spool's thread touches it.
   std::string first_path_;
+  std::atomic<bool> spoilt_{false};  ///< The spool's word that frames are going where nobody can read them.
   Spool spool_;
   std::optional<capture::Writer> writer_;
   std::map<StreamId, Schema> streams_;

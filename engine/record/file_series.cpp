@@ -1,6 +1,7 @@
 #include "engine/record/file_series.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/capture/paths.h"
 
 namespace rdmascope::record {
 namespace {
@@ -20,10 +22,8 @@ constexpr std::size_t kMostWaitingSyncs = 16;
 
 /// The highest N among the files named `before` N `after`, or 0.
 std::uint64_t highest_number(const std::string& before, const std::string& after) {
-  const std::size_t name_start = before.rfind('/') + 1;
-  const std::string_view prefix = std::string_view(before).substr(name_start);
-  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir((before.substr(0, name_start) + ".").c_str()),
-                                                      ::closedir);
+  const std::string_view prefix = std::string_view(before).substr(before.rfind('/') + 1);
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(capture::directory_of(before).c_str()), ::closedir);
   std::uint64_t highest = 0;
   while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
     const std::string_view name = entry->d_name;
@@ -37,32 +37,41 @@ std::uint64_t highest_number(const std::string& before, const std::string& after
   return highest;
 }
 
-}  // namespace
-
-FileSeries::FileSeries(Options options) : options_(std::move(options)), syncs_(kMostWaitingSyncs) {
-  if (options_.numbered) {
-    const std::string& path = options_.path;
-    const std::size_t dot = path.rfind('.');
-    const std::size_t stem_end = dot != std::string::npos && dot > path.rfind('/') + 1 ? dot : path.size();
-    before_number_ = path.substr(0, stem_end) + ".";
-    after_number_ = path.substr(stem_end);
-    number_ = highest_number(before_number_, after_number_);
-  }
-  create();
+/// Syncing a file does not put its name on the disk. Not every file system can, nor may every writer read a directory.
+void sync_name(const std::string& path) {
+  const Fd directory(::open(capture::directory_of(path).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (directory) ::fsync(directory.get());
 }
 
-void FileSeries::create() {
-  std::string path = options_.path;
-  struct stat found {};
-  for (bool taken = options_.numbered; taken; taken = ::lstat(path.c_str(), &found) == 0) {
-    const std::string digits = std::to_string(++number_);
-    path = before_number_ + std::string(kNumberDigits - std::min(digits.size(), kNumberDigits), '0') + digits +
-           after_number_;
-  }
-  file_ = std::make_shared<capture::File>(path, options_.numbered ? capture::Existing::refuse : options_.existing);
-  ::fstat(file_->fd(), &found);
+}  // namespace
+
+FileSeries::FileSeries(Options options)
+    : options_(std::move(options)),
+      before_number_(options_.path.substr(0, capture::extension_at(options_.path)) + "."),
+      after_number_(options_.path.substr(capture::extension_at(options_.path))),
+      syncs_(kMostWaitingSyncs) {
+  options_.numbered ? create_numbered() : create(options_.path, options_.existing);
+}
+
+void FileSeries::create(const std::string& path, capture::Existing existing) {
+  file_ = std::make_shared<capture::File>(path, existing);
+  ::fstat(file_->fd(), &last_seen_);
   if (options_.max_disk == 0) files_.clear();
-  files_.push_back({.path = path, .inode = found.st_ino});
+  files_.push_back({.path = path, .inode = last_seen_.st_ino});
+  if (!capture::is_stream(path)) syncs_.post(1, [path] { sync_name(path); });
+}
+
+void FileSeries::create_numbered() {
+  if (number_ == 0) number_ = highest_number(before_number_, after_number_);
+  for (;;) {
+    const std::string digits = std::to_string(++number_);
+    const std::string path = before_number_ + std::string(kNumberDigits - std::min(digits.size(), kNumberDigits), '0') +
+                             digits + after_number_;
+    try {
+      if (!capture::is_stream(path)) return create(path, capture::Existing::refuse);
+    } catch (const capture::InTheWay&) {  // NOLINT(bugprone-empty-catch): another recorder has taken the number.
+    }
+  }
 }
 
 void FileSeries::write(std::string_view bytes) {
@@ -90,7 +99,14 @@ void FileSeries::delete_oldest() {
 
 void FileSeries::start_next() {
   syncs_.post(1, [file = file_] { file->sync(); });
-  create();
+  create_numbered();
+}
+
+bool FileSeries::spoilt() {
+  struct stat now {};
+  if (capture::is_stream(options_.path) || ::fstat(file_->fd(), &now) != 0) return false;
+  const struct stat before = std::exchange(last_seen_, now);
+  return (now.st_nlink == 0 && before.st_nlink != 0) || now.st_size < before.st_size;
 }
 
 void FileSeries::sync_soon() {

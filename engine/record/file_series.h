@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include <cstdint>
 #include <deque>
@@ -27,7 +27,10 @@ class FileSeries {
   explicit FileSeries(Options options);
 
   void write(std::string_view bytes);
+  /// Goes on in the next numbered file, even if the first had no number.
   void start_next();
+  /// Whether the current file has been deleted or truncated since the last call.
+  [[nodiscard]] bool spoilt();
   /// Has what was written put on the disk, unless that is still under way from the last time. It does not wait.
   void sync_soon();
   void sync();
@@ -40,7 +43,8 @@ class FileSeries {
     ino_t inode = 0;
     std::uint64_t bytes = 0;
   };
-  void create();
+  void create(const std::string& path, capture::Existing existing);
+  void create_numbered();
   void delete_oldest();
 
   Options options_;
@@ -50,6 +54,7 @@ class FileSeries {
   std::deque<Written> files_;
   std::uint64_t bytes_ = 0;
   bool unsynced_ = false;
+  struct stat last_seen_ {};  ///< Of the current file.
   std::shared_ptr<const capture::File> file_;
   Spool syncs_;  ///< Apart from the writes, which would otherwise wait in memory, where kill -9 loses them.
 };

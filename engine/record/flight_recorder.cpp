@@ -11,6 +11,8 @@ namespace {
 constexpr Nanos kSealPeriod = 250 * kMillisecond;
 /// A frame is stamped when its read starts, and arrives when it has ended.
 constexpr Nanos kLatestArrival = 100 * kMillisecond;
+/// A smaller step back of the clock costs no more than that much history, once.
+constexpr Nanos kStepBack = kSecond;
 constexpr std::size_t kValuesInATick = std::size_t{1} << 20;
 constexpr std::size_t kBlockOverhead = 96;
 
@@ -59,6 +61,25 @@ bool FlightRecorder::fire(const std::string& reason, Nanos now) {
   if (held_off(time)) return false;
   open_window({.time_ns = time, .trigger = reason});
   return true;
+}
+
+std::vector<std::string> FlightRecorder::idle_triggers() const {
+  std::vector<std::string> idle;
+  for (const Trigger& trigger : options_.triggers) {
+    const auto watches = [&](const auto& stream) {
+      return std::ranges::any_of(stream.second.watches, [&](const auto& watch) { return watch.first == &trigger; });
+    };
+    if (!streams_.empty() && std::ranges::none_of(streams_, watches)) idle.push_back(trigger.text);
+  }
+  return idle;
+}
+
+/// All that it knows lies in the future, where it would hold off every event and push out every frame.
+void FlightRecorder::start_afresh() {
+  finish();
+  while (!history_.empty()) forget_oldest();
+  last_event_.reset();
+  newest_ = complete_until_ = sealed_until_ = 0;
 }
 
 void FlightRecorder::open_window(capture::Event event) {
@@ -114,6 +135,8 @@ void FlightRecorder::tick(Nanos now) {
     if (const auto reached = std::exchange(stream.reached, std::nullopt))
       slowest = std::min(slowest.value_or(*reached), *reached);
   }
+  // Timestamps follow a clock that was set back only once their engine has restarted.
+  if (slowest && std::max(*slowest, now) < complete_until_ - kStepBack) start_afresh();
   complete_until_ = std::max(complete_until_, slowest.value_or(now) - kLatestArrival);
   if (complete_until_ - sealed_until_ >= kSealPeriod) seal_all();
 

@@ -47,6 +47,8 @@ class FlightRecorder final : public FrameSink {
   /// Passes on all that is owed.
   void finish();
 
+  /// The triggers that none of its streams can fire. None while it has no stream.
+  [[nodiscard]] std::vector<std::string> idle_triggers() const;
   [[nodiscard]] std::size_t history_bytes() const noexcept { return history_bytes_; }
   /// Whether `history_bytes` has ever been too little for `pre`.
   [[nodiscard]] bool ran_short() const noexcept { return ran_short_; }
@@ -77,6 +79,7 @@ class FlightRecorder final : public FrameSink {
 
   [[nodiscard]] bool held_off(Nanos time) const { return last_event_ && time - *last_event_ < options_.holdoff; }
   void open_window(capture::Event event);
+  void start_afresh();
   void seal(Live& stream);
   void seal_all();
   void remember(Block block);

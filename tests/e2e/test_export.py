@@ -99,6 +99,10 @@ def test_a_part_can_be_chosen_by_counter_and_time(incast):
     assert "sim0" in rdmascope("export", incast, "--device", "eth9", status=2).stderr
 
 
+def test_a_line_rate_that_is_given_overrides_the_files_own(incast):
+    assert {row["rate_bps"] for row in rows_of(incast, "--line-rate", "200G", "--to", "1ms")} == {"200000000000"}
+
+
 def test_it_works_in_a_pipeline(incast):
     piped = subprocess.run(command("export", "-"), input=incast.read_bytes(), capture_output=True, timeout=PATIENCE)
     assert piped.stdout.decode() == rdmascope("export", incast).stdout
@@ -187,5 +191,8 @@ def test_it_never_overwrites_an_input_or_a_capture(incast, tmp_path):
     assert "overwrite the input" in rdmascope("export", incast, "--merge", trace, "-o", link, status=2).stderr
     assert "overwrite the input" in rdmascope("export", other, "-o", other, status=2).stderr
     assert "is a capture" in rdmascope("export", incast, "-o", other, status=1).stderr
+    damaged = tmp_path / "damaged.rsc"
+    damaged.write_bytes(bytes(8) + incast.read_bytes()[8:])
+    assert "is a capture" in rdmascope("export", incast, "-o", damaged, status=1).stderr
     assert trace.read_text() == "[]" and other.read_bytes() == incast.read_bytes()
     assert "No space left" in rdmascope("export", incast, "-o", "/dev/full", status=1).stderr

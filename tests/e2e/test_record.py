@@ -77,6 +77,41 @@ def test_a_file_is_overwritten_only_when_asked(host):
     assert Capture(host.file).closed
 
 
+@pytest.mark.parametrize("intruder", ["record", "simulate"])
+def test_not_even_force_overwrites_a_recording_that_is_under_way(host, intruder):
+    args = {"record": (*host.polling, "--duration", "10ms"), "simulate": ("healthy",)}[intruder]
+    with host.recording() as recorder:
+        first = host.wait_for_frame(lambda frame: True, "a first frame")
+        assert "is being written" in rdmascope(intruder, *args, "-o", host.file, "--force", status=1).stderr
+        assert recorder.stop() == 0
+    assert Capture(host.file).closed and Capture(host.file).frames(FIRST)[0] == first
+
+
+def test_two_recorders_that_rotate_under_one_name_take_turns_with_its_numbers(host):
+    with host.recording("--rotate-time", "10ms") as one, host.recording("--rotate-time", "10ms") as other:
+        one.wait_for(lambda: len(host.files()) >= 40, "many files")
+        assert (one.stop(), other.stop()) == (0, 0)
+    assert all(Capture(path).closed for path in host.files())
+
+
+@pytest.mark.parametrize("spoil", [os.unlink, lambda path: os.truncate(path, 0)], ids=["deleted", "truncated"])
+def test_a_recording_goes_on_in_a_new_file_when_its_own_is_taken_away(host, spoil):
+    with host.recording() as recorder:
+        first = host.wait_for_frame(lambda frame: True, "a first frame")
+        host.wait_for_frame(lambda frame: frame.time_ns > first.time_ns + 1100 * MS, "the file to grow")
+        spoil(host.file)
+        recorder.wait_for(lambda: "going on in" in recorder.stderr, "a warning")
+        (host.file,) = host.files()
+        host.wait_for_frame(lambda frame: True, "a frame in the new file")
+        assert recorder.stop() == 0
+    assert str(host.file) in recorder.stderr and Capture(host.file).closed
+
+
+def test_a_directory_is_no_name_for_a_series_of_files(host):
+    result = rdmascope("record", *host.polling, "-o", f"{host.file.parent}/", "--rotate-time", "1h", status=2)
+    assert "is a directory" in result.stderr and not list(host.file.parent.iterdir())
+
+
 def test_after_kill_9_what_was_written_opens_and_the_reader_says_that_the_end_is_gone(host):
     with host.recording("--period", "1h") as recorder:  # One frame, and nothing after it to push it out.
         frame = host.wait_for_frame(lambda frame: True, "an idle recorder to write its frame")
@@ -171,6 +206,15 @@ def test_sigusr1_makes_an_event_unless_it_falls_into_the_hold_off(host):
 def test_a_flight_recorder_that_never_fires_says_so_and_leaves_a_valid_capture(host):
     assert "nothing triggered" in host.record("--trigger", "cnp_sent > 1/s", "--duration", "50ms").stderr
     assert Capture(host.file).closed and not Capture(host.file).frames()
+    assert "has no frames" in rdmascope("analyze", host.file, status=1).stderr
+
+
+def test_a_trigger_that_no_stream_can_fire_any_more_is_warned_of(host):
+    with engine(host.directory, *host.polling) as first:
+        with host.recording("--trigger", "cnp_sent > 0", source=("--ring", first.ring)) as recorder:
+            first.stop()
+            with engine(host.directory, *host.polling, "--counters", "rx_bytes"):
+                recorder.wait_for(lambda: "no stream can fire 'cnp_sent > 0'" in recorder.stderr, "a warning")
 
 
 @pytest.mark.parametrize("args, message", [

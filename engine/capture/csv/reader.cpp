@@ -43,8 +43,7 @@ std::string list_unknown_columns(const Header& header) {
 class Reader final : public Player {
  public:
   Reader(Input input, const PlayOptions& options)
-      : Player(input.name()), rows_(std::move(input)), defaults_{stem_of(rows_.input().name()), options.line_rate_bps} {
-    contents_.format = Contents::Format::csv;
+      : Player(input.name()), rows_(std::move(input)), given_{stem_of(rows_.input().name()), options.line_rate_bps} {
     find_header();
   }
 
@@ -107,7 +106,7 @@ class Reader final : public Player {
     if (!unknown.empty()) warn("these columns are not known counters or roles, and were skipped: " + unknown);
     header_line_ = rows_.line();
     rounded_ = rounded_ || (table_ && table_->rounded());
-    table_.emplace(std::move(header), defaults_);
+    table_.emplace(std::move(header), given_);
   }
 
   void take_line(FrameSink& sink) {
@@ -252,7 +251,7 @@ class Reader final : public Player {
   }
 
   Rows rows_;
-  Table::Defaults defaults_;
+  Table::Given given_;
   std::optional<Table> table_;
   std::string header_line_;
   std::map<std::string, Open> streams_;

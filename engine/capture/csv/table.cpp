@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "engine/base/counted.h"
 #include "engine/base/error.h"
 #include "engine/base/quantity.h"
 #include "engine/base/text.h"
@@ -20,8 +21,8 @@ constexpr std::uint64_t kAny32 = std::numeric_limits<std::uint32_t>::max();
 
 }  // namespace
 
-Table::Table(Header header, Defaults defaults)
-    : header_(std::move(header)), defaults_(std::move(defaults)), numbers_(header_.separator) {
+Table::Table(Header header, Given given)
+    : header_(std::move(header)), given_(std::move(given)), numbers_(header_.separator) {
   for (std::size_t i = 0; i < header_.columns.size(); ++i) {
     if (header_.columns[i].counter) counter_columns_.push_back(i);
   }
@@ -31,8 +32,7 @@ void Table::move_to(std::vector<std::string_view>& cells) {
   const std::size_t columns = header_.columns.size();
   while (cells.size() > columns && cells.back().empty()) cells.pop_back();
   if (cells.size() != columns) {
-    throw Error("it has " + std::to_string(cells.size()) + (cells.size() == 1 ? " cell" : " cells") +
-                " where the header has " + std::to_string(columns) +
+    throw Error("it has " + counted(cells.size(), "cell") + " where the header has " + std::to_string(columns) +
                 (cells.size() > columns ? "; does a number or a name contain the separator?"
                                         : "; complete the row, or start it with # to have it skipped"));
   }
@@ -70,11 +70,10 @@ std::optional<std::uint64_t> Table::number(Field field, std::uint64_t most) {
 
 std::uint64_t Table::line_rate() const {
   const std::string_view rate = cell(Field::rate_bps);
-  if (rate.empty() || rate == "0") return defaults_.rate_bps;
+  if (given_.rate_bps != 0 || rate.empty() || rate == "0") return given_.rate_bps;
   if (rate.find_first_of("bBgGmMtT") == std::string_view::npos) {
     try {
-      if (const auto bps = Numbers(numbers_).read(rate); !bps || *bps >= 1'000'000)
-        return bps.value_or(defaults_.rate_bps);
+      if (const auto bps = Numbers(numbers_).read(rate); !bps || *bps >= 1'000'000) return bps.value_or(0);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): 1E+11 has lost nothing here, and is read below.
     }
   }
@@ -118,7 +117,7 @@ Stream Table::new_stream() {
                 .source = text(Field::source),
                 .rate_bps = line_rate(),
                 .simulated = simulated == "true" || simulated == "1" || simulated == "yes"};
-  if (schema.device.empty()) schema.device = schema.name.empty() ? defaults_.device : schema.name;
+  if (schema.device.empty()) schema.device = schema.name.empty() ? given_.device : schema.name;
   if (schema.source.empty()) schema.source = "csv";
   if (schema.name.empty()) schema.name = schema.port_name() + "/" + schema.source;
   if (header_.link_layer) {

@@ -16,12 +16,13 @@ namespace rdmascope::capture::csv {
 /// Says what the rows under one header mean. Its Errors name the column, the value and the remedy, but not the line.
 class Table {
  public:
-  struct Defaults {
-    std::string device;
-    std::uint64_t rate_bps = 0;
+  /// What is known from outside the table.
+  struct Given {
+    std::string device;          ///< For rows that name none.
+    std::uint64_t rate_bps = 0;  ///< Overrides the rows' own, unless 0.
   };
 
-  Table(Header header, Defaults defaults);
+  Table(Header header, Given given);
 
   [[nodiscard]] const Header& header() const noexcept { return header_; }
   [[nodiscard]] bool rounded() const noexcept { return numbers_.rounded(); }
@@ -48,7 +49,7 @@ class Table {
   void read_values(const Stream& stream, Stream::Row& row);
 
   Header header_;
-  Defaults defaults_;
+  Given given_;
   Numbers numbers_;
   std::vector<std::size_t> counter_columns_;
   const std::vector<std::string_view>* cells_ = nullptr;

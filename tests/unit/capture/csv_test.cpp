@@ -171,11 +171,10 @@ TEST(OtherCsv, ExtendsWrapsAndFlagsResetsSaturationAndEmptyCells) {
 TEST(OtherCsv, SplitsInterleavedPortsAndGivesEachOnlyTheColumnsThatItFills) {
   const Played played = play_bytes(
       "host,device,port,time_ns,line_rate,cnp_sent,pause_rx_duration\n"
-      "n1,a,1,1000,400G,1,\nn1,a,2,1000,,,0.5\nn1,a,1,2000,400G,2,\nn1,a,2,2000,,,0.5000001\n",
-      {.line_rate_bps = 25'000'000'000});
+      "n1,a,1,1000,400G,1,\nn1,a,2,1000,,,0.5\nn1,a,1,2000,400G,2,\nn1,a,2,2000,,,0.5000001\n");
   ASSERT_EQ(played.streams.size(), 2);
   EXPECT_EQ(played.streams[0].schema.rate_bps, 400'000'000'000);
-  EXPECT_EQ(played.streams[1].schema.rate_bps, 25'000'000'000);
+  EXPECT_EQ(played.streams[1].schema.rate_bps, 0);
   EXPECT_EQ(played.streams[1].schema.name, "a/2/csv");
   EXPECT_EQ(played.streams[1].schema.counters.size(), 1);
   EXPECT_EQ(column(played.streams[1], 0), (Totals{500'000'000, 500'000'100}));

@@ -178,6 +178,20 @@ TEST(FlightRecorder, IgnoresEventsWithinTheHoldOff) {
   EXPECT_EQ(flight.events.at(1).time_ns, kEpoch + 1100 * kMillisecond);
 }
 
+TEST(FlightRecorder, StillFiresAfterTheClockIsSetBackAndTheEngineRestarts) {
+  constexpr std::uint64_t kHour = 3'600'000;
+  Flight flight(600 * kMillisecond);
+  flight.recorder.begin_stream(2, port_schema("before", {kCnps}, kMillisecond));
+  for (const std::uint64_t i : {kHour, kHour + 1}) {
+    flight.recorder.frames(2, frame_at(i, kMillisecond, {i}).block());
+    flight.recorder.tick(kEpoch + static_cast<Nanos>(i) * kMillisecond);
+  }
+  flight.recorder.end_stream(2);
+  flight.run(2000, {1000});
+  EXPECT_EQ(flight.spans("before"), (Seqs{kHour, kHour + 1}));
+  EXPECT_EQ(flight.spans("b"), (Seqs{400, 1050}));
+}
+
 TEST(FlightRecorder, ForgetsWhatNoEventCouldNeed) {
   Flight brief(kSecond);
   Flight lengthy(kSecond);

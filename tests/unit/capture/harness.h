@@ -66,12 +66,12 @@ struct Played {
   capture::Contents contents;
 };
 
-inline Played play_bytes(std::string_view bytes, const capture::PlayOptions& options = {}) {
+inline Played play_bytes(std::string_view bytes) {
   const Fd file(::memfd_create("played", 0));
   const std::string path = "/proc/self/fd/" + std::to_string(file.get());
   capture::File(path, capture::Existing::replace).write(bytes);
   Collector collector;
-  const capture::Contents contents = capture::play(path, collector, options);
+  const capture::Contents contents = capture::play(path, collector);
   return {std::move(collector.streams), contents};
 }
 
