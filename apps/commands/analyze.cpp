@@ -20,7 +20,7 @@ int analyze(const cli::Arguments& arguments) {
 
   const analysis::Report found = analysis::analyze_files(
       files, cli::selection_from(arguments),
-      {.line_rate_bps = arguments.parse("line-rate", parse_bit_rate).value_or(0), .plots = html.has_value()});
+      {.line_rate_bps = arguments.parse("line-rate", parse_bit_rate).value_or(0)}, {.plots = html.has_value()});
   // The page first: the reader of the text may stop early, as `head` does.
   if (html) capture::File(*html, capture::Existing::replace).write(report::to_html(found, files));
   if (html == "-") return 0;

@@ -1,54 +1,29 @@
 #include "apps/report/page_data.h"
 
-#include <fmt/core.h>
-
-#include <cmath>
-#include <concepts>
-#include <functional>
 #include <map>
 #include <utility>
 
-#include "engine/base/text.h"
+#include "engine/analysis/findings.h"
+#include "engine/analysis/json.h"
 
 namespace rdmascope::report {
 namespace {
 
 using namespace analysis;
+using namespace analysis::json;
 
-struct Json {
-  std::string text;
-
-  explicit Json(std::string encoded, std::in_place_t) : text(std::move(encoded)) {}
-  Json(std::convertible_to<std::string_view> auto const& value) : text(json_string(value)) {}
-  Json(std::integral auto value) : text(fmt::format("{}", value)) {}
-  Json(double value) : text(std::isfinite(value) ? fmt::format("{}", value) : "null") {}
-  template <class T>
-  Json(const std::optional<T>& value) : text(value ? Json(*value).text : "null") {}
-};
-
-Json encoded(std::string text) { return Json(std::move(text), std::in_place); }
 Json moment(Nanos unix_ns) { return std::to_string(unix_ns); }
 
 /// The page shows three digits. With only four, rounding twice would often change the third.
 Json rounded(std::optional<double> value) {
-  return encoded(value && std::isfinite(*value) ? fmt::format("{:.6g}", *value) : "null");
+  return value && std::isfinite(*value) ? verbatim(fmt::format("{:.6g}", *value)) : Json();
 }
 
-/// Members that are null or false are left out, which counts with thousands of episodes.
-Json object(std::initializer_list<std::pair<std::string_view, Json>> members) {
-  std::string text;
-  for (const auto& [key, value] : members) {
-    if (value.text == "null" || value.text == "false") continue;
-    text += fmt::format("{}\"{}\":{}", text.empty() ? "" : ",", key, value.text);
-  }
-  return encoded("{" + text + "}");
-}
-
-template <class Items, class Encode = std::identity>
-Json array(const Items& items, Encode encode = {}) {
-  std::string text;
-  for (const auto& item : items) text.append(text.empty() ? "" : ",").append(Json(encode(item)).text);
-  return encoded("[" + text + "]");
+/// An object without the members that are null or false, which counts with thousands of episodes.
+Json sparse(Members members) {
+  std::erase_if(members,
+                [](const auto& member) { return member.second.text == "null" || member.second.text == "false"; });
+  return object(members);
 }
 
 /// Sentences that many episodes share are stored once.
@@ -69,12 +44,12 @@ class Phrases {
 Json episode_json(const Episode& episode, Phrases& phrases) {
   const auto phrase = [&phrases](const std::string& text) { return phrases.index(text); };
   const auto count_json = [](const Count& count) {
-    return object({{"signal", index_of(count.signal)},
+    return sparse({{"signal", index_of(count.signal)},
                    {"total", count.total},
                    {"peak", rounded(count.peak_per_second)},
                    {"coarse", count.coarse}});
   };
-  return object({{"port", episode.port_id},
+  return sparse({{"port", episode.port_id},
                  {"startNs", moment(episode.start_ns)},
                  {"length", episode.length()},
                  {"resolution", episode.resolution_ns},
@@ -93,14 +68,14 @@ Json episode_json(const Episode& episode, Phrases& phrases) {
 }
 
 Json lengths_json(const Lengths& lengths) {
-  if (lengths.count == 0) return encoded("null");
-  return object(
+  if (lengths.count == 0) return {};
+  return sparse(
       {{"count", lengths.count}, {"p50", lengths.p50_ns}, {"p99", lengths.p99_ns}, {"longest", lengths.longest_ns}});
 }
 
 Json traffic_json(const std::optional<TrafficSummary>& traffic) {
-  if (!traffic) return encoded("null");
-  return object({{"bytes", traffic->bytes},
+  if (!traffic) return {};
+  return sparse({{"bytes", traffic->bytes},
                  {"mean", traffic->mean_bps},
                  {"p50", traffic->p50_bps},
                  {"p99", traffic->p99_bps},
@@ -112,7 +87,7 @@ Json traffic_json(const std::optional<TrafficSummary>& traffic) {
 
 Json port_json(const PortSummary& port) {
   const PortInfo& info = port.info;
-  return object({{"host", info.host},
+  return sparse({{"host", info.host},
                  {"name", info.name},
                  {"rate", info.rate_bps},
                  {"simulated", info.simulated},
@@ -136,24 +111,33 @@ Json plot_json(const Plot& plot, Nanos origin) {
     const bool same_length = std::exchange(length_before, length) == length;
     const std::string mean = rounded(point.mean).text;
     const std::string peak = point.mean_only ? "null" : rounded(point.peak).text;
-    return encoded(fmt::format("{},{},{},{}", gap, same_length ? 0 : length, mean, peak == mean ? "0" : peak));
+    return verbatim(fmt::format("{},{},{},{}", gap, same_length ? 0 : length, mean, peak == mean ? "0" : peak));
   };
-  return object(
+  return sparse(
       {{"port", plot.port_id}, {"signal", index_of(plot.signal)}, {"points", array(plot.points, point_json)}});
 }
 
 Json signal_json(const SignalDef& signal) {
-  return object({{"name", to_string(signal.signal)}, {"unit", to_string(signal.unit)}, {"words", signal.words}});
+  return sparse({{"name", to_string(signal.signal)}, {"unit", to_string(signal.unit)}, {"words", signal.words}});
 }
 
-Json link_json(const Link& link) { return object({{"receiver", link.receiver}, {"senders", array(link.senders)}}); }
+/// The page shows senders that were only held back within their receiver's finding.
+Json findings_json(const Report& report) {
+  std::vector<Finding> findings = findings_of(report);
+  std::erase_if(findings, [](const Finding& finding) { return finding.follows; });
+  return array(findings, [](const Finding& finding) {
+    return sparse({{"episodes", array(finding.episodes)}, {"worst", finding.worst}, {"length", finding.length}});
+  });
+}
+
+Json link_json(const Link& link) { return sparse({{"receiver", link.receiver}, {"senders", array(link.senders)}}); }
 
 }  // namespace
 
 std::string page_data(const Report& report, std::span<const std::string> files) {
   Phrases phrases;
   const Json episodes = array(report.episodes, [&](const Episode& one) { return episode_json(one, phrases); });
-  return object({{"files", array(files)},
+  return sparse({{"files", array(files)},
                  {"simulated", report.simulated},
                  {"startNs", moment(report.start_ns)},
                  {"length", report.end_ns - report.start_ns},
@@ -166,6 +150,7 @@ std::string page_data(const Report& report, std::span<const std::string> files) 
                  {"omitted", report.episodes_omitted},
                  {"phrases", array(phrases.all())},
                  {"links", array(report.links, link_json)},
+                 {"findings", findings_json(report)},
                  {"plots", array(report.plots, [&](const Plot& one) { return plot_json(one, report.start_ns); })}})
       .text;
 }

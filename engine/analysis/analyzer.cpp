@@ -27,8 +27,6 @@ struct PortState {
   Nanos congested_until = std::numeric_limits<Nanos>::min();
 };
 
-Nanos gravity(const Episode& episode) { return episode.time_lost_ns + episode.length(); }
-
 SignalSet signals_for(const Analyzer::Options& options) {
   SignalSet signals = SignalSet().set();
   if (options.tap == nullptr) signals.reset(index_of(Signal::rx_packets)).reset(index_of(Signal::tx_packets));
@@ -53,7 +51,7 @@ struct Analyzer::State final : IntervalSink {
   const Tracker::Found found = [this](Episode episode) { keep(std::move(episode)); };
 
   explicit State(Options given)
-      : options(std::move(given)), meter(*this, {options.line_rate_bps, signals_for(options)}) {}
+      : options(std::move(given)), meter(*this, {signals_for(options), options.may_overlap}) {}
 
   PortState& state_of(const PortInfo& port) {
     if (ports.size() <= port.id) ports.resize(port.id + 1);
@@ -135,7 +133,7 @@ struct Analyzer::State final : IntervalSink {
     std::vector<Episode>& episodes = report.episodes;
     if (episodes.size() <= options.most_episodes) return;
     const auto cut = episodes.begin() + static_cast<std::ptrdiff_t>(options.most_episodes);
-    std::ranges::nth_element(episodes, cut, std::greater{}, gravity);
+    std::ranges::nth_element(episodes, cut, std::greater{}, &Episode::gravity);
     report.episodes_omitted += static_cast<std::uint64_t>(episodes.end() - cut);
     episodes.erase(cut, episodes.end());
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -20,8 +19,8 @@ namespace rdmascope::analysis {
 class Analyzer final : public FrameSink {
  public:
   struct Options {
-    std::uint64_t line_rate_bps = 0;  ///< Overrides the streams' own, unless 0.
-    bool plots = false;               ///< Fill Report::plots.
+    bool plots = false;        ///< Fill Report::plots.
+    bool may_overlap = false;  ///< The frames are of several files, so the same time may come twice.
     /// How many episodes the report keeps. A reader that runs for ever and uses `on_episode` wants 0.
     std::size_t most_episodes = 20'000;
     /// Called once for each episode, when its port's slowest stream has passed its end.

@@ -8,10 +8,6 @@
 namespace rdmascope::analysis {
 namespace {
 
-constexpr double kBondAllowance = 2.2;
-constexpr double kLineTolerance = 1.02;
-/// This many samples in a row well above the line rate cannot be bad timestamps: the rate is wrong, as on a bond.
-constexpr int kSamplesToBelieve = 4;
 /// Smaller jumps make no episode, so they are not worth holding back.
 constexpr std::uint64_t kSmallestJump = 3;
 /// Stray events come in smaller lumps, and two of those may lie a usual refresh period apart by chance.
@@ -35,8 +31,7 @@ Channel::Channel(Signal signal, RoleSum sum, Nanos declared_refresh_ns, std::uin
       sum_(std::move(sum)),
       bytes_(definition(signal).unit == Unit::bytes),
       scale_(sum_.scale.factor()),
-      line_per_ns_(static_cast<double>(rate_bps) / 8e9),
-      most_per_ns_(kBondAllowance * max_per_second({.unit = definition(signal).unit}, rate_bps) / 1e9),
+      screen_(definition(signal).unit, rate_bps),
       declared_(declared_refresh_ns) {}
 
 Nanos Channel::refresh() const noexcept { return std::max(learnt_, declared_ > period_ / 2 ? declared_ : 0); }
@@ -67,13 +62,6 @@ bool Channel::ends_in_growth() const noexcept {
   return !out_.empty() && out_.back().end_ns == read_at_ && out_.back().amount > 0 && out_.back().trust != Trust::none;
 }
 
-bool Channel::impossible(const Interval& interval) const noexcept {
-  // A pause's whole length may be added when it ends, and on each of eight priorities.
-  const bool time = definition(signal_).unit == Unit::seconds;
-  const Nanos length = time ? 4 * interval.length() + kMillisecond : interval.length();
-  return interval.amount > most_per_ns_ * static_cast<double>(length);
-}
-
 /// Whether this fresh counter's rate, calm until then, changed in the sample that ends with `frame`.
 bool Channel::stirs_at(const FrameBlock& block, std::size_t frame) const noexcept {
   if (frame < 3) return false;
@@ -88,8 +76,8 @@ bool Channel::stirs_at(const FrameBlock& block, std::size_t frame) const noexcep
 /// Whether growth that is too much for one sample fits the time for which the counter stood still.
 bool Channel::catches_up(Nanos time, std::uint64_t reading) const noexcept {
   const double amount = static_cast<double>(reading - reading_) * scale_;
-  return !fresh_ && changed_at_ < read_at_ && impossible({read_at_, time, amount * kBondAllowance}) &&
-         !impossible({std::max(changed_at_, time - kLongestRefresh), time, amount});
+  return !fresh_ && changed_at_ < read_at_ && screen_.impossible({read_at_, time, amount * kBondAllowance}) &&
+         !screen_.impossible({std::max(changed_at_, time - kLongestRefresh), time, amount});
 }
 
 inline void Channel::stand_still_until(Nanos time) {
@@ -156,7 +144,7 @@ void Channel::weigh_jumps() {
     const Interval& latest = out_[jumps[count - 1]];
     const bool large = std::min(latest.amount, out_[jumps[0]].amount) >= kLargeJump * scale_;
     const bool telling = count > 1 && ((is_usual_refresh(gap) && (count > 2 || large)) || latest.trust == Trust::none ||
-                                       impossible(latest));
+                                       screen_.impossible(latest));
     const bool suspect = steady && gap >= period_ + period_ / 2 && unwitnessed_at_ >= at(0);
     if (suspect && (count == kJumpsToLearn || telling)) return learn(gap);
     const Nanos patience = count == 1 ? kLongestRefresh : gap + gap / 4 + 2 * period_;
@@ -300,41 +288,6 @@ void Channel::read(const FrameBlock& block, std::span<const Beat> beats, Nanos p
   }
 }
 
-void Channel::screen_bytes(std::span<Interval> intervals) {
-  const double line = line_per_ns_ > 0 ? line_per_ns_ * kLineTolerance : most_per_ns_;
-  for (Interval& interval : intervals) {
-    if (interval.amount == 0 || interval.trust == Trust::none) {
-      over_line_ = 0;
-      continue;
-    }
-    const auto length = static_cast<double>(interval.length());
-    if (interval.start_ns != last_growth_.end_ns && last_growth_.amount > 0) {
-      // It froze, and now brings just what its earlier rate would have: it is catching up.
-      const auto since = static_cast<double>(interval.end_ns - last_growth_.end_ns);
-      const double expected = last_growth_.rate() * since / 1e9;
-      if (since > 1.5 * length && std::abs(interval.amount - expected) < expected / 5) interval.trust = Trust::none;
-    }
-    if (interval.amount > line * length) [[unlikely]] {
-      over_line_ = interval.amount > 1.1 * line * length ? over_line_ + 1 : 0;
-      if (over_line_ < kSamplesToBelieve && interval.trust == Trust::exact) interval.trust = Trust::mean;
-      if (over_line_ < kSamplesToBelieve) screen_events({&interval, 1});
-    } else {
-      over_line_ = 0;
-    }
-    last_growth_ = interval;
-  }
-}
-
-void Channel::screen_events(std::span<Interval> intervals) const {
-  for (Interval& interval : intervals) {
-    if (!impossible(interval)) [[likely]] {
-      continue;
-    }
-    interval.trust = Trust::none;
-    if (impossible({0, interval.length() + kLongestRefresh, interval.amount})) interval.amount = 0;
-  }
-}
-
 void Channel::take(std::vector<Interval>& ready, bool last) {
   ready.clear();
   if (!based_) return;
@@ -353,7 +306,7 @@ void Channel::take(std::vector<Interval>& ready, bool last) {
   out_.assign(ready.begin() + static_cast<std::ptrdiff_t>(count), ready.end());
   ready.resize(count);
   if (held_ != kNothing) held_ -= count;
-  bytes_ ? screen_bytes(ready) : screen_events(ready);
+  screen_.sift(ready);
 }
 
 }  // namespace rdmascope::analysis

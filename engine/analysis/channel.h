@@ -6,13 +6,10 @@
 #include <vector>
 
 #include "engine/analysis/cadence.h"
-#include "engine/analysis/interval.h"
+#include "engine/analysis/screen.h"
 #include "engine/model/roles.h"
 
 namespace rdmascope::analysis {
-
-/// The slowest refresh that is looked for. Drivers that refresh from a timer do so every second or two.
-inline constexpr Nanos kLongestRefresh = 2200 * kMillisecond;
 
 /// One signal of one stream: totals in, intervals out.
 ///
@@ -47,7 +44,6 @@ class Channel {
   [[nodiscard]] Flags flags_of(const FrameBlock& block, std::size_t frame) const noexcept;
   [[nodiscard]] Nanos refresh() const noexcept;
   [[nodiscard]] bool ends_in_growth() const noexcept;
-  [[nodiscard]] bool impossible(const Interval& interval) const noexcept;
 
   [[nodiscard]] bool stirs_at(const FrameBlock& block, std::size_t frame) const noexcept;
   [[nodiscard]] bool catches_up(Nanos time, std::uint64_t reading) const noexcept;
@@ -61,15 +57,12 @@ class Channel {
   void watch_jump(std::uint64_t growth);
   void weigh_jumps();
   void learn(Nanos refresh);
-  void screen_bytes(std::span<Interval> intervals);
-  void screen_events(std::span<Interval> intervals) const;
 
   Signal signal_;
   RoleSum sum_;
   bool bytes_;
   double scale_;
-  double line_per_ns_;  ///< Of bytes; 0 if unknown.
-  double most_per_ns_;
+  Screen screen_;
   Nanos declared_;
   Nanos learnt_ = 0;
   Nanos period_ = 0;
@@ -93,9 +86,6 @@ class Channel {
 
   std::vector<Interval> out_;
   std::size_t held_ = kNothing;  ///< The index in `out_` of the first jump that is held back.
-
-  Interval last_growth_;
-  int over_line_ = 0;
 };
 
 }  // namespace rdmascope::analysis

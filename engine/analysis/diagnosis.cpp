@@ -1,7 +1,6 @@
 #include "engine/analysis/diagnosis.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "engine/analysis/wording.h"
 
@@ -59,8 +58,7 @@ void weigh_symptoms(Case& c, std::span<const Spell> others) {
     double& coverage = c.coverage[index_of(spell.watch.symptom)];
     coverage = std::max(coverage, covered / static_cast<double>(c.group.length()));
   }
-  double& widest = *std::ranges::max_element(c.coverage);
-  widest = 1;
+  *std::ranges::max_element(c.coverage) = 1;  // The widest always counts.
   for (const Spell& spell : others) {
     if (much_coarser(spell.resolution_ns, c.group.resolution_ns) && spell.start_ns < c.group.end_ns &&
         spell.end_ns > c.group.start_ns && !is_error(spell.watch.symptom) && c.group.admits(spell.watch)) {
@@ -70,18 +68,26 @@ void weigh_symptoms(Case& c, std::span<const Spell> others) {
   for (std::size_t i = 0; i < kSymptomCount; ++i) c.reasons.shown[i] = c.coverage[i] > 0;
 }
 
+/// Nothing if the busiest moment fell among late or lost frames: the highest of the other samples is not the peak.
+std::optional<double> peak_of(std::span<const Stretch> stretches) {
+  const Stretch whole = sum_of(stretches);
+  const bool hidden = whole.mean() > 1.01 * whole.peak ||
+                      std::ranges::any_of(stretches, [&](const Stretch& one) { return one.mean() > 2 * whole.peak; });
+  return whole.peak > 0 && !hidden ? std::optional<double>(whole.peak) : std::nullopt;
+}
+
 void count_signals(Case& c) {
   for (const Watch& watch : kWatches) {
     const Nanos resolution = c.port.info.signals[watch.signal].resolution_ns;
-    Stretch whole = sum_of(c.port.series[watch.signal].touching(c.group.start_ns, c.group.end_ns));
+    const auto stretches = c.port.series[watch.signal].touching(c.group.start_ns, c.group.end_ns);
+    double total = sum_of(stretches).amount;
     // The first jump of a stale counter has no rate, so only its spell knows of it.
     double in_spells = 0;
     for (const Spell& spell : c.group.spells) in_spells += spell.watch.signal == watch.signal ? spell.amount : 0;
-    if (whole.amount == 0 || c.port.info.signals[watch.signal].stale) whole.amount = std::max(whole.amount, in_spells);
-    if (whole.amount == 0) continue;
-    Count count{watch.signal, whole.amount, {}, resolution, much_coarser(resolution, c.group.resolution_ns)};
-    if (whole.has_extremes() && whole.peak > 0) count.peak_per_second = whole.peak;
-    c.episode.counts.push_back(count);
+    if (total == 0 || c.port.info.signals[watch.signal].stale) total = std::max(total, in_spells);
+    if (total == 0) continue;
+    c.episode.counts.push_back(
+        {watch.signal, total, peak_of(stretches), resolution, much_coarser(resolution, c.group.resolution_ns)});
   }
 }
 
@@ -95,7 +101,7 @@ struct Comparison {
   Comparison(const Group& group, Direction direction, const PortView& port) {
     const Series& bytes = port.series[bytes_of(direction)];
     resolution = port.info.signals[bytes_of(direction)].resolution_ns;
-    before = traffic_before(bytes, group.start_ns, group.length(), resolution);
+    before = traffic_before(port, direction, group.start_ns, group.length());
     during = bytes.between(group.start_ns, group.end_ns);
     resolved = during.known() && group.length() > 2 * resolution + resolution / 2;
   }

@@ -3,15 +3,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <iterator>
 #include <limits>
 #include <list>
 #include <map>
 #include <set>
 
 #include "engine/base/error.h"
-#include "engine/base/text.h"
-#include "engine/capture/player.h"
+#include "engine/capture/paths.h"
 
 namespace rdmascope::analysis {
 namespace {
@@ -28,9 +26,7 @@ struct Survey final : FrameSink {
   Nanos first_ns = kEarliest;
 
   Survey(std::string file, bool look, const capture::PlayOptions& options) : path(std::move(file)) {
-    struct stat status {};
-    // A pipe can be read only once.
-    if (!look || path == "-" || (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))) return;
+    if (!look || capture::is_stream(path)) return;
     const auto player = capture::open(path, options);
     while (first_ns == kEarliest && player->pump(*this)) {
     }
@@ -52,6 +48,10 @@ struct Intake {
   std::map<std::string, Presence> devices;
   std::map<std::string, Counter> counters;
   std::vector<std::string> warnings;
+
+  void warn(const std::string& path, const std::string& warning) {
+    if (warnings.size() < kMostFileWarnings) warnings.push_back(path + ": " + warning + ".");
+  }
 
   /// The schema with the role taken from each counter that is not selected.
   Schema narrowed(Schema schema) {
@@ -79,9 +79,7 @@ class Reel final : public FrameSink {
       intake_.analyzer.note_clock_error(clock.host,
                                         clock.estimated_error_ns ? clock.estimated_error_ns : clock.max_error_ns);
     }
-    for (const std::string& warning : contents.warnings) {
-      if (intake_.warnings.size() < kMostFileWarnings) intake_.warnings.push_back(survey_.path + ": " + warning + ".");
-    }
+    for (const std::string& warning : contents.warnings) intake_.warn(player_->name(), warning);
     return false;
   }
 
@@ -133,6 +131,11 @@ void play_together(std::vector<const Survey*> files, Intake& intake) {
   intake.analyzer.flush();
 }
 
+bool is_empty_file(const std::string& path) {
+  struct stat found {};
+  return path != "-" && ::stat(path.c_str(), &found) == 0 && S_ISREG(found.st_mode) && found.st_size == 0;
+}
+
 template <class Map>
 auto values_of(const Map& map) {
   std::vector<typename Map::mapped_type> values;
@@ -142,12 +145,21 @@ auto values_of(const Map& map) {
 
 }  // namespace
 
-Report analyze_files(std::span<const std::string> paths, const Selection& selection, Analyzer::Options options) {
-  const capture::PlayOptions play_options{.line_rate_bps = options.line_rate_bps};
+Report analyze_files(std::span<const std::string> paths, const Selection& selection,
+                     const capture::PlayOptions& play_options, Analyzer::Options options) {
+  const bool several = paths.size() > 1;
+  options.may_overlap = several;
   Intake intake{selection, Analyzer(std::move(options)), play_options};
   std::vector<Survey> surveys;
   surveys.reserve(paths.size());
-  for (const std::string& path : paths) surveys.emplace_back(path, paths.size() > 1, play_options);
+  for (const std::string& path : paths) {
+    // A full disk or a loss of power leaves the last file of a rotation so.
+    if (several && is_empty_file(path)) {
+      intake.warn(path, "it is empty, and was skipped");
+    } else {
+      surveys.emplace_back(path, several, play_options);
+    }
+  }
 
   const bool mixed = std::ranges::any_of(surveys, [](const Survey& survey) { return survey.owners.size() > 1; });
   std::map<std::string, std::vector<const Survey*>> by_owner;
@@ -156,16 +168,21 @@ Report analyze_files(std::span<const std::string> paths, const Selection& select
   }
   for (const auto& [owner, files] : by_owner) play_together(files, intake);
 
+  const std::string subject = several ? "the files have" : paths.front() + " has";
+  const std::string first_warning = intake.warnings.empty() ? "" : ". " + intake.warnings.front();
+  if (intake.devices.empty()) {
+    throw Error(subject + " no frames" +
+                (first_warning.empty() ? ", as when a flight recorder has seen no event" : first_warning));
+  }
   if (intake.devices.size() < kMostNamesKept) selection.check_devices(values_of(intake.devices));
   if (intake.counters.size() < kMostNamesKept) selection.check_counters(values_of(intake.counters));
   Report report = intake.analyzer.finish();
   if (report.ports.empty()) {
     const bool selected = !selection.devices.empty() || !selection.excluded.empty() || !selection.counters.empty();
-    throw Error((paths.size() == 1 ? paths.front() + " has" : "the files have") +
-                std::string(selected ? ", among what was selected," : "") +
+    throw Error(subject + (selected ? ", among what was selected," : "") +
                 " no counter of traffic or congestion; analyze needs some of rx_bytes, tx_bytes, ecn_marked_rx, "
                 "cnp_sent, cnp_handled, pause_rx and the like, by role or by kernel name" +
-                (intake.warnings.empty() ? "" : ". " + intake.warnings.front()));
+                first_warning);
   }
   report.caveats.insert(report.caveats.begin(), intake.warnings.begin(), intake.warnings.end());
   return report;

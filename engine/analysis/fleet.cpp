@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/analysis/caveats.h"
 #include "engine/analysis/wording.h"
-#include "engine/base/quantity.h"
 
 namespace rdmascope::analysis {
 namespace {
@@ -88,55 +88,6 @@ void compare_clocks(Report& report, const ClockErrors& clocks) {
     report.caveats.push_back("The clock error of " + some_of(unknown) +
                              " is unknown or unsynchronised, so ties between hosts may be wrong or missed.");
   }
-}
-
-std::vector<std::string> caveats_of(const PortSummary& port) {
-  const PortInfo& info = port.info;
-  std::vector<std::string> caveats;
-  if (info.rate_bps == 0 && (port.rx || port.tx)) {
-    caveats.emplace_back("the line rate is unknown, so incast cannot be named nor bursts measured; give --line-rate");
-  }
-  const double sustained = std::max(port.rx ? port.rx->p99_bps : 0, port.tx ? port.tx->p99_bps : 0);
-  if (info.rate_bps != 0 && sustained > 1.1 * static_cast<double>(info.rate_bps)) {
-    caveats.push_back("it carried more than its line rate of " + format_bps(static_cast<double>(info.rate_bps)) +
-                      ", as a bond does; give the true rate with --line-rate");
-  }
-  std::map<std::string, std::vector<std::string>> stale;
-  std::vector<std::string> unread;
-  bool watched = false;
-  for (const SignalDef& def : kSignals) {
-    const SignalSource& source = info.signals[def.signal];
-    if (source.stale) stale[format_duration(source.resolution_ns)].push_back(source.role);
-    if (source.present && !port.totals[def.signal] && info.frames > 1) unread.push_back(source.role);
-    watched |= port.totals[def.signal] && std::ranges::find(kWatches, def.signal, &Watch::signal) != kWatches.end();
-  }
-  for (const auto& [refresh, roles] : stale) {
-    caveats.push_back(listed(roles) + " changed only every " + refresh + ", so nothing shorter can be seen there");
-  }
-  if (!unread.empty())
-    caveats.push_back("no rate is known for " + listed(unread) + ": missing or saturated throughout");
-  if (info.frames < 2) caveats.emplace_back("a rate takes two samples, and there are fewer");
-  if (info.frames > 1 && !watched) {
-    caveats.emplace_back("there are no ECN, CNP, pause, credit or error counters, so congestion may go unseen");
-  }
-
-  const Faults& faults = info.faults;
-  std::vector<std::string> passed;
-  const std::pair<std::uint64_t, std::string_view> kinds[] = {{faults.lost, "lost"},
-                                                              {faults.late, "late"},
-                                                              {faults.resets, "with a reset"},
-                                                              {faults.missing, "with a missing value"},
-                                                              {faults.saturated, "with a saturated counter"},
-                                                              {faults.uncertain, "with an implausible value"},
-                                                              {faults.repeated, "seen twice"},
-                                                              {faults.clock_steps, "after the clock was set"}};
-  for (const auto& [count, kind] : kinds) {
-    if (count == 0) continue;
-    const std::string_view noun = !passed.empty() ? "" : count == 1 ? " frame" : " frames";
-    passed.push_back(fmt::format("{}{} {}", with_commas(static_cast<double>(count)), noun, kind));
-  }
-  if (!passed.empty()) caveats.push_back(listed(passed) + " made no peak and no episode");
-  return caveats;
 }
 
 }  // namespace

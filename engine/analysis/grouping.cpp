@@ -66,7 +66,7 @@ enum class Lull : std::uint8_t { telling_nothing, recovered, disturbed };
 Lull judge_lull(const Spell& spell, Nanos until, const PortView& port, Direction direction) {
   const Series& bytes = port.series[bytes_of(direction)];
   const Nanos resolution = port.info.signals[bytes_of(direction)].resolution_ns;
-  const Stretch before = traffic_before(bytes, spell.start_ns, spell.length(), resolution);
+  const Stretch before = traffic_before(port, direction, spell.start_ns, spell.length());
   const Stretch during = bytes.between(spell.start_ns, spell.end_ns);
   const Stretch lull = bytes.between(spell.end_ns, until);
   if (!lull.known() || resolution > (until - spell.end_ns) / 2) return Lull::telling_nothing;
@@ -111,11 +111,35 @@ Spell confined(Spell spell, std::span<const Spell> all) {
 
 Nanos longest_look_back(Nanos resolution_ns) { return std::max(kLongestLookBack, kSamplesLookedBack * resolution_ns); }
 
-Stretch traffic_before(const Series& bytes, Nanos start_ns, Nanos length, Nanos resolution_ns) {
-  const Nanos reach =
-      std::max(std::clamp(length, kShortestLookBack, kLongestLookBack), kSamplesLookedBack * resolution_ns);
-  // The last sample before it may already hold its beginning.
-  return bytes.between(start_ns - resolution_ns - reach, start_ns - resolution_ns);
+Stretch traffic_before(const PortView& port, Direction direction, Nanos start_ns, Nanos length) {
+  const Nanos sample = port.info.signals[bytes_of(direction)].resolution_ns;
+  // The sample next to an episode may hold a part of it.
+  Nanos until = start_ns - sample;
+  const Nanos earliest = until - longest_look_back(sample);
+
+  std::vector<std::pair<Nanos, Nanos>> disturbed{{earliest, earliest}};  // Until when, and from when.
+  for (const Told& told : port.told) {
+    if (told.recovered_ns < earliest || told.end_ns > start_ns || told.direction.value_or(direction) != direction)
+      continue;
+    disturbed.emplace_back(told.recovered_ns + sample, told.start_ns - sample);
+  }
+  for (const Spell& spell : port.untold) {
+    if (spell.end_ns < earliest || spell.end_ns > start_ns) continue;
+    if (!is_error(spell.watch.symptom) && spell.watch.direction != direction) continue;
+    disturbed.emplace_back(spell.end_ns + sample, spell.start_ns - sample);
+  }
+  std::ranges::sort(disturbed, std::greater{});
+
+  std::vector<Stretch> calm;
+  Nanos wanted = std::max(std::clamp(length, kShortestLookBack, kLongestLookBack), kSamplesLookedBack * sample);
+  for (const auto& [calm_since, calm_until] : disturbed) {
+    if (const Nanos from = std::max(calm_since, until - wanted); from < until) {
+      calm.push_back(port.series[bytes_of(direction)].between(from, until));
+      wanted -= until - from;
+    }
+    until = std::min(until, calm_until);
+  }
+  return sum_of(calm);
 }
 
 bool same_sawtooth(const Spell& earlier, const Spell& later, const PortView& port) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,11 +11,22 @@
 /// Which spells are one disturbance.
 namespace rdmascope::analysis {
 
+/// What is remembered of an episode that has been passed on.
+struct Told {
+  Nanos start_ns;
+  Nanos end_ns;
+  Nanos recovered_ns;  ///< Its end, or when the traffic was back if that was later.
+  Nanos resolution_ns;
+  std::optional<Direction> direction;  ///< Empty if it had only errors.
+};
+
 /// What is known of a port when its spells are judged.
 struct PortView {
   const PortInfo& info;
   const PerSignal<Series>& series;
-  double fastest_bps = 0;  ///< The most that it has been seen to carry, either way.
+  const std::deque<Told>& told;
+  std::span<const Spell> untold;  ///< Spells that are over, and will be episodes.
+  double fastest_bps = 0;         ///< The most that it has been seen to carry, either way.
 };
 
 /// The spells of one episode.
@@ -39,8 +52,9 @@ struct Group {
   return length <= event_length + 2 * resolution + resolution / 2;
 }
 
-/// The traffic just before `start_ns`, for comparing with that of an episode of this length.
-[[nodiscard]] Stretch traffic_before(const Series& bytes, Nanos start_ns, Nanos length, Nanos resolution_ns);
+/// The traffic just before `start_ns`, for comparing with that of an episode of this length. Earlier episodes, and
+/// the recovery from them, are passed over.
+[[nodiscard]] Stretch traffic_before(const PortView& port, Direction direction, Nanos start_ns, Nanos length);
 /// How far back traffic_before() may look.
 [[nodiscard]] Nanos longest_look_back(Nanos resolution_ns);
 

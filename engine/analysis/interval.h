@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -30,6 +32,9 @@ struct Interval {
   /// A second.
   [[nodiscard]] double rate() const noexcept { return amount * 1e9 / static_cast<double>(length()); }
 };
+
+/// An amount of time paused as a length. A file can claim more than Nanos hold.
+[[nodiscard]] inline Nanos to_nanos(double seconds) { return std::llround(std::min(seconds, 9e9) * 1e9); }
 
 /// Where a port's signal comes from.
 struct SignalSource {

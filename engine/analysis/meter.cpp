@@ -34,6 +34,13 @@ struct Stream {
   std::vector<Channel> channels;
   std::uint64_t next_seq = 0;
   bool resumed = false;  ///< It has the state of an ended stream, whose frames its own may or may not continue.
+  std::optional<Nanos> predecessor_ended_ns;  ///< Until its first frame, if it took over from another writer.
+
+  [[nodiscard]] bool goes_on_with(const FrameHeader& frame) const {
+    const auto since = static_cast<double>(frame.time_ns - cadence.last_ns());
+    const double periods = 4 * (1 + static_cast<double>(frame.lost) + frame.missed);
+    return frame.seq - frame.lost == next_seq && since > 0 && since < periods * static_cast<double>(cadence.period());
+  }
 
   /// The less, the better it is as the source of the channel's signal.
   [[nodiscard]] Nanos coarseness(const Channel& channel) const {
@@ -48,7 +55,7 @@ struct Joint {
   std::map<std::string, Nanos> read_until;  ///< By stream name.
 };
 
-std::vector<Channel> channels_of(const Schema& schema, const SignalSet& wanted, std::uint64_t rate_bps) {
+std::vector<Channel> channels_of(const Schema& schema, const SignalSet& wanted) {
   const std::vector<RoleSum> sums = role_sums(schema.counters, PartialRoles::include);
   std::vector<Channel> channels;
   for (const SignalDef& def : kSignals) {
@@ -59,7 +66,7 @@ std::vector<Channel> channels_of(const Schema& schema, const SignalSet& wanted, 
       Nanos refresh = 0;
       for (const std::uint32_t counter : sum->counters)
         refresh = std::max(refresh, schema.counters[counter].refresh_ns);
-      channels.emplace_back(def.signal, *sum, refresh, rate_bps);
+      channels.emplace_back(def.signal, *sum, refresh, schema.rate_bps);
       break;
     }
   }
@@ -227,11 +234,10 @@ const std::deque<PortInfo>& Meter::ports() const noexcept { return state_->ports
 
 void Meter::begin_stream(StreamId id, const Schema& schema) {
   if (!schema.label.empty()) return;
-  const std::uint64_t rate = state_->options.line_rate_bps != 0 ? state_->options.line_rate_bps : schema.rate_bps;
-  std::vector<Channel> channels = channels_of(schema, state_->options.signals, rate);
+  std::vector<Channel> channels = channels_of(schema, state_->options.signals);
   if (channels.empty()) return;
   PortInfo& port = state_->port_of(schema);
-  if (rate != 0) port.rate_bps = rate;
+  if (schema.rate_bps != 0) port.rate_bps = schema.rate_bps;
   if (schema.link_layer != LinkLayer::unknown) port.link_layer = schema.link_layer;
   port.simulated |= schema.simulated;
 
@@ -247,6 +253,9 @@ void Meter::begin_stream(StreamId id, const Schema& schema) {
     stream->resumed = true;
   } else {
     stream = std::make_unique<Stream>(Stream{&port, schema, Cadence(schema.period_ns), std::move(channels)});
+    if (earlier && earlier.mapped()->cadence.started() && !state_->options.may_overlap) {
+      stream->predecessor_ended_ns = earlier.mapped()->cadence.last_ns();
+    }
   }
   joint.live.push_back(stream.get());
   state_->refresh_liveness(port);
@@ -258,10 +267,11 @@ void Meter::frames(StreamId id, const FrameBlock& block) {
   Stream& stream = *found->second;
   if (std::exchange(stream.resumed, false)) {
     // The next file of a rotation goes on with the next frame of the same writer. Anything else has other totals.
-    const Nanos since = block.headers[0].time_ns - stream.cadence.last_ns();
-    const bool continues = block.headers[0].seq == stream.next_seq && since > 0 && since / 4 < stream.cadence.period();
-    if (!continues) State::restart(stream);
+    if (!stream.goes_on_with(block.headers[0])) State::restart(stream);
   }
+  // A writer's own times never fall, so this is how a clock that was set back shows in its frames.
+  const auto ended = std::exchange(stream.predecessor_ended_ns, std::nullopt);
+  if (ended && is_clock_step(*ended, block.headers[0].time_ns)) state_->step_clock(stream);
   for (std::size_t first = 0; first < block.frames;) {
     const FrameHeader* headers = block.headers + first;
     if (stream.cadence.started() && is_clock_step(stream.cadence.last_ns(), headers[0].time_ns))

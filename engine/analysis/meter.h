@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <deque>
 #include <memory>
 
@@ -15,8 +14,9 @@ namespace rdmascope::analysis {
 class Meter final : public FrameSink {
  public:
   struct Options {
-    std::uint64_t line_rate_bps = 0;  ///< Overrides the streams' own, unless 0.
     SignalSet signals = SignalSet().set();
+    /// If not, a stream that begins before its predecessor ended shows that the clock was set back.
+    bool may_overlap = false;
   };
 
   Meter(IntervalSink& sink, Options options);

@@ -12,7 +12,7 @@ constexpr std::size_t kMostSights = 16;
 void Plotter::add(Signal signal, std::span<const Interval> intervals) { series_[signal].append(intervals); }
 
 void Plotter::note(const Episode& episode) {
-  sights_.push_back({episode.start_ns, episode.end_ns, episode.length() + episode.time_lost_ns});
+  sights_.push_back({episode.start_ns, episode.end_ns, episode.gravity()});
   if (sights_.size() > kMostSights) sights_.erase(std::ranges::min_element(sights_, {}, &Sight::worth));
 }
 

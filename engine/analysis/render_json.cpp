@@ -1,51 +1,11 @@
-#include <fmt/core.h>
-
-#include <cmath>
-
+#include "engine/analysis/json.h"
 #include "engine/analysis/render.h"
 #include "engine/base/text.h"
 
 namespace rdmascope::analysis {
 namespace {
 
-/// A JSON value as text. Reports can be large, and a tree of them would take ten times the memory.
-struct Json {
-  std::string text;
-
-  Json() : text("null") {}
-  Json(bool value) : text(value ? "true" : "false") {}
-  Json(std::string_view value) : text(json_string(value)) {}
-  Json(const std::string& value) : text(json_string(value)) {}
-  Json(std::integral auto value) : text(std::to_string(value)) {}
-  Json(double value)
-      : text(!std::isfinite(value) ? "null"
-                                   : fmt::format(fmt::runtime(std::abs(value) >= 1e6 ? "{:.0f}" : "{:.9g}"), value)) {}
-  template <class T>
-  Json(const std::optional<T>& value) : Json(value ? Json(*value) : Json()) {}
-};
-
-using Members = std::vector<std::pair<std::string_view, Json>>;
-
-Json verbatim(std::string text) {
-  Json json;
-  json.text = std::move(text);
-  return json;
-}
-
-Json object(const Members& members, std::string_view separator = ",") {
-  std::string text = "{";
-  for (const auto& [key, value] : members) {
-    text.append(text.size() > 1 ? separator : "").append("\"").append(key).append("\":").append(value.text);
-  }
-  return verbatim(std::move(text += '}'));
-}
-
-template <class Items, class Convert = std::identity>
-Json array(const Items& items, Convert convert = {}, std::string_view separator = ",") {
-  std::string text = "[";
-  for (const auto& item : items) text.append(text.size() > 1 ? separator : "").append(Json(convert(item)).text);
-  return verbatim(std::move(text += ']'));
-}
+using namespace json;
 
 /// What names a port, and then `more`.
 Json about_port(const PortInfo& port, const Members& more) {
@@ -119,7 +79,7 @@ Json port_json(const PortSummary& port) {
                                                         {"stale", source.stale}}));
   }
   const auto paused = [&](Signal signal) {
-    return port.totals[signal] ? Json(std::llround(std::min(*port.totals[signal], 9e9) * 1e9)) : Json();
+    return port.totals[signal] ? Json(to_nanos(*port.totals[signal])) : Json();
   };
   const Faults& faults = info.faults;
   return about_port(info, {{"rate_bps", info.rate_bps != 0 ? Json(info.rate_bps) : Json()},

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <ctime>
-#include <map>
 
+#include "engine/analysis/findings.h"
 #include "engine/analysis/fleet.h"
 #include "engine/analysis/render.h"
 #include "engine/analysis/wording.h"
@@ -21,19 +21,6 @@ constexpr std::size_t kMostPeers = 4;
 constexpr std::size_t kMostCaveats = 30;
 
 using Row = std::vector<std::string>;
-
-/// One cause at one port.
-struct Finding {
-  std::vector<std::size_t> episodes;
-  std::size_t worst = 0;
-  Nanos length = 0;
-  Nanos lost = 0;
-  Nanos harm = 0;  ///< Its length and its time lost, and that of the senders that it held back.
-};
-
-std::string plural(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_commas(static_cast<double>(count)), noun, count == 1 ? "" : "s");
-}
 
 std::string paragraph(const std::string& lead, std::string_view text) {
   std::string lines = lead;
@@ -74,10 +61,8 @@ std::string table(std::string_view title, std::string_view alignment, std::vecto
   return text;
 }
 
-std::string left_out(std::size_t all, std::size_t shown) {
-  return all > shown
-             ? fmt::format("  ... and {} more; --json has them all.\n", with_commas(static_cast<double>(all - shown)))
-             : "";
+std::string left_out(std::size_t all, std::size_t shown, const std::string& noun) {
+  return all > shown ? "  ... and " + plural(all - shown, "more " + noun) + "; --json has them all.\n" : "";
 }
 
 std::string length_of(const Episode& episode) {
@@ -87,22 +72,21 @@ std::string length_of(const Episode& episode) {
          format_duration(episode.length());
 }
 
-std::string duration_or_dash(Nanos length) { return length > 0 ? format_duration(length) : "-"; }
+/// A dash stands for what is unknown, never for 0.
+std::string duration_cell(std::optional<Nanos> length) {
+  return !length ? "-" : *length == 0 ? "0" : format_duration(*length);
+}
 
 class Page {
  public:
-  explicit Page(const Report& report) : report_(report) {
-    for (const Link& link : report.links) {
-      peers_[link.receiver] = link.senders;
-      for (const std::size_t sender : link.senders) peers_[sender] = {link.receiver};
-    }
-  }
+  explicit Page(const Report& report) : report_(report), ties_(report) {}
 
   [[nodiscard]] std::string text() const {
     std::string text = heading();
-    const std::vector<Finding> all = findings();
+    const std::vector<Finding> all = findings_of(report_);
     for (std::size_t i = 0; i < std::min(all.size(), kMostFindings); ++i) text += finding(i + 1, all[i]);
-    text += left_out(all.size(), kMostFindings) + timeline() + congestion() + traffic();
+    if (all.size() > kMostFindings) text += "\n... and " + plural(all.size() - kMostFindings, "lesser finding") + ".\n";
+    text += timeline() + congestion() + traffic();
     std::vector<std::string> notes = report_.caveats;
     if (report_.clock_error_ns) {
       notes.insert(notes.begin(),
@@ -110,30 +94,12 @@ class Page {
     }
     if (!notes.empty()) text += "\nNotes\n";
     for (std::size_t i = 0; i < std::min(notes.size(), kMostCaveats); ++i) text += paragraph("  - ", notes[i]);
-    return text + left_out(notes.size(), kMostCaveats);
+    return text + left_out(notes.size(), kMostCaveats, "note");
   }
 
  private:
   [[nodiscard]] std::string label(const Episode& episode) const {
     return port_label(report_.ports[episode.port_id].info);
-  }
-
-  [[nodiscard]] std::span<const std::size_t> peers(std::size_t episode) const {
-    const auto found = peers_.find(episode);
-    return found == peers_.end() ? std::span<const std::size_t>() : found->second;
-  }
-
-  /// Whether it only follows from a receiver's episode.
-  [[nodiscard]] bool follows(std::size_t index) const {
-    const Episode& episode = report_.episodes[index];
-    return episode.direction == Direction::tx && !peers(index).empty() && episode.cause != Cause::cc_ignored;
-  }
-
-  [[nodiscard]] Nanos harm(std::size_t index) const {
-    const Episode& episode = report_.episodes[index];
-    Nanos sum = episode.length() + episode.time_lost_ns;
-    for (const std::size_t peer : peers(index)) sum += episode.direction == Direction::rx ? harm(peer) : 0;
-    return sum;
   }
 
   [[nodiscard]] std::string heading() const {
@@ -148,24 +114,6 @@ class Page {
                        format_duration(report_.end_ns - report_.start_ns), format_time(report_.start_ns));
   }
 
-  [[nodiscard]] std::vector<Finding> findings() const {
-    std::map<std::pair<PortId, std::string_view>, Finding> by_cause;
-    for (std::size_t i = 0; i < report_.episodes.size(); ++i) {
-      const Episode& episode = report_.episodes[i];
-      Finding& finding = by_cause[{episode.port_id, episode.headline}];
-      if (finding.episodes.empty() || harm(i) > harm(finding.worst)) finding.worst = i;
-      finding.episodes.push_back(i);
-      finding.length += episode.length();
-      finding.lost += episode.time_lost_ns;
-      finding.harm += harm(i);
-    }
-    std::vector<Finding> all;
-    for (auto& [key, finding] : by_cause) all.push_back(std::move(finding));
-    std::ranges::stable_sort(all, std::greater{},
-                             [&](const Finding& finding) { return std::pair(!follows(finding.worst), finding.harm); });
-    return all;
-  }
-
   [[nodiscard]] std::string finding(std::size_t number, const Finding& finding) const {
     const Episode& worst = report_.episodes[finding.worst];
     std::string text = "\n" + paragraph(fmt::format("{}. ", number), fmt::format("{} on {}: {}", to_string(worst.cause),
@@ -175,7 +123,7 @@ class Page {
       when += fmt::format(" The worst of {}, {} in all.", finding.episodes.size(), format_duration(finding.length));
     }
     text += paragraph("   When  ", when) + paragraph("   Why   ", join(worst.evidence, " "));
-    const std::span<const std::size_t> tied = peers(finding.worst);
+    const std::span<const std::size_t> tied = ties_.peers(finding.worst);
     std::vector<std::string> names;
     for (const std::size_t peer : tied.first(std::min(tied.size(), kMostPeers))) {
       const Episode& other = report_.episodes[peer];
@@ -188,16 +136,15 @@ class Page {
       text += paragraph("   Peers ",
                         (sender ? "Receiving at that moment: " : "Held back at that moment: ") + listed(names) + ".");
     }
-    return text + paragraph("   Next  ", follows(finding.worst)
-                                             ? "Start with " + label(report_.episodes[tied.front()]) + "."
-                                             : worst.advice);
+    return text + paragraph("   Next  ", finding.follows ? "Start with " + label(report_.episodes[tied.front()]) + "."
+                                                         : worst.advice);
   }
 
   [[nodiscard]] std::string timeline() const {
     if (report_.episodes.size() < 2) return "";
     std::vector<std::size_t> shown(report_.episodes.size());
     for (std::size_t i = 0; i < shown.size(); ++i) shown[i] = i;
-    std::ranges::stable_sort(shown, std::greater{}, [&](std::size_t i) { return harm(i); });
+    std::ranges::stable_sort(shown, std::greater{}, [&](std::size_t i) { return ties_.harm(i); });
     shown.resize(std::min(shown.size(), kMostEpisodes));
     std::ranges::sort(shown);
     const bool one_day = report_.end_ns - report_.start_ns < 12 * 3600 * kSecond;
@@ -209,9 +156,9 @@ class Page {
       rows.push_back({one_day ? time.substr(11, 15) : time.substr(0, 26), length_of(episode), label(episode),
                       std::string(to_string(episode.cause)),
                       throughput.dip ? fmt::format("{:.0f}%", 100 * *throughput.dip) : "-",
-                      duration_or_dash(throughput.recovery_ns.value_or(0)), duration_or_dash(episode.time_lost_ns)});
+                      duration_cell(throughput.recovery_ns), duration_cell(episode.time_lost_ns)});
     }
-    return table("Episodes", "lrllrrr", rows) + left_out(report_.episodes.size(), kMostEpisodes);
+    return table("Episodes", "lrllrrr", rows) + left_out(report_.episodes.size(), kMostEpisodes, "episode");
   }
 
   /// Those that lost the most time first.
@@ -226,24 +173,22 @@ class Page {
   }
 
   [[nodiscard]] std::string congestion() const {
-    const auto time = [](std::optional<double> seconds) {
-      return !seconds ? "-" : *seconds == 0 ? "0" : format_duration(static_cast<Nanos>(std::min(*seconds, 9e9) * 1e9));
-    };
+    const auto time = [](std::optional<double> seconds) { return seconds ? duration_cell(to_nanos(*seconds)) : "-"; };
     const auto ratio = [](std::optional<double> value) { return value ? format_si(*value, "") : "-"; };
     std::vector<Row> rows{
         {"PORT", "EPISODES", "CONGESTED", "TIME LOST", "PAUSED", "PAUSING", "CNP OUT/GB", "CNP IN/GB"}};
     for (const PortSummary* port : ports()) {
       rows.push_back({port_label(port->info), with_commas(static_cast<double>(port->episodes)),
-                      time(to_seconds(port->congested_ns)), time(to_seconds(port->time_lost_ns)),
+                      duration_cell(port->congested_ns), duration_cell(port->time_lost_ns),
                       time(port->totals[Signal::pause_rx_duration]), time(port->totals[Signal::pause_tx_duration]),
                       ratio(port->cnp_sent_per_gb), ratio(port->cnp_handled_per_gb)});
     }
-    return table("Ports, by time lost", "lrrrrrrr", rows) + left_out(report_.ports.size(), kMostPorts);
+    return table("Ports, by time lost", "lrrrrrrr", rows) + left_out(report_.ports.size(), kMostPorts, "port");
   }
 
   [[nodiscard]] std::string traffic() const {
     const auto gbps = [](double bps) { return fmt::format("{:.{}f}", bps / 1e9, bps >= 1e9 || bps == 0 ? 1 : 3); };
-    const auto median = [](const Lengths& lengths) { return duration_or_dash(lengths.p50_ns); };
+    const auto median = [](const Lengths& lengths) { return lengths.count != 0 ? duration_cell(lengths.p50_ns) : "-"; };
     std::vector<Row> rows{{"PORT", "", "MEAN", "P50", "P99", "PEAK", "1 S PEAK", "BURSTS", "BURST P50", "GAP P50"}};
     for (const PortSummary* port : ports()) {
       for (const Direction direction : {Direction::rx, Direction::tx}) {
@@ -260,7 +205,7 @@ class Page {
   }
 
   const Report& report_;
-  std::map<std::size_t, std::vector<std::size_t>> peers_;
+  Ties ties_;
 };
 
 }  // namespace

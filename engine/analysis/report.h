@@ -88,6 +88,8 @@ struct Episode {
   Nanos time_lost_ns = 0;  ///< How much sooner its bytes would have moved at the rate before; at least the time paused.
 
   [[nodiscard]] Nanos length() const noexcept { return end_ns - start_ns; }
+  /// The more, the worse it is.
+  [[nodiscard]] Nanos gravity() const noexcept { return length() + time_lost_ns; }
   [[nodiscard]] const Count* find(Signal signal) const noexcept {
     for (const Count& count : counts) {
       if (count.signal == signal) return &count;
@@ -106,6 +108,7 @@ struct Lengths {
 /// One direction of a port. Percentiles are of time.
 struct TrafficSummary {
   double bytes = 0;
+  Nanos measured_ns = 0;  ///< The time for which a rate is known.
   double mean_bps = 0;
   double p50_bps = 0;
   double p90_bps = 0;

@@ -4,7 +4,7 @@
 #include <bit>
 #include <iterator>
 
-#include "engine/analysis/channel.h"
+#include "engine/analysis/screen.h"
 
 namespace rdmascope::analysis {
 namespace {
@@ -151,8 +151,10 @@ void Tracker::tell(bool all, const Found& found) {
       continue;
     }
     if (!told_in_finer_detail(group)) {
-      found(diagnose(group, evidence, view()));
-      told_.push_back({group.start_ns, group.end_ns, group.resolution_ns});
+      Episode episode = diagnose(group, evidence, view());
+      const Nanos recovered = group.end_ns + episode.throughput.recovery_ns.value_or(0);
+      told_.push_back({group.start_ns, group.end_ns, recovered, group.resolution_ns, group.direction});
+      found(std::move(episode));
       if (told_.size() > 4 * kMostSpellsWaiting) told_.pop_front();
     }
     for (const Spell& spell : group.spells) std::erase_if(chained_, [&](const Spell& own) { return same(own, spell); });

@@ -33,13 +33,7 @@ class Tracker {
   [[nodiscard]] std::vector<Nanos> moments() const;
 
  private:
-  struct Told {
-    Nanos start_ns;
-    Nanos end_ns;
-    Nanos resolution_ns;
-  };
-
-  [[nodiscard]] PortView view() const { return {port_, series_, fastest_bps_}; }
+  [[nodiscard]] PortView view() const { return {port_, series_, told_, chained_, fastest_bps_}; }
   [[nodiscard]] bool awaited(Signal signal) const;
   [[nodiscard]] bool blind(Direction direction) const;
   [[nodiscard]] std::vector<Spell> open_spells() const;

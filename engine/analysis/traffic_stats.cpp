@@ -101,6 +101,7 @@ std::optional<TrafficSummary> TrafficStats::summary() const {
   if (whole_.length == 0) return std::nullopt;
   TrafficSummary result = summary_;
   result.bytes = whole_.bytes + untimed_bytes_;
+  result.measured_ns = whole_.length;
   result.mean_bps = whole_.bps();
   result.peak_1s_bps = std::max(result.peak_1s_bps, result.mean_bps);
   // A peak is never below an average, even if no single sample could be trusted.

@@ -43,6 +43,18 @@ constexpr std::array<Explanation, kCauseNames.size()> kExplanations{{
 
 std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
+/// "1,204 CNPs sent", "3.1 ms paused by the switch".
+std::string amount_in_words(Signal signal, double amount) {
+  const SignalDef& def = definition(signal);
+  const std::string number = def.unit == Unit::seconds ? format_duration(to_nanos(amount)) : with_commas(amount);
+  std::string words(def.words);
+  if (number == "1") {  // Each has one plural, and it is regular.
+    const std::size_t plural = (words + ' ').find("s ");
+    if (plural != std::string::npos) words.erase(plural, 1);
+  }
+  return number + " " + words;
+}
+
 std::string count_in_words(const Count& count, Nanos length) {
   std::string words = amount_in_words(count.signal, count.total);
   if (count.coarse) return words + " in the " + format_duration(count.resolution_ns) + " samples around it";
@@ -154,25 +166,15 @@ std::string with_commas(double count) {
   return digits;
 }
 
+std::string plural(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(static_cast<double>(count)), noun, count == 1 ? "" : "s");
+}
+
 std::string format_bps(double bps) { return format_si(bps, "b/s"); }
 
 std::string listed(std::span<const std::string> items) {
   if (items.size() < 2) return join(items);
   return join(items.first(items.size() - 1)) + " and " + items.back();
-}
-
-std::string amount_in_words(Signal signal, double amount) {
-  const SignalDef& def = definition(signal);
-  const std::string number = def.unit == Unit::seconds
-                                 ? format_duration(static_cast<Nanos>(std::min(amount, 9e9) * 1e9))
-                             : def.unit == Unit::bytes ? format_si(amount, "B")
-                                                       : with_commas(amount);
-  std::string words(def.words);
-  if (number == "1") {  // Each has one plural, and it is regular.
-    const std::size_t plural = (words + ' ').find("s ");
-    if (plural != std::string::npos) words.erase(plural, 1);
-  }
-  return number + " " + words;
 }
 
 void put_into_words(Episode& episode, const Reasons& reasons, const PortView& port) {
@@ -198,8 +200,8 @@ void put_into_words(Episode& episode, const Reasons& reasons, const PortView& po
     tell(fmt::format("It was shorter than a sample of {}, so its true length is unknown and its true peak higher.",
                      format_duration(episode.length())));
   }
-  if (episode.start_unseen) tell("It was already under way when the data begins.");
-  if (episode.ongoing) tell("It was still under way when the data ends.");
+  if (episode.start_unseen) tell("It was already under way when the data began.");
+  if (episode.ongoing) tell("It was still under way when the data ended.");
 }
 
 }  // namespace rdmascope::analysis

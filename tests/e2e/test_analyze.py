@@ -91,6 +91,20 @@ def test_a_port_that_is_congested_both_ways_has_an_episode_for_each(tmp_path):
     assert report["ports"][0]["congested_ns"] == pytest.approx(26 * MS, abs=300 * US)
 
 
+def test_a_train_of_short_bursts_is_told_burst_by_burst(tmp_path):
+    trace = Trace(period=10 * US, samples=3000, load=0.3)
+    for start in range(1100, 2500, 200):
+        trace.episode("incast", start, start + 50)
+    assert trace.sample().mistakes(trace.analyze(tmp_path)) == []
+
+
+def test_the_rate_before_an_episode_leaves_out_earlier_ones_and_their_recovery(tmp_path):
+    trace = Trace(load=0.8).episode("sender_throttled", 500, 600, tx_bytes=0.3).paint(600, 620, tx_bytes=0.5)
+    report = trace.episode("sender_throttled", 660, 760, tx_bytes=0.3).sample(noise=0).analyze(tmp_path)
+    before = [episode["throughput"]["before_bps"] for episode in report["episodes"]]
+    assert before == pytest.approx([80e9] * 2, rel=1e-3)
+
+
 def test_ignored_cnps_are_no_sawtooth(tmp_path):
     trace = Trace(period=10 * US, load=0.95).episode("cc_ignored", 500, 600).episode("cc_ignored", 800, 900).sample()
     assert trace.mistakes(trace.analyze(tmp_path)) == []
@@ -119,6 +133,12 @@ def test_measures_an_episode(tmp_path):
     assert episode["time_lost_ns"] == pytest.approx(7.5 * MS + 1 * MS, rel=0.001)
     sent = trace.totals["tx_bytes"]
     assert report["ports"][0]["cnp_handled_per_gb"] == pytest.approx((cnps[-1] - cnps[0]) / (sent[-1] - sent[0]) * 1e9)
+
+
+def test_an_episode_whose_busiest_moment_fell_into_a_gap_has_no_peak_rather_than_too_low_a_one(tmp_path):
+    trace = Trace().episode("incast", 500, 600, ecn_marked_rx=1e5).paint(520, 525, ecn_marked_rx=3e6)
+    counts = only_episode(trace.sample().drop_rows(518, 528).analyze(tmp_path))["counts"]
+    assert counts["ecn_marked_rx"]["peak_per_second"] is None and counts["cnp_sent"]["peak_per_second"] > 0
 
 
 def test_sums_up_a_port_and_shows_the_peak_that_an_average_hides(tmp_path):
@@ -268,6 +288,12 @@ def test_an_episode_in_slowly_refreshed_counters_is_one_episode(tmp_path, every,
     assert report["episodes"][0]["counts"]["ecn_marked_rx"]["peak_per_second"] < 2e6
 
 
+def test_the_notes_say_which_frames_gave_no_peak(tmp_path):
+    trace = Trace().sample().drop_rows(500, 502).blank(1000, 1003)
+    assert trace.analyze(tmp_path)["caveats"] == [
+        "trace/1: no peak was taken from 1 late frame and 3 frames with a missing value."]
+
+
 def test_a_bond_is_believed(tmp_path):
     trace = Trace(gbps=400, load=0.93).sample()
     report = analyze(trace.write(tmp_path / "bond.csv"), "--line-rate", "200G")
@@ -284,6 +310,15 @@ def test_the_pieces_of_a_recording_may_overlap_and_come_in_any_order(tmp_path):
     joined = analyze(*pieces, "--line-rate", "100G")
     assert joined["episodes"] == whole["episodes"] and trace.mistakes(joined) == []
     assert joined["ports"][0]["rx"]["bytes"] == whole["ports"][0]["rx"]["bytes"]
+
+
+def test_a_piece_that_is_empty_or_missing_is_noted_and_costs_no_other(tmp_path):
+    trace = Trace(samples=3000).episode("incast", 500, 600).sample()
+    pieces = [trace.write(tmp_path / f"{at}.csv", rows=slice(at, at + 1000), device="a") for at in (0, 2000)]
+    (tmp_path / "last.rsc").touch()  # As a full disk leaves it.
+    report = analyze(*pieces, tmp_path / "last.rsc", "--line-rate", "100G")
+    assert trace.mistakes(report) == []
+    assert "last.rsc: it is empty" in report["caveats"][0] and "only 67% of the time" in report["caveats"][1]
 
 
 def test_a_ports_counters_may_be_in_several_files_of_different_periods(tmp_path):

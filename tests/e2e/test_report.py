@@ -1,6 +1,7 @@
 """`analyze --html`, as Chromium shows it."""
 import csv
 import json
+import re
 from contextlib import contextmanager
 
 import pytest
@@ -85,6 +86,20 @@ def test_a_simulated_incast_is_explained_first_and_a_click_zooms_to_it(browser, 
         address = browser("location.hash")
         browser.open(tmp_path / "report.html", address)
         assert view(browser) == (start, end)
+
+
+def test_senders_that_ignore_cnps_are_a_finding_of_their_own_as_in_the_text(browser, tmp_path):
+    rdmascope("simulate", "cc_ignored", "-o", tmp_path / "a.rsc", "--duration", "200ms")
+    text = rdmascope("analyze", tmp_path / "a.rsc").stdout
+    with report_of(browser, tmp_path / "a.rsc"):
+        assert browser.texts(".finding .chip") == ["incast", "cc_ignored", "cc_ignored"]
+        assert browser.texts(".finding .figure:first-child b") == re.findall(r"When +\S+ (\S+)", text)
+
+
+@pytest.mark.parametrize("cnps, peak", [(227, "11.4 M/s"), (225, "11.3 M/s")])
+def test_a_peak_halfway_between_two_figures_is_rounded_alike_in_the_words_and_the_plot(browser, tmp_path, cnps, peak):
+    with report_of(browser, write_samples(tmp_path / "a.csv", 500, lambda i: (0.97, cnps if 200 <= i < 220 else 0))):
+        assert f"(peak {peak})" in browser.text(".finding li") and f"peak {peak}" in browser.texts(".legend")[1]
 
 
 def test_dragging_zooms_every_chart_and_episodes_are_shaded(browser, tmp_path):
@@ -203,6 +218,6 @@ def test_it_replaces_an_earlier_report_and_nothing_else(tmp_path):
     rdmascope("analyze", tmp_path / "absent.csv", "--html", page, "--force", status=1)
     assert page.read_text() == "notes"
     rdmascope("analyze", samples, "--html", page, "--force")
-    assert "one of the files" in rdmascope("analyze", samples, "--html", samples, "--force", status=1).stderr
+    assert "one of the files" in rdmascope("analyze", samples, "--html", samples, "--force", status=2).stderr
     assert "cannot create" in rdmascope("analyze", samples, "--html", tmp_path / "no/page.html", status=1).stderr
     rdmascope("analyze", samples, "--html", "-", "--json", status=2)

@@ -56,5 +56,8 @@ for (const link of report.links) {
   for (const sender of receiver.senders) sender.receivers.push(receiver);
 }
 
+const findings = report.findings.map(({ episodes, worst, length }) =>
+  ({ episodes: episodes.map((index) => report.episodes[index]), worst: report.episodes[worst], length }));
+
 /** Those with episodes first, the worst leading. */
 const portsByRank = [...new Set([...report.ranking, ...report.ports])];

@@ -1,18 +1,4 @@
-// A finding is all the episodes of one cause on one port. Senders that were held back for a receiver are part of the
-// receiver's finding, so that one incast reads as one event.
-
-const cost = (episode) => episode.lost + sum(episode.senders, (sender) => sender.lost);
-const worseFirst = (a, b) => cost(b) - cost(a) || b.length - a.length;
-
-const findings = [...groupBy(report.episodes.filter((one) => one.receivers.length === 0),
-                             (one) => `${one.port.id} ${one.cause}`).values()]
-  .map((episodes) => ({
-    episodes,
-    worst: [...episodes].sort(worseFirst)[0],
-    cost: sum(episodes, cost),
-    length: sum(episodes, (episode) => episode.length),
-  }))
-  .sort((a, b) => b.cost - a.cost || b.length - a.length);
+// The findings, as the text of `analyze` has them, and the card of the episode that the timeline shows.
 
 const figure = (value, label) => el("div.figure", {}, el("b", {}, value), el("span", {}, label));
 

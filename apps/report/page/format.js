@@ -3,11 +3,13 @@
 const DASH = "\u2013";
 const orDash = (format) => (value) => (value == null ? DASH : format(value));
 
-/** Three significant digits, in the largest of `units` ([size, name], ascending) that leaves a whole part. */
+/**
+ * Three significant digits, in the largest of `units` ([size, name], ascending) that leaves a whole part. It rounds as
+ * engine/base/quantity.cpp does, whose figures stand beside these in the evidence.
+ */
 function scaled(value, units) {
-  const rounded = Number(value.toPrecision(3));
-  const [size, name] = units.filter(([size]) => size <= Math.abs(rounded)).pop() ?? units[0];
-  return `${Number((rounded / size).toPrecision(3))}\u00a0${name}`.trim();
+  const [size, name] = units.filter(([size]) => 0.9995 * size <= Math.abs(value)).pop() ?? units[0];
+  return `${Number(((value / size) * (1 + 1e-7)).toPrecision(3))}\u00a0${name}`.trim();
 }
 
 const si = (unit) =>

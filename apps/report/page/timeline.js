@@ -82,7 +82,7 @@ const timeline = {
 
   /** Its own port, and the other end of its traffic if that is known. */
   portsOf(episode) {
-    const other = [...episode.senders, ...episode.receivers].sort(worseFirst)[0];
+    const other = [...episode.senders, ...episode.receivers].sort((a, b) => b.lost - a.lost || b.length - a.length)[0];
     return [...new Set([episode.port, other?.port ?? episode.port])];
   },
 

@@ -219,6 +219,35 @@ TEST(Analyzer, GoesOnAfterTheClockIsSetBack) {
   EXPECT_EQ(report.ports[0].info.faults.clock_steps, 1);
 }
 
+TEST(Analyzer, GoesOnWhenAnEngineRestartsAtAnEarlierTime) {
+  const Tape before = incast(kMillisecond, kSecond, 0, 0);
+  Tape after = incast(kMillisecond, kSecond, 700 * kMillisecond, 750 * kMillisecond);
+  after.schema.read_cost_ns = 99;
+  for (FrameHeader& header : after.headers) header.time_ns -= 3600 * kSecond;
+  Analyzer analyzer;
+  for (const StreamId id : {0, 1}) {
+    const Tape& tape = id == 0 ? before : after;
+    analyzer.begin_stream(id, tape.schema);
+    tape.feed(analyzer, id, 0, 1000);
+    analyzer.end_stream(id);
+  }
+  expect_incast(analyzer.finish(), 700 * kMillisecond - 3600 * kSecond, 750 * kMillisecond - 3600 * kSecond);
+}
+
+TEST(Analyzer, CountsWhatCameInFramesThatWereLostBetweenTwoFilesOfARotation) {
+  Tape tape = quiet_port();
+  tape.headers[600].lost = 100;
+  Analyzer analyzer;
+  for (const StreamId id : {0, 1}) {
+    analyzer.begin_stream(id, tape.schema);
+    tape.feed(analyzer, id, 600 * id, 500 + 600 * id);
+    analyzer.end_stream(id);
+  }
+  const Report report = analyzer.finish();
+  EXPECT_EQ(report.ports[0].rx->bytes, kLine / 10);
+  EXPECT_EQ(report.ports[0].info.faults.lost, 100);
+}
+
 TEST(Analyzer, ShowsAnEpisodeWhileItLastsAndTellsItOnceSoonAfter) {
   const Tape tape = incast(kMillisecond, kSecond, 300 * kMillisecond, 500 * kMillisecond);
   std::vector<Episode> told;
@@ -325,7 +354,7 @@ TEST(Files, RotatedCapturesInAnyOrderGiveWhatOneWould) {
     }
     writer.close();
   }
-  EXPECT_EQ(to_json(analyze_files(paths, {}, {})), to_json(analyze(tapes)));
+  EXPECT_EQ(to_json(analyze_files(paths, {}, {}, {})), to_json(analyze(tapes)));
   for (const std::string& path : paths) ::unlink(path.c_str());
 }
 
