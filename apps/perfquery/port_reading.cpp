@@ -9,6 +9,7 @@
 #include "engine/base/log.h"
 #include "engine/base/quantity.h"
 #include "engine/base/text.h"
+#include "engine/ring/origins.h"
 
 namespace rdmascope::perfquery {
 namespace {
@@ -62,12 +63,6 @@ std::vector<Stream> streams_of(const ring::Feed& feed, const PortName& name) {
                                ports.empty() ? "none" : join(std::vector(ports.begin(), ports.end()))));
 }
 
-/// An origin is ahead of a total if a reset has come since the frame. Origins are modular: one that is "below zero",
-/// since the device returned with a count above the total, is not ahead.
-std::uint64_t origin_for(std::uint64_t total, std::uint64_t origin) {
-  return origin > total && origin - total <= INT64_MAX ? total : origin;
-}
-
 void merge(const Stream& stream, const LatestFrames::Frame& frame, PortReading& reading) {
   std::vector<Counter>& counters = reading.schema.counters;
   for (std::size_t i = 0; i < frame.totals.size(); ++i) {
@@ -75,7 +70,8 @@ void merge(const Stream& stream, const LatestFrames::Frame& frame, PortReading& 
     if (std::ranges::count(counters, counter.name, &Counter::name) != 0) continue;
     counters.push_back(counter);
     reading.totals.push_back(frame.totals[i]);
-    reading.origins.push_back(origin_for(frame.totals[i], stream.origins[i]));
+    reading.origins.push_back(ring::origin_is_ahead(stream.origins[i], frame.totals[i]) ? frame.totals[i]
+                                                                                        : stream.origins[i]);
     reading.flags.push_back(frame.flags[i]);
   }
 }

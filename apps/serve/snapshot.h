@@ -11,6 +11,7 @@
 #include "engine/model/frame.h"
 #include "engine/model/roles.h"
 #include "engine/model/schema.h"
+#include "engine/ring/origins.h"
 #include "engine/ring/status.h"
 
 namespace rdmascope::serve {
@@ -39,8 +40,7 @@ struct StreamSnapshot {
   /// engine restarts, and Prometheus would take that whole figure for new traffic.
   [[nodiscard]] std::optional<std::uint64_t> reading(std::size_t counter) const noexcept {
     if (!up() || values.empty() || (flags[counter] & kMissing) != 0) return std::nullopt;
-    // An origin can be newer than the frame.
-    if (origins[counter] > values[counter]) return std::nullopt;
+    if (ring::origin_is_ahead(origins[counter], values[counter])) return std::nullopt;
     return values[counter] - origins[counter];
   }
 };

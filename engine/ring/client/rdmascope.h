@@ -208,7 +208,10 @@ int rdmascope_wait(rdmascope_reader* reader, int64_t timeout_ns, unsigned how);
  */
 int rdmascope_follow(rdmascope_reader* reader, int64_t timeout_ns);
 
-/** For each counter, the part of its total that was counted before its last reset. May be ahead of the frames read. */
+/**
+ * For each counter, the part of its total that was counted before its last reset: the total less this, modulo 2^64, is
+ * the count since. May be ahead of the frames read.
+ */
 void rdmascope_get_origins(const rdmascope_reader* reader, uint64_t* origins);
 
 /* The writer */

@@ -128,6 +128,12 @@ TEST_F(Scrape, AResetThatItHasNotReadYetMakesNoHugeValue) {
   EXPECT_THAT(lines("node_infiniband_np_cnp"), IsEmpty());
 }
 
+TEST_F(Scrape, ADeviceThatReturnedWithACountAboveTheTotalShowsItsOwnFigure) {
+  publish(begin(stream_of("sysfs", {kCnps})), 100);
+  live_[0].origins = {std::uint64_t{100} - 5000};
+  EXPECT_THAT(lines("rdmascope_hardware_total"), ElementsAre(::testing::EndsWith("} 5000")));
+}
+
 TEST_F(Scrape, TimesIdleAndBurstingAreExactAndLostFramesMakeNoPeak) {
   const StreamId id = begin(stream_of("bar", {kWords}));
   std::uint64_t total = 0;
