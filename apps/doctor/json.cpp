@@ -61,7 +61,7 @@ std::string as_json(std::span<const DeviceFinding> findings) {
   for (const auto& [device, failure, ports] : findings) {
     Json json{{"device", device.name},
               {"simulated", device.simulated},
-              {"failure", failure.empty() ? Json() : Json(failure)},
+              {"error", failure.empty() ? Json() : Json(failure)},
               {"ports", Json::array()}};
     for (const PortFinding& port : ports) json["ports"].push_back(json_of(port));
     devices.push_back(std::move(json));
