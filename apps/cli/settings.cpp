@@ -43,6 +43,17 @@ void refuse_what_the_demo_ignores(const Arguments& arguments, const pmd::Options
   }
 }
 
+/// Readers take such patterns. Here an excluded port would be read all the same.
+void refuse_ports(const Arguments& arguments) {
+  for (const std::string name : {"device", "exclude"}) {
+    for (const std::string& pattern : arguments.list(name)) {
+      if (pattern.find('/') == std::string::npos) continue;
+      throw UsageError("--" + name + ": '" + pattern + "' names a port, but devices are opened whole; give '" +
+                       pattern.substr(0, pattern.find('/')) + "', and pick ports when you read its rings or captures");
+    }
+  }
+}
+
 }  // namespace
 
 Selection selection_from(const Arguments& arguments) {
@@ -62,6 +73,7 @@ pmd::Options source_options_from(const Arguments& arguments) {
                        .allow_unverified = arguments.has("allow-unverified"),
                        .demo = arguments.has("demo"),
                        .scenario = arguments.text("scenario").value_or("")};
+  refuse_ports(arguments);
   if (options.demo) refuse_what_the_demo_ignores(arguments, options);
   if (!options.lids.empty() && options.sources.empty()) options.sources = {"mad"};
   if (!options.lids.empty() && !options.names_source("mad")) throw UsageError("--lid needs mad among --source");

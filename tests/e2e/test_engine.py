@@ -151,6 +151,14 @@ def test_selection_only_filters_an_engines_rings(tmp_path):
         assert "sim3" in rdmascope("dump", "--ring", process.ring, "--device", "mlx5_0", status=2).stderr
 
 
+@pytest.mark.parametrize("flag", ["--device", "--exclude"])
+def test_a_port_can_be_picked_from_rings_and_is_never_silently_ignored_when_polling(tmp_path, flag):
+    assert "give 'sim0'" in rdmascope("dump", "--demo", flag, "sim0/1", status=2).stderr
+    with engine(tmp_path, "--demo", "--period", "1ms") as process:
+        devices = {frame["device"] for frame in dump("--ring", process.ring, "--count", 1, flag, "sim0/1")}
+    assert devices == ({"sim0"} if flag == "--device" else {"sim1", "sim2", "sim3"})
+
+
 def test_without_a_device_it_points_to_the_demo_or_waits_for_one(tmp_path):
     tree = SysfsTree(tmp_path / "sys")
     assert "--demo" in rdmascope("dump", "--sysfs-root", tree, status=1).stderr
