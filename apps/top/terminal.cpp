@@ -16,6 +16,8 @@
 #include <curses.h>
 // Declared here since term.h defines `columns`, `lines` and hundreds more.
 extern "C" int setupterm(const char* name, int fd, int* error);
+extern "C" struct term* set_curterm(struct term* terminal);
+extern "C" int del_curterm(struct term* terminal);
 
 namespace rdmascope::top {
 namespace {
@@ -129,8 +131,10 @@ struct Terminal::State {
 bool Terminal::available() {
   adopt_locale();
   int error = 0;
-  return ::isatty(STDOUT_FILENO) != 0 && ::setupterm(nullptr, STDOUT_FILENO, &error) == OK &&
-         ::tigetstr("cup") != nullptr;
+  if (::isatty(STDOUT_FILENO) == 0 || ::setupterm(nullptr, STDOUT_FILENO, &error) != OK) return false;
+  const bool moves_cursor = ::tigetstr("cup") != nullptr;
+  ::del_curterm(::set_curterm(nullptr));  // newterm() loads its own.
+  return moves_cursor;
 }
 
 Terminal::Terminal() : state_(std::make_unique<State>()) {
