@@ -25,20 +25,6 @@ std::string first_polling_option(const Arguments& arguments) {
   return arguments.device_sections.empty() ? "" : "--config";
 }
 
-void check_selection(const Selection& selection, const std::vector<Schema>& streams) {
-  if (streams.empty()) return;  // The engine may be waiting for its devices.
-  std::vector<Presence> devices;
-  std::vector<Counter> counters;
-  for (const Schema& stream : streams) {
-    devices.push_back(presence_of(stream));
-    if (selection.wants(devices.back()))
-      counters.insert(counters.end(), stream.counters.begin(), stream.counters.end());
-  }
-  selection.check_devices(devices);
-  if (counters.empty()) throw Error("--exclude leaves no stream to read");
-  selection.check_counters(counters);
-}
-
 }  // namespace
 
 struct Session::State {
@@ -69,7 +55,7 @@ Session::Session(const Arguments& arguments, Purpose purpose) : state_(std::make
       throw Error("there is no ring in " + directory + "; start an engine with 'rdmascope run --ring " + directory +
                   "'");
     }
-    check_selection(selection, streams);
+    selection.check_streams(streams);
     // What an engine has left behind is read whole.
     if (!state_->feed->engine_running()) state_->feed.emplace(directory, selection, ring::Feed::Start::oldest);
   } else {

@@ -44,18 +44,6 @@ struct Survey final : FrameSink {
   }
   void frames(StreamId /*id*/, const FrameBlock& /*block*/) override {}
 
-  void check(const Selection& selection) const {
-    if (schemas.empty()) return;
-    std::vector<Presence> devices;
-    std::vector<Counter> counters;
-    for (const Schema& schema : schemas) {
-      devices.push_back(presence_of(schema));
-      if (selection.wants(schema)) counters.insert(counters.end(), schema.counters.begin(), schema.counters.end());
-    }
-    selection.check_devices(devices);
-    selection.check_counters(counters);
-  }
-
  private:
   std::set<std::string> seen_;
 };
@@ -94,7 +82,7 @@ int export_frames(const cli::Arguments& arguments) {
   Survey survey;
   std::optional<Nanos> first_ns;
   if (!capture::is_stream(input)) first_ns = capture::play(input, survey, play_options).first_ns;
-  survey.check(scope.selection);
+  scope.selection.check_streams(survey.schemas);
   scope.from_ns = moment(arguments, "from", first_ns).value_or(scope.from_ns);
   scope.to_ns = moment(arguments, "to", first_ns).value_or(scope.to_ns);
   if (scope.to_ns < scope.from_ns) throw UsageError("--to is before --from");

@@ -72,4 +72,17 @@ void Selection::check_counters(std::span<const Counter> existing) const {
   }
 }
 
+void Selection::check_streams(std::span<const Schema> streams) const {
+  if (streams.empty()) return;
+  std::vector<Presence> present;
+  std::vector<Counter> offered;
+  for (const Schema& stream : streams) {
+    present.push_back(presence_of(stream));
+    if (wants(present.back())) offered.insert(offered.end(), stream.counters.begin(), stream.counters.end());
+  }
+  check_devices(present);
+  if (offered.empty()) throw Error("--exclude leaves no stream to read");
+  check_counters(offered);
+}
+
 }  // namespace rdmascope

@@ -24,6 +24,9 @@ struct Selection {
   /// Each throws a UsageError that lists what exists, if a pattern matches nothing.
   void check_devices(std::span<const Presence> existing) const;
   void check_counters(std::span<const Counter> existing) const;
+  /// Both, for a reader of `streams`; and throws an Error if all are excluded. With no stream there is nothing to
+  /// check.
+  void check_streams(std::span<const Schema> streams) const;
 };
 
 /// Whether `pattern` matches the device's name, a netdev or a PCI address, the last with or without its domain.
