@@ -14,7 +14,6 @@ namespace {
 int analyze(const cli::Arguments& arguments) {
   const std::vector<std::string> files = arguments.all("FILE");
   const std::optional<std::string> html = arguments.text("html");
-  if (html == "") throw UsageError("--html needs the name of a file");
   if (html == "-" && arguments.has("json")) throw UsageError("--html - and --json cannot share standard output");
   if (html) report::check_destination(*html, files, arguments.has("force"));
 

@@ -7,6 +7,7 @@
 #include "apps/cli/settings.h"
 #include "apps/cli/signals.h"
 #include "apps/commands/commands.h"
+#include "engine/base/counted.h"
 #include "engine/base/log.h"
 #include "engine/base/quantity.h"
 #include "engine/poll/engine.h"
@@ -17,11 +18,11 @@ namespace {
 
 void announce(const std::vector<poll::Engine::StreamState>& streams, const std::string& directory) {
   for (const auto& [schema, status, lcore] : streams) {
-    log::info(fmt::format("{}: {} {}counter{} every {} on CPU {}; a read takes {}", schema.name, schema.counters.size(),
-                          schema.simulated ? "simulated " : "", schema.counters.size() == 1 ? "" : "s",
+    log::info(fmt::format("{}: {} every {} on CPU {}; a read takes {}", schema.name,
+                          counted(schema.counters.size(), schema.simulated ? "simulated counter" : "counter"),
                           format_duration(schema.period_ns), status.cpu, format_duration(schema.read_cost_ns)));
   }
-  log::info(fmt::format("publishing {} stream{} to {}", streams.size(), streams.size() == 1 ? "" : "s", directory));
+  log::info(fmt::format("publishing {} to {}", counted(streams.size(), "stream"), directory));
 }
 
 void sum_up(const std::vector<poll::Engine::StreamState>& streams) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "apps/listing/listing.h"
+#include "engine/base/counted.h"
 #include "engine/base/quantity.h"
 
 namespace rdmascope::listing {
@@ -52,8 +53,8 @@ std::string counter_table(const std::vector<Counter>& counters, std::string_view
 std::string readings_text(const Readings& readings, std::string_view indent, std::string_view kind, Detail detail) {
   std::string text;
   for (const auto& [source, counters] : readings.offers) {
-    text += fmt::format("{}{}: {} {}counter{}\n", indent, printable(source), counters.size(), kind,
-                        counters.size() == 1 ? "" : "s");
+    text +=
+        fmt::format("{}{}: {}\n", indent, printable(source), counted(counters.size(), std::string(kind) + "counter"));
     if (detail == Detail::counters) text += counter_table(counters, indent);
   }
   for (const auto& [source, reason] : readings.refusals)

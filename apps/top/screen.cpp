@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "apps/top/panes.h"
+#include "engine/base/counted.h"
 #include "engine/base/quantity.h"
 
 namespace rdmascope::top {
@@ -104,7 +105,7 @@ std::string draw_ports(Canvas& canvas, Rows rows, const Board& board, View& view
   if (for_detail >= kLeastDetailRows) y += draw_detail(canvas, {y, for_detail}, board, view, *ports[selected]);
   draw_episodes(canvas, {y, rows.end() - y}, view.focused ? shown : ports, view.focused);
 
-  if (page == count) return fmt::format("{} port{}", count, count == 1 ? "" : "s");
+  if (page == count) return counted(count, "port");
   if (page == 1) return fmt::format("port {} of {}", selected + 1, count);
   return fmt::format("ports {}-{} of {}", view.first_row + 1, view.first_row + page, count);
 }
