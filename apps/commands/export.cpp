@@ -58,7 +58,17 @@ std::optional<Nanos> moment(const cli::Arguments& arguments, std::string_view na
   });
 }
 
+/// CSV under such a name would fail only later, in the program that opens it.
+void refuse_other_formats(const std::string& output) {
+  for (const std::string ending : {".parquet", ".jsonl", ".html", ".xlsx"}) {
+    if (!output.ends_with(ending)) continue;
+    throw UsageError("-o " + output + ": export writes CSV or a trace, not " + ending +
+                     "; end the name in .csv or .json, or give --format");
+  }
+}
+
 bool wants_trace(const cli::Arguments& arguments, const std::string& output) {
+  if (!arguments.has("format")) refuse_other_formats(output);
   const bool implied = arguments.has("merge") || output.ends_with(".json") || output.ends_with(".json.gz");
   const bool trace = arguments.choice("format", {"csv", "trace"}).value_or(implied ? "trace" : "csv") == "trace";
   if (!trace && (arguments.has("merge") || arguments.has("step")))
@@ -126,12 +136,12 @@ cli::Command export_command() {
       .name = "export",
       .summary = "Turn a capture into CSV for pandas and DuckDB, or into a trace for Perfetto",
       .details =
-          "CSV has a row for each frame and a column of totals for each counter. A trace has rates as counter "
+          "CSV has a row for each frame and a column of totals for each counter. A trace has rates as counter\n"
           "tracks and episodes as slices. An OUT that ends in .gz is gzipped.",
       .examples = {"rdmascope export run.rsc --format csv -o run.csv",
                    "rdmascope export run.rsc --format trace --merge rank0.pt.trace.json.gz -o both.json.gz"},
       .groups = cli::kSelection,
-      .options = {{"format", "FORMAT", "csv or trace (trace if OUT ends in .json or with --merge, else csv)"},
+      .options = {{"format", "csv|trace", "What to write (trace if OUT ends in .json or with --merge, else csv)"},
                   {"output", "OUT", "Where to write; by default standard output", 'o'},
                   {"merge", "TRACE", "Add to a copy of this PyTorch profiler trace, on its clock"},
                   {"step", "D", "In a trace, average rates over at least this long, for a smaller file"},

@@ -183,6 +183,14 @@ def test_a_bad_trace_is_refused_and_leaves_the_last_export_alone(incast, tmp_pat
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"bad.json": text, "out.json": "earlier"}
 
 
+def test_it_writes_no_csv_under_another_formats_name_unless_told_to(incast, tmp_path):
+    out = tmp_path / "run.parquet"
+    assert "not .parquet" in rdmascope("export", incast, "-o", out, status=2).stderr
+    assert not out.exists()
+    rdmascope("export", incast, "--format", "csv", "-o", out)
+    assert out.read_text().startswith("time_ns,")
+
+
 def test_it_never_overwrites_an_input_or_a_capture(incast, tmp_path):
     trace, link, other = tmp_path / "torch.json", tmp_path / "link.json", tmp_path / "other.rsc"
     trace.write_text("[]")

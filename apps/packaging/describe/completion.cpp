@@ -70,7 +70,6 @@ std::string offers_for(std::string_view name, std::string_view value) {
                                                                {"scenario", names_of(sim::scenarios())},
                                                                {"SCENARIO", names_of(sim::scenarios())},
                                                                {"ACTION", "show enable disable"},
-                                                               {"FORMAT", "csv trace"},
                                                                {"DEV/PORT", "@ports"},
                                                                {"DIR", "@directories"},
                                                                {"FILE", "@files"},
