@@ -47,6 +47,9 @@ def test_the_manuals_programs_build_cleanly_and_read_exact_totals(tmp_path, lang
         lines = output_of(tmp_path / "main", STREAM, running.ring).splitlines()
     assert len(lines) >= 10
     assert {int(line.split()[1]) for line in lines} == {AWKWARD["np_cnp_sent"]}
+    with engine(tmp_path, "--demo") as running:
+        assert len(output_of(tmp_path / "main", "sim0/1/sim", running.ring).splitlines()) >= 10
+    assert subprocess.run([tmp_path / "main"], capture_output=True, timeout=PATIENCE).returncode == 1
 
 
 def test_the_example_prints_rates_and_ends_with_the_engine(tmp_path):
