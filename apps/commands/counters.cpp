@@ -95,9 +95,9 @@ cli::Command counters_command() {
   return {.name = "counters",
           .summary = "Show, enable or disable a port's optional counters",
           .details =
-              "Optional counters, such as mlx5's cc_rx_ce_pkts, are off until someone enables them. A change needs "
-              "root, leaves the port's other counters as they are, and outlasts this command. To have them on only "
-              "while polling, use --enable-optional.",
+              "Optional counters, such as mlx5's cc_rx_ce_pkts, are off until someone enables them. A change\n"
+              "needs root, leaves the port's other counters as they are, and outlasts this command. To have them\n"
+              "on only while polling, use --enable-optional.",
           .examples = {"rdmascope counters show mlx5_0/1", "rdmascope counters enable mlx5_0/1 'cc_*'"},
           .options = {{"json", "", "Print JSON"}},
           .operands = {{"ACTION", "show, enable or disable"},

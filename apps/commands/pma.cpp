@@ -40,8 +40,8 @@ cli::Command pma_command() {
   return {.name = "pma",
           .summary = "Print a port's InfiniBand PortCounters as perfquery does, for RoCE ports too",
           .details =
-              "Data counts in 4-byte words, and each field stops at its maximum. A field that the port has no counter "
-              "for shows as N/A. Nothing is reset.",
+              "Data counts in 4-byte words, and each field stops at its maximum. A field that the port has no\n"
+              "counter for shows as N/A. Nothing is reset.",
           .examples = {"rdmascope pma mlx5_0/1", "rdmascope pma -x mlx5_0/12:3"},
           .groups = cli::kSources | cli::kRing,
           .options = {{"extended", "", "Print PortCountersExtended, whose fields have 64 bits", 'x'}},

@@ -82,11 +82,11 @@ cli::Command record_command() {
       .name = "record",
       .summary = "Write a capture: all the time, or only around events",
       .details =
-          "With --trigger, --pre or --post it is a flight recorder: it keeps the recent past in memory, and appends "
-          "all ports around each event to the capture. SIGUSR1 makes an event too.\n"
-          "A trigger is NAME > VALUE [for DURATION] [on DEVICE]. NAME is a role or a counter, and the sign may also "
-          "be >=, < or <=. VALUE is a rate (50k/s, 90Gb/s), a share of the line rate or of time (80%), 0, or a "
-          "gauge's level.",
+          "With --trigger, --pre or --post it is a flight recorder: it keeps the recent past in memory, and\n"
+          "appends all ports around each event to the capture. SIGUSR1 makes an event too.\n"
+          "A trigger is NAME > VALUE [for DURATION] [on DEVICE]. NAME is a role or a counter, and the sign\n"
+          "may also be >=, < or <=. VALUE is a rate (50k/s, 90Gb/s), a share of the line rate or of time\n"
+          "(80%), 0, or a gauge's level.",
       .examples = {"rdmascope record --demo -o demo.rsc --duration 2s",
                    "rdmascope record -o ports.rsc --rotate-time 1h --max-disk 10G",
                    "rdmascope record -o storms.rsc --trigger 'cnp_sent > 50k/s for 200us' --pre 2s --post 1s"},

@@ -129,7 +129,7 @@ cli::Command simulate_command() {
                       {"period", "D", "How often each host reads its counters (100us)", 'p'},
                       {"jitter", "D", "How late a read can be: a time, or a share of the period such as 20% (0)"},
                       {"duration", "D", "Simulated time (500ms, or 500 periods if that is longer)"},
-                      {"varied", "", "Draw those five from the seed, unless they are given"}},
+                      {"varied", "", "Draw the five options above from the seed, unless they are given"}},
           .operands = {{"SCENARIO", "One of those below"}},
           .run = simulate};
 }

@@ -93,10 +93,11 @@ def test_every_json_key_of_dump_list_and_doctor_is_in_the_manual():
             return set(value) | keys([item for item in value.values() if isinstance(item, list)])
         return set()
 
-    for page, output in [("commands", dump("--demo", "--pma-view", "--count", 1)),
-                         ("commands", json.loads(rdmascope("doctor", "--demo", "--json", "--duration", "10ms").stdout)),
-                         ("source-sysfs", json.loads(rdmascope("list", "--demo", "--json").stdout))]:
-        assert keys(output) and keys(output) <= set(re.findall(r"`(\w+)`", prose_of(ROOT / f"doc/{page}.md")))
+    documented = set(re.findall(r"`(\w+)`", prose_of(ROOT / "doc/commands.md")))
+    for output in (dump("--demo", "--pma-view", "--count", 1),
+                   json.loads(rdmascope("doctor", "--demo", "--json", "--duration", "10ms").stdout),
+                   json.loads(rdmascope("list", "--demo", "--json").stdout)):
+        assert keys(output) and keys(output) <= documented
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -111,6 +112,11 @@ def test_help_has_examples_and_those_that_need_no_hardware_run(command, tmp_path
         example += " --duration 300ms" * ("--demo" in example and "--duration" in flags_of(command))
         example += " --listen 127.0.0.1:0" * (command == "serve")
         shell(example, tmp_path)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_fits_in_120_columns(command):
+    assert [line for line in rdmascope(command, "--help").stdout.splitlines() if len(line) > 120] == []
 
 
 def test_the_man_page_has_every_command_and_flag_and_no_warning():
@@ -135,6 +141,7 @@ def test_completion_offers_each_commands_own_flags(tmp_path):
 
 @pytest.mark.parametrize("line, expected", [
     ("dump --format ''", {"jsonl", "csv"}),
+    ("export --format ''", {"csv", "trace"}),
     ("dump --format = j", {"jsonl"}),
     ("run --source bar,d", {"bar,devx"}),
     ("top -c cnp_s", {"cnp_sent"}),
