@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "apps/cli/output.h"
 #include "apps/commands/commands.h"
 #include "engine/base/log.h"
 #include "engine/base/text.h"
@@ -64,10 +65,11 @@ void print(const ChosenPort& port, std::vector<netlink::CounterStatus> counters,
                                     meaning.role.empty() ? "null" : json_string(meaning.role)));
     } else {
       const char* state = counter.enabled ? "enabled" : "disabled";
-      fmt::print("{}\n", trim(fmt::format("{:{}}  {:8}  {}", printable(counter.name), width, state, meaning.help)));
+      const std::string line = fmt::format("{:{}}  {:8}  {}", printable(counter.name), width, state, meaning.help);
+      cli::print(std::string(trim(line)) + "\n");
     }
   }
-  if (as_json) fmt::print("[{}]\n", join(objects, ",\n "));
+  if (as_json) cli::print("[" + join(objects, ",\n ") + "]\n");
   if (counters.empty()) log::info(port.name() + " has no optional counters");
 }
 

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <cstdio>
 
+#include "apps/cli/output.h"
 #include "apps/cli/settings.h"
 #include "apps/commands/commands.h"
 #include "apps/doctor/checkup.h"
@@ -14,11 +14,10 @@ int examine(const cli::Arguments& arguments) {
   const Nanos length = arguments.duration("duration").value_or(500 * kMillisecond);
   const pmd::Options options = cli::source_options_from(arguments);
   const auto findings = doctor::check_up(pmd::make_backends(options), options.selection, length);
-  std::fputs((arguments.has("json") ? doctor::as_json(findings) : doctor::as_text(findings)).c_str(), stdout);
+  cli::print(arguments.has("json") ? doctor::as_json(findings) : doctor::as_text(findings));
   for (const doctor::DeviceFinding& device : findings) {
     for (const doctor::PortFinding& port : device.ports) {
       if (std::ranges::all_of(port.comparisons, &doctor::Comparison::agrees)) continue;
-      std::fflush(stdout);
       throw Error("two sources disagree on " + port.name + "; leave the first out with --source, and please report it");
     }
   }

@@ -1,5 +1,4 @@
-#include <fmt/core.h>
-
+#include "apps/cli/output.h"
 #include "apps/cli/settings.h"
 #include "apps/commands/commands.h"
 #include "apps/listing/listing.h"
@@ -16,7 +15,7 @@ int list(const cli::Arguments& arguments) {
       listing::arrange(plan::take_inventory(pmd::make_backends(options), selection), selection, options.sources);
   if (devices.empty()) log::info(plan::no_device_message(!selection.excluded.empty()));
   const auto detail = selection.counters.empty() ? listing::Detail::counts : listing::Detail::counters;
-  fmt::print("{}", arguments.has("json") ? listing::to_json(devices) : listing::to_text(devices, detail));
+  cli::print(arguments.has("json") ? listing::to_json(devices) : listing::to_text(devices, detail));
   return 0;
 }
 

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
-#include <cstdio>
-
+#include "apps/cli/output.h"
 #include "apps/commands/commands.h"
 #include "apps/perfquery/layout.h"
 #include "engine/base/log.h"
@@ -20,8 +19,7 @@ int pma(const cli::Arguments& arguments) {
   const perfquery::PortReading reading = perfquery::read_port(session, name);
 
   const bool extended = arguments.has("extended");
-  std::fputs((extended ? perfquery::port_counters_extended(reading) : perfquery::port_counters(reading)).c_str(),
-             stdout);
+  cli::print(extended ? perfquery::port_counters_extended(reading) : perfquery::port_counters(reading));
   // In the wide layout a narrow counter at its maximum looks like any other number.
   for (std::size_t i = 0; extended && i < reading.flags.size(); ++i) {
     const Counter& counter = reading.schema.counters[i];
