@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "engine/base/nanos.h"
 
@@ -50,7 +51,8 @@ class Errand {
 
   /// Once it is done: its result, or what it threw.
   [[nodiscard]] Result take() {
-    if (state_->error) std::rethrow_exception(state_->error);
+    // Moved out, so that this thread alone holds it when it is destroyed.
+    if (state_->error) std::rethrow_exception(std::exchange(state_->error, nullptr));
     return std::move(*state_->result);
   }
 
