@@ -69,7 +69,8 @@ std::vector<std::string> caveats_of(const PortSummary& port) {
     caveats.push_back(listed(roles) + " changed only every " + refresh + ", so nothing shorter can be seen there");
   }
   if (!unread.empty())
-    caveats.push_back("no rate is known for " + listed(unread) + ": missing or saturated throughout");
+    caveats.push_back("no rate is known for " + listed(unread) +
+                      ": read only once, or missing or saturated throughout");
   if (info.frames < 2) caveats.emplace_back("a rate takes two samples, and there are fewer");
   if (info.frames > 1 && !watched) {
     caveats.emplace_back("there are no ECN, CNP, pause, credit or error counters, so congestion may go unseen");
