@@ -12,10 +12,11 @@ import pytest
 from support.capture_format import BLOCK, STREAM
 from support.consumers import PYTHON_PATH
 from support.forgery import RX_BYTES, block, capture, counter, field, record, ring, schema, stream, stream_end
-from support.product import PATIENCE, RDMASCOPE, command
+from support.product import PATIENCE, command
+from support.sanitizers import sanitizer
 
 MIB = 1 << 20
-SANITIZED = b"__asan_init" in RDMASCOPE.read_bytes()  # Its shadow memory alone is past any cap.
+SANITIZED = sanitizer() is not None  # Its shadow memory alone is past any cap.
 HEADER = "time_ns,rx_bytes\n"
 PER_PRIORITY = [f"{way}_prio{i}_{what}" for way in ("rx", "tx") for i in range(8) for what in ("bytes", "pause")]
 

@@ -20,6 +20,10 @@ CANNOT_RUN = {
     r"|test_no_name_has_gone\[python":
         "a program built without the sanitizer cannot load a library built with it",
 }
+CANNOT_RUN_UNDER_TSAN = {
+    r"test_limits\.py.*(python|huge_hole|a_ring_past)": "Python cannot load a library built with it",
+    r"stopped_reading_does_not_keep|in_the_middle_of_a_write": "it holds signals back while stdio is blocked",
+}
 
 # Tests that need one check off, and why.
 RELAXED = {
@@ -28,7 +32,7 @@ RELAXED = {
     r"test_the_terminal_is_put_back_however_it_ends\[6": "handle_abort=0",  # Likewise.
 }
 # ibsim's read() copies more than its own buffer holds.
-NOT_OURS = "interceptor_via_lib:libumad2sim.so\n"
+NOT_OURS = {"asan": "interceptor_via_lib:libumad2sim.so\n", "tsan": "race:libumad2sim.so\n"}
 
 
 def sanitizer():
@@ -39,8 +43,9 @@ def sanitizer():
 
 
 def pytest_collection_modifyitems(items):
+    cannot_run = CANNOT_RUN | (CANNOT_RUN_UNDER_TSAN if sanitizer() == "thread" else {})
     for item in items:
-        for pattern, reason in CANNOT_RUN.items():
+        for pattern, reason in cannot_run.items():
             if re.search(pattern, item.nodeid):
                 item.add_marker(pytest.mark.skip(reason=f"under a sanitizer: {reason}"))
 
@@ -49,14 +54,14 @@ def pytest_collection_modifyitems(items):
 def sanitizer_reports(tmp_path_factory):
     """Reports go to files, since no test reads all that its processes print."""
     folder = tmp_path_factory.mktemp("sanitizer")
-    suppressions = folder.with_suffix(".supp")
-    suppressions.write_text(NOT_OURS)
+    for tool, suppressions in NOT_OURS.items():
+        folder.with_suffix(f".{tool}").write_text(suppressions)
     with pytest.MonkeyPatch.context() as patch:
         # The preloaded doubles come before ASan's library, which is safe since they leave malloc alone.
         patch.setenv("ASAN_OPTIONS", f"log_path={folder}/report:verify_asan_link_order=0:handle_abort=1:"
-                     f"detect_stack_use_after_return=1:suppressions={suppressions}")
+                     f"detect_stack_use_after_return=1:suppressions={folder}.asan")
         patch.setenv("UBSAN_OPTIONS", f"log_path={folder}/report:halt_on_error=1:abort_on_error=1")
-        patch.setenv("TSAN_OPTIONS", f"log_path={folder}/report")
+        patch.setenv("TSAN_OPTIONS", f"log_path={folder}/report:suppressions={folder}.tsan")
         yield folder
 
 
