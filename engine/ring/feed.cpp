@@ -280,6 +280,15 @@ std::vector<Schema> Feed::available() const {
   return schemas;
 }
 
-bool Feed::engine_running() const { return engine_running_in(state_->directory); }
+bool Feed::engine_running() const {
+  // If the directory has been deleted, only the rings that went with it can tell, until their engine has made it again.
+  const auto deleted_but_written = [](const auto& entry) {
+    const Reader& reader = entry.second.tap.reader();
+    return reader.fate() != Reader::Fate::current && reader.status().state <= WriterState::stalled;
+  };
+  const auto holds_directory = [this] { return engine_running_in(state_->directory); };
+  // Asked twice, since the engine may make the directory and stop the old rings between two looks.
+  return holds_directory() || std::ranges::any_of(state_->entries, deleted_but_written) || holds_directory();
+}
 
 }  // namespace rdmascope::ring
