@@ -43,7 +43,8 @@ std::vector<SourceSurvey> Examiner::survey(const Device& device) {
     }
     if (inquiry.errand && inquiry.errand->done() && inquiry.asked_about != device) inquiry.errand.reset();
     deadlines.push_back(inquiry.errand ? 0 : deadline);
-    if (inquiry.errand) continue;
+    const bool stands = !std::exchange(inquiry.doubted, false) && inquiry.last_answer && inquiry.asked_about == device;
+    if (inquiry.errand || stands) continue;
     inquiry.asked_about = device;
     inquiry.errand.emplace("survey", [source = inquiry.source, device] { return source->survey(device); });
   }
@@ -54,7 +55,12 @@ std::vector<SourceSurvey> Examiner::survey(const Device& device) {
   return surveys;
 }
 
+void Examiner::doubt_answers() {
+  for (Inquiry& inquiry : inquiries_) inquiry.doubted = true;
+}
+
 Survey Examiner::collect(Inquiry& inquiry, Nanos deadline) {
+  if (!inquiry.errand) return *inquiry.last_answer;
   // While a source is stuck its streams stay, so that readers see them stall rather than vanish.
   if (!inquiry.errand->wait_until(deadline, cancelled_))
     return inquiry.last_answer.value_or(refused(silence(patience_)));
@@ -77,6 +83,13 @@ bool Examiner::has_late_answer() const {
   return (describing_ && describing_->done()) || std::ranges::any_of(inquiries_, [](const Inquiry& inquiry) {
            return inquiry.errand && inquiry.errand->done();
          });
+}
+
+bool Examiner::has_transient_refusal() const {
+  return std::ranges::any_of(inquiries_, [](const Inquiry& inquiry) {
+    return !inquiry.errand && inquiry.last_answer &&
+           std::ranges::any_of(inquiry.last_answer->refusals, &Refusal::transient);
+  });
 }
 
 std::vector<Examined> take_inventory(const Backends& backends, const Selection& selection) {

@@ -30,12 +30,16 @@ class Examiner {
 
   /// Throws an Error if the device has gone or does not answer.
   [[nodiscard]] Device describe(const Found& found);
-  /// A source that fails or does not answer has a transient refusal. Passes on a UsageError.
+  /// A source that fails or does not answer has a transient refusal. Passes on a UsageError. An answer about the same
+  /// device stands until doubt_answers().
   [[nodiscard]] std::vector<SourceSurvey> survey(const Device& device);
+  void doubt_answers();
 
   [[nodiscard]] bool awaits_answer() const;
   /// Whether a question that it gave up on has been answered since.
   [[nodiscard]] bool has_late_answer() const;
+  /// Whether a source that has answered might answer better if it were asked again.
+  [[nodiscard]] bool has_transient_refusal() const;
 
  private:
   struct Inquiry {
@@ -43,6 +47,7 @@ class Examiner {
     std::optional<Errand<Survey>> errand;
     Device asked_about;
     std::optional<Survey> last_answer;
+    bool doubted = true;
   };
 
   Survey collect(Inquiry& inquiry, Nanos deadline);

@@ -11,7 +11,7 @@ void Auditions::hold(const std::vector<plan::StreamPlan>& plans) {
     if (find(plan) == nullptr && !pending_.contains(plan.schema.source)) by_source[plan.schema.source].push_back(plan);
   }
   for (const auto& [source, own] : by_source) {
-    pending_.try_emplace(source, "trial", [own = own] {
+    Errand<Trials> errand("trial", [own = own] {
       std::vector<Trial> trials;
       for (const plan::StreamPlan& plan : own) trials.push_back(open_for_trial(plan.open, plan.schema.counters));
       try_out(trials);
@@ -21,19 +21,21 @@ void Auditions::hold(const std::vector<plan::StreamPlan>& plans) {
       }
       return named;
     });
+    Pending& pending = pending_.emplace(source, Pending{std::move(errand)}).first->second;
+    for (const plan::StreamPlan& plan : own) pending.offer_keys.push_back(plan.offer_key);
   }
   const Nanos deadline = monotonic_now() + patience_;
-  for (const auto& [source, own] : by_source) (void)pending_.at(source).wait_until(deadline, cancelled_);
+  for (const auto& [source, own] : by_source) (void)pending_.at(source).errand.wait_until(deadline, cancelled_);
   collect();
 }
 
 void Auditions::collect() {
-  for (auto errand = pending_.begin(); errand != pending_.end();) {
-    if (!errand->second.done()) {
-      ++errand;
+  for (auto pending = pending_.begin(); pending != pending_.end();) {
+    if (!pending->second.errand.done()) {
+      ++pending;
       continue;
     }
-    std::ranges::move(pending_.extract(errand++).mapped().take(), std::back_inserter(trials_));
+    std::ranges::move(pending_.extract(pending++).mapped().errand.take(), std::back_inserter(trials_));
   }
 }
 
@@ -49,8 +51,13 @@ void Auditions::abandon() {
   trials_.clear();
 }
 
+bool Auditions::awaits(const std::string& offer_key) const {
+  return std::ranges::any_of(
+      pending_, [&](const auto& pending) { return std::ranges::count(pending.second.offer_keys, offer_key) != 0; });
+}
+
 bool Auditions::has_late_answer() const {
-  return std::ranges::any_of(pending_, [](const auto& errand) { return errand.second.done(); });
+  return std::ranges::any_of(pending_, [](const auto& pending) { return pending.second.errand.done(); });
 }
 
 }  // namespace rdmascope::poll

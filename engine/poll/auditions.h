@@ -36,16 +36,22 @@ class Auditions {
   void abandon();
 
   [[nodiscard]] bool awaits_answer() const { return !pending_.empty(); }
+  [[nodiscard]] bool awaits(const std::string& offer_key) const;
   [[nodiscard]] bool has_late_answer() const;
 
  private:
   using Trials = std::vector<Held>;
 
+  struct Pending {
+    Errand<Trials> errand;
+    std::vector<std::string> offer_keys;
+  };
+
   void collect();
 
   Nanos patience_;
   std::function<bool()> cancelled_;
-  std::map<std::string, Errand<Trials>> pending_;  ///< By source.
+  std::map<std::string, Pending> pending_;  ///< By source.
   Trials trials_;
 };
 

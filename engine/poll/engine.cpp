@@ -14,6 +14,8 @@ namespace {
 
 constexpr Nanos kWaitForStragglers = 3 * kSecond;
 constexpr Nanos kWaitForAnyStream = 30 * kSecond;
+// Devices start side by side, so on a busy host the first is ready little sooner than the last.
+constexpr Nanos kWaitForEachDevice = kSecond;
 
 /// Only the lists that hold for a device here, so that one config file can serve hosts with different NICs. A service
 /// gets a warning, since the device that has the counter may yet appear.
@@ -63,10 +65,10 @@ void Engine::await_start(const std::vector<plan::Found>& found, const std::funct
   const auto publishing = [&] {
     return std::ranges::any_of(keepers, [](const auto& keeper) { return !keeper->running().empty(); });
   };
+  const Nanos patience = kWaitForAnyStream + kWaitForEachDevice * static_cast<Nanos>(keepers.size());
   const Nanos start = monotonic_now();
   std::size_t settled = 0;
-  while (settled < keepers.size() &&
-         monotonic_now() - start < (publishing() ? kWaitForStragglers : kWaitForAnyStream)) {
+  while (settled < keepers.size() && monotonic_now() - start < (publishing() ? kWaitForStragglers : patience)) {
     if (cancelled && cancelled()) return;
     if (keepers[settled]->settled()) {
       ++settled;
@@ -77,15 +79,18 @@ void Engine::await_start(const std::vector<plan::Found>& found, const std::funct
 
   std::vector<Counter> offered;
   std::vector<std::string> obstacles;
+  std::vector<std::string> routine_obstacles;
   for (const auto& keeper : keepers) {
     Keeper::Progress progress = keeper->take_progress();
     if (progress.usage_error) std::rethrow_exception(progress.usage_error);
     std::ranges::move(progress.offered, std::back_inserter(offered));
     std::ranges::move(progress.obstacles, std::back_inserter(obstacles));
+    std::ranges::move(progress.routine_obstacles, std::back_inserter(routine_obstacles));
   }
   if (settled == keepers.size() && !offered.empty()) check_counters(supervisor_->request(), found, offered);
   if (supervisor_->request().wait_for_devices || publishing()) return;
   constexpr std::size_t kMostObstacles = 4;
+  std::ranges::move(routine_obstacles, std::back_inserter(obstacles));
   obstacles.resize(std::min(obstacles.size(), kMostObstacles));
   obstacles.emplace_back("'rdmascope doctor' shows what each source needs");
   throw Error("no counter can be read. " + join(obstacles, ". "));

@@ -74,21 +74,33 @@ void Keeper::tend(const std::optional<plan::Found>& found) {
     if (!found) return;
     const Nanos now = monotonic_now();
     const bool due = survey_is_due(now);
-    if (!due && now < describe_at_) return;
-    unsurveyed_ |= due;
-    describe_at_ = now + kDescribeEvery;
-    Device device = examiner_.describe(*found);
-    const bool fleeting = std::ranges::any_of(surveys_, [](const auto& source) { return source.survey.fleeting; });
-    if (!due && !fleeting && device == device_) return;
-    device_ = std::move(device);
-    unsurveyed_ = true;
-    reconcile();
+    // It only takes up what was left waiting: on a busy host, asking everything again would make the next answer late.
+    const bool late_answer = examiner_.has_late_answer() || auditions_.has_late_answer();
+    if (due) doubt_survey();
+    if (!due && !late_answer && now < describe_at_) return;
+    if (due || !described_ || now >= describe_at_) describe(*found);
+    if (doubted_ || late_answer) reconcile();
   } catch (const UsageError& error) {
     draft_.usage_error = std::current_exception();
     if (settled_) notices_.warn(error.what());
   } catch (const std::exception& error) {
     if (!stopping_) obstacle((found ? found->presence.name : device_.name) + ": " + error.what());
   }
+}
+
+void Keeper::doubt_survey() {
+  examiner_.doubt_answers();
+  doubted_ = unsurveyed_ = true;
+}
+
+void Keeper::describe(const plan::Found& found) {
+  describe_at_ = monotonic_now() + kDescribeEvery;
+  described_ = false;
+  Device device = examiner_.describe(found);
+  described_ = true;
+  const bool fleeting = std::ranges::any_of(surveys_, [](const auto& source) { return source.survey.fleeting; });
+  if (fleeting || device != device_) doubt_survey();
+  device_ = std::move(device);
 }
 
 void Keeper::follow(const std::optional<plan::Found>& found) {
@@ -108,6 +120,7 @@ void Keeper::follow(const std::optional<plan::Found>& found) {
     log::info(found->presence.name + " is back");
   }
   followed_ = found;
+  described_ = false;
   unsurveyed_ = true;
   retry_.succeed();
   mending_.succeed();
@@ -138,14 +151,14 @@ bool Keeper::survey_is_due(Nanos now) {
     retry_.succeed();
     return true;
   }
-  const bool unfinished =
-      unsurveyed_ || std::ranges::any_of(demoted_, [&](const auto& offer) { return offer.second.may_try(now); });
+  const bool unfinished = unsurveyed_ || std::ranges::any_of(demoted_, [&](const auto& offer) {
+                            return offer.second.may_try(now) && !auditions_.awaits(offer.first);
+                          });
   if (!broken_ && now > reconciled_at_ + kQuiet) {
     mending_.succeed();
     if (!unfinished) retry_.succeed();
   }
-  const bool late_answer = examiner_.has_late_answer() || auditions_.has_late_answer();
-  if (!late_answer && !(unfinished && retry_.may_try(now))) return false;
+  if (!unfinished || !retry_.may_try(now)) return false;
   retry_.fail(now);
   return true;
 }
@@ -172,12 +185,16 @@ void Keeper::survey() {
   draft_ = {};
   for (const auto& [source, survey] : surveys_) {
     for (const Offer& offer : survey.offers) std::ranges::copy(offer.counters, std::back_inserter(draft_.offered));
-    for (const Refusal& refusal : survey.refusals)
-      draft_.obstacles.push_back(device_.name + ": " + source + ": " + refusal.reason);
+    for (const Refusal& refusal : survey.refusals) {
+      (refusal.routine ? draft_.routine_obstacles : draft_.obstacles)
+          .push_back(device_.name + ": " + source + ": " + refusal.reason);
+    }
   }
 }
 
 void Keeper::reconcile() {
+  doubted_ = false;
+  unsurveyed_ = true;
   survey();
   std::vector<Running> running = lineup_.running();
   std::erase_if(running, [](const Running& old) { return old.stream->health().outdated.load(); });
@@ -185,9 +202,7 @@ void Keeper::reconcile() {
   // Drivers are opened by name. Had the device been replaced meanwhile, its readings would pass for the old one's.
   const std::vector<plan::Found> now = context_->census.take();
   if (!stopping_ && std::ranges::find(now, *followed_) != now.end()) {
-    unsurveyed_ = std::ranges::any_of(surveys_, [](const plan::SourceSurvey& source) {
-      return std::ranges::any_of(source.survey.refusals, &Refusal::transient);
-    });
+    unsurveyed_ = examiner_.has_transient_refusal();
     start_streams(plans, running);
   }
   // A device tells of a reset once, and may have told a driver that is not going to be used.

@@ -23,7 +23,8 @@ class Keeper {
   /// What the engine needs to know to judge its start.
   struct Progress {
     std::vector<Counter> offered;
-    std::vector<std::string> obstacles;  ///< Why there are no more streams than there are.
+    std::vector<std::string> obstacles;          ///< Why there are no more streams than there are.
+    std::vector<std::string> routine_obstacles;  ///< Those that are expected on this hardware.
     std::exception_ptr usage_error;
   };
 
@@ -45,6 +46,8 @@ class Keeper {
  private:
   void tend(const std::optional<plan::Found>& found);
   void follow(const std::optional<plan::Found>& found);
+  void describe(const plan::Found& found);
+  void doubt_survey();
   bool inspect_streams();
   bool survey_is_due(Nanos now);
   void survey();
@@ -73,7 +76,9 @@ class Keeper {
   bool broken_ = false;
   Nanos reconciled_at_ = 0;
   Nanos describe_at_ = 0;
-  bool unsurveyed_ = true;
+  bool described_ = false;  ///< `device_` is the answer to the last question.
+  bool doubted_ = false;    ///< The streams have yet to be held against a new survey.
+  bool unsurveyed_ = true;  ///< A later survey might give more streams.
   Progress draft_;
 
   mutable std::mutex mutex_;
