@@ -7,6 +7,7 @@
 #include "engine/plan/request.h"
 #include "engine/poll/clock.h"
 #include "engine/poll/crew.h"
+#include "engine/poll/name_holders.h"
 #include "engine/ring/writer.h"
 
 namespace rdmascope::poll {
@@ -26,6 +27,7 @@ struct Context {
   const std::shared_ptr<Clock> clock = std::make_shared<Clock>();
   plan::Census census;
   Crew crew;
+  NameHolders names;
 };
 
 }  // namespace rdmascope::poll

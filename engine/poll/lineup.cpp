@@ -9,7 +9,7 @@ namespace {
 constexpr Nanos kPatienceForARead = 2 * kSecond;
 constexpr Nanos kPatienceAtExit = 300 * kMillisecond;
 constexpr Nanos kGlance = 20 * kMillisecond;
-constexpr Nanos kMemoryLasts = 3600 * kSecond;
+constexpr Nanos kQpSetRemembered = 3600 * kSecond;
 
 std::map<Poller*, std::vector<std::shared_ptr<Stream>>> by_poller(const std::vector<Running>& streams) {
   std::map<Poller*, std::vector<std::shared_ptr<Stream>>> groups;
@@ -49,7 +49,9 @@ void Lineup::await_leavers(const std::vector<Running>& streams) const {
 
 bool Lineup::remember_leavers() {
   const Nanos now = monotonic_now();
-  std::erase_if(memories_, [&](const auto& entry) { return now - entry.second.saved_at > kMemoryLasts; });
+  std::erase_if(memories_, [&](const auto& entry) {
+    return !entry.second.lasts && now - entry.second.saved_at > kQpSetRemembered;
+  });
   return 0 != std::erase_if(leavers_, [&](const Leaver& leaver) {
            const auto& [plan, stream, post] = leaver.running;
            if (!post->poller().settle(now)) return false;
@@ -58,6 +60,7 @@ bool Lineup::remember_leavers() {
            for (const Counter& counter : plan->schema.counters) memory.totals[counter.name].reset |= leaver.reset;
            memory.next_seq[plan->schema.name] = stream->writer().next_seq();
            memory.saved_at = now;
+           memory.lasts = plan->schema.label.empty();
            return true;
          });
 }
@@ -93,7 +96,14 @@ Running Lineup::prepare(Entrant entrant) {
     stream->restore(memory->second.totals);
     options.first_seq = memory->second.next_seq[entrant.plan.schema.name];
   }
+  const std::string& name = entrant.plan.schema.name;
+  // As after a swap of names: neither the totals nor the frames' numbers go on from what its readers last saw.
+  if (context_->names.held_by_another(name, token_)) {
+    stream->doubt_first_values();
+    options.first_seq = 0;
+  }
   stream->start(*context_->directory, options, entrant.grant.share);
+  if (entrant.plan.schema.label.empty()) context_->names.hold(name, token_);  // QP sets have ever new names.
   return {.plan = std::make_shared<plan::StreamPlan>(std::move(entrant.plan)), .stream = std::move(stream)};
 }
 

@@ -58,6 +58,7 @@ class Lineup {
     Stream::Memories totals;
     std::map<std::string, std::uint64_t> next_seq;  ///< By stream name.
     Nanos saved_at = 0;
+    bool lasts = false;  ///< A port's source may serve again after any time. QP sets come and go without end.
   };
 
   /// A stream that has ended. Its totals are its poller's until that lets go, which a read can put off without limit.
@@ -74,6 +75,7 @@ class Lineup {
 
   std::shared_ptr<Context> context_;
   std::function<bool()> cancelled_;
+  NameHolders::Token token_ = std::make_shared<char>();
   mutable std::mutex mutex_;
   std::vector<Running> running_;
   std::vector<Leaver> leavers_;

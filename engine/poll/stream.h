@@ -40,6 +40,8 @@ class Stream {
 
   /// Goes on from an earlier stream's totals. Before the first step.
   void restore(const Memories& memories);
+  /// Flags each counter's first value as uncertain. After restore().
+  void doubt_first_values() noexcept { extender_.note_doubt(); }
   /// Once no thread steps it any more.
   void save(Memories& memories) const;
 

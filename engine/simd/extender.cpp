@@ -132,6 +132,13 @@ void Extender::note_reset() noexcept {
   }
 }
 
+void Extender::note_doubt() noexcept {
+  for (std::size_t i = 0; i < count_; ++i) {
+    unsettle(i);
+    lanes_[i].untold |= kUncertain;
+  }
+}
+
 void Extender::unsettle(std::size_t i) noexcept {
   if (!lanes_[i].unsettled) lanes_[i].read_at = previous_start_;
   lanes_[i].unsettled = needs_review_ = true;
@@ -222,7 +229,10 @@ Flags Extender::restart(std::size_t i, const Run& run, Nanos elapsed) noexcept {
   const bool counted_since = raw_[i] <= run.limit(elapsed);
   // Too much to have been counted from zero: perhaps a dip, as when the kernel leaves a QP set out of its sum.
   if (!counted_since && !lanes_[i].reset && lanes_[i].dips++ < kDipsTolerated) return kMissing;
-  const Flags flags = counted_since ? add(i, raw_[i]) : 0;
+  Flags flags = counted_since ? add(i, raw_[i]) : 0;
+  // A counter can outlive its device, as when a driver is reloaded. Its old counts have then been added again.
+  const bool may_have_survived = lanes_[i].inherited && previous_[i] != 0 && raw_[i] >= previous_[i];
+  if (counted_since && may_have_survived) flags |= kUncertain;
   origins_[i] = totals_[i] - raw_[i];  // Modular, so that the total less the origin is the reading.
   return flags | kReset;
 }

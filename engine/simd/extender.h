@@ -70,6 +70,8 @@ class Extender {
 
   /// The device says that its counters have restarted, which overrides the arithmetic on the next readings.
   void note_reset() noexcept;
+  /// Each counter's next value is uncertain.
+  void note_doubt() noexcept;
 
   [[nodiscard]] std::span<const std::uint64_t> totals() const noexcept { return {totals_.data(), count_}; }
   [[nodiscard]] std::span<const Flags> flags() const noexcept { return {flags_.data(), count_}; }
