@@ -31,8 +31,10 @@ def test_it_writes_nothing_to_sysfs_maps_no_bar_for_writing_and_sets_no_clear_bi
     # Registers that clear on read belong to the bound driver, so that BAR is not even mapped.
     bars = [call for call in calls if call.startswith("mmap") and "resource0" in call]
     assert bars and not any("0000:00:03.0" in call for call in bars)
-    assert firmware.calls("hca_cap") and not any(call.get("clear") for call in firmware.calls())
-    assert {call["op_mod"] for call in firmware.calls("ppcnt")} <= {1}  # Read, not write.
+    assert not firmware.calls("unknown")  # The double knows only queries.
+    for clearable in ("cong_statistics", "vport", "ppcnt"):
+        assert {call["clear"] for call in firmware.calls(clearable)} == {0}, clearable
+    assert {call["op_mod"] for call in firmware.calls("ppcnt")} == {1}  # Read, not write.
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -9,6 +9,7 @@ import struct
 import subprocess
 import time
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -155,6 +156,20 @@ def test_a_ring_directory_that_is_deleted_again_and_again_comes_back_each_time(t
             publisher.ring.rename(tmp_path / f"deleted{number}")
             wait_for(lambda: list(publisher.ring.glob("*.ring")), "a new ring")
             assert dump("--ring", publisher.ring, "--count", 1)[0]["values"]["symbol_error"] == 503
+
+
+def test_a_reader_does_not_take_a_deleted_directory_for_the_engines_end(tree, tmp_path):
+    device = tree.add_mlx5()
+    with (engine(tmp_path, "--sysfs-root", tree, "--counters", "symbol_error") as publisher,
+          running(tmp_path, "dump", "--ring", publisher.ring) as reader):
+        shows(reader, "mlx5_0", "symbol_error", 0)
+        publisher.popen.send_signal(signal.SIGSTOP)
+        publisher.ring.rename(tmp_path / "deleted")
+        time.sleep(0.5)  # Time for the reader to go wrong.
+        publisher.popen.send_signal(signal.SIGCONT)
+        wait_for(lambda: list(publisher.ring.glob("*.ring")), "a new ring")
+        device.set("symbol_error", 1)
+        shows(reader, "mlx5_0", "symbol_error", 1)
 
 
 @contextmanager
@@ -306,6 +321,67 @@ def test_a_device_that_returns_under_the_kernels_name_before_it_gets_udevs_keeps
         device.rename("rocep59s0")
         shows(reader, "rocep59s0", "np_cnp_sent", 1005)
     assert totals(reader, "rocep59s0", "np_cnp_sent") == [1000, 1005]
+
+
+def test_a_name_that_passes_to_another_device_is_flagged_and_no_frame_is_called_lost(tree, tmp_path):
+    first, second = tree.add_mlx5("a", {"np_cnp_sent": 1000}), tree.add_mlx5("b", {"np_cnp_sent": 5})
+    with running(tmp_path, "dump", "--sysfs-root", tree, "--counters", "np_cnp_sent", "--period", "20ms") as reader:
+        reader.wait_for_frame(lambda frame: frame["device"] == "a" and frame["seq"] >= 30, "a head start")
+        for total in (5, 1000):
+            first.rename("aside")
+            second.rename("a")
+            first.rename("b")
+            first, second = second, first
+            shows(reader, "a", "np_cnp_sent", total)
+    frames = [frame for frame in reader.frames() if frame["device"] == "a"]
+    changes = [after["flags"] for before, after in pairwise(frames) if before["values"] != after["values"]]
+    assert changes == [{"np_cnp_sent": ["uncertain"]}] * 2
+    assert not any(frame["lost"] for frame in frames)
+
+
+def test_counts_that_may_have_outlived_their_device_are_uncertain(tree, tmp_path):
+    tree.add_mlx5(values={"link_downed": 3, "symbol_error": 9})
+    with running(tmp_path, "dump", "--sysfs-root", tree, "--counters", "link_downed,symbol_error") as reader:
+        shows(reader, "mlx5_0", "link_downed", 3)
+        (tree.devices / "mlx5_0").unlink()
+        reader.wait_for(lambda: "has gone" in reader.stderr, "the removal")
+        tree.add_mlx5(values={"link_downed": 3, "symbol_error": 1})
+        frame = reader.wait_for_frame(lambda frame: frame["values"]["symbol_error"] == 10, "its return")
+    assert frame["flags"] == {"link_downed": ["reset", "uncertain"], "symbol_error": ["reset"]}
+
+
+def test_an_engine_that_is_stopped_for_longer_than_a_wrap_says_so(tmp_path):
+    nic = Nic(tmp_path / "sys")
+    nic["ip4OutNoRoutes"] = 2**24 - 5
+    with running(tmp_path, "dump", "--sysfs-root", nic.root, "--counters", "ip4OutNoRoutes,ip4InOctets",
+                 "--period", "10ms") as reader:
+        shows(reader, "irdma0", "ip4OutNoRoutes", 2**24 - 5)
+        reader.popen.send_signal(signal.SIGSTOP)
+        os.waitpid(reader.popen.pid, os.WUNTRACED)
+        nic["ip4OutNoRoutes"], nic["ip4InOctets"] = 9, 10**9
+        time.sleep(0.2)  # 24 bits of packets last 113 ms at 100 Gb/s.
+        reader.popen.send_signal(signal.SIGCONT)
+        shows(reader, "irdma0", "ip4OutNoRoutes", 2**24 + 9)
+    assert totals(reader, "irdma0", "ip4InOctets") == [0, 10**9]
+    assert any(frame["flags"].get("ip4OutNoRoutes") == ["uncertain"] for frame in reader.frames())
+
+
+def test_a_first_read_that_is_late_is_used_without_another_survey(tree, tmp_path, blocking):
+    options, _ = blocking
+    log = tmp_path / "failed-reads"
+    device = tree.add("slow", port(hw_counters={"x": "!block", "lifespan": "!5"}))  # Each survey fails on that once.
+    with running(tmp_path, "dump", "--sysfs-root", tree, "--source", "sysfs", **options) as reader:
+        reader.wait_for(lambda: "has not returned" in reader.stderr, "the engine to give up on the read")
+        wait_for(lambda: log.read_text().count("\n") >= 2, "the read to block")
+        device.set("x", 7)
+        shows(reader, "slow", "x", 7)
+    assert log.read_text().count("\n") == 2
+
+
+def test_when_nothing_can_be_read_the_cause_comes_before_the_sources_that_never_apply(tree):
+    tree.add("dev0", port())
+    stderr = rdmascope("dump", "--sysfs-root", tree, status=1).stderr
+    assert "no counter can be read. dev0: sysfs: " in stderr
 
 
 def test_a_reset_while_another_source_stands_in_is_not_taken_for_a_wrap(tmp_path):

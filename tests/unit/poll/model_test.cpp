@@ -18,6 +18,7 @@ struct Tally {
   std::uint64_t exact = 0;      ///< Values whose increase was the true one.
   std::uint64_t explained = 0;  ///< Not so, and a flag said why.
   std::uint64_t invisible = 0;  ///< Not so, and no reader could have known.
+  std::uint64_t doubted = 0;    ///< Exact, and called uncertain all the same.
   std::uint64_t missing = 0;
   std::uint64_t wraps = 0;
   std::uint64_t handovers = 0;
@@ -37,6 +38,7 @@ class World {
   /// Whatever may happen between two reads, then a read, then a look at the frame.
   void step() {
     if (!stream_->in_flight()) {
+      for (Lane& lane : lanes_) lane.answered = false;
       pass(std::max<Nanos>(stream_->due() - now_, 0) + (dice_.one_in(300) ? stall() : 0));
       if (dice_.one_in(400)) reset(dice_.one_in(2));
       if (dice_.one_in(200)) outage_ = 1 + dice_.below(dice_.one_in(10) ? 5 : 2);
@@ -51,6 +53,7 @@ class World {
     Register device;
     std::optional<std::uint64_t> total;  ///< In its last frame with a value.
     std::uint64_t truth = 0;             ///< Likewise.
+    bool answered = false;               ///< The latest read gave it a reading.
   };
 
   class Wire final : public Driver {
@@ -100,6 +103,7 @@ class World {
         errors[i] = EIO;
         result.outcome = Outcome::partial;
       } else {
+        lanes_[lane].answered = true;
         raw[i] = lanes_[lane].device.read(read_start_, now_, std::exchange(told_[lane], false), dice_);
       }
     }
@@ -128,7 +132,7 @@ class World {
     pass(stall());
     if (dice_.one_in(4)) reset(dice_.one_in(2));
     if (replugged) {
-      reset(true);
+      if (!dice_.one_in(3)) reset(true);  // Counters can outlive a driver.
       reset_to_tell_ = gone_ = false;
       told_.fill(true);
       for (auto& [name, memory] : memories_) memory.reset = true;
@@ -161,6 +165,8 @@ class World {
     History& history = lane.device.history;
     history.flags |= flags & ~kMissing;
     const bool missing = (flags & kMissing) != 0;
+    if (!missing && !lane.answered) return "a failed read has a value";
+    if (missing && lane.answered && !history.broken) return "a sound reading was withheld";
     if (lane.device.counter.behaviour == Behaviour::gauge) {
       return missing || total == lane.device.truth ? nullptr : "a gauge is not its reading";
     }
@@ -173,7 +179,7 @@ class World {
     if (history.announced && (history.flags & kReset) == 0) return "a reset that the device told of has no flag";
     if (!history.broken && (history.flags & (kReset | kSaturated)) != 0) return "a false alarm";
     if (increase == true_increase) {
-      ++tally_.exact;
+      ++((history.flags & kUncertain) != 0 ? tally_.doubted : tally_.exact);
       return nullptr;
     }
     if (!history.broken) return "sound readings gave a wrong total";
@@ -233,11 +239,13 @@ TEST(Model, TotalsNeverFallAndEqualTheTruthUnlessAFlagSaysWhy) {
     }
   }
   std::printf(
-      "%lu steps: %lu exact increases, %lu wraps, %lu missing, %lu explained by a flag, %lu invisible; %lu "
+      "%lu steps: %lu exact increases, %lu more called uncertain, %lu wraps, %lu missing, %lu explained by a flag, %lu "
+      "invisible; %lu "
       "hand-overs\n",
-      steps, tally.exact, tally.wraps, tally.missing, tally.explained, tally.invisible, tally.handovers);
+      steps, tally.exact, tally.doubted, tally.wraps, tally.missing, tally.explained, tally.invisible, tally.handovers);
   // Flags and excuses must not be what lets it pass, and the faults must have happened.
   EXPECT_GT(tally.exact, 3 * (tally.explained + tally.missing));
+  EXPECT_GT(tally.exact, 200 * tally.doubted);
   EXPECT_GT(tally.exact, 200 * tally.invisible);
   for (const std::uint64_t count : {tally.wraps, tally.missing, tally.explained, tally.handovers}) {
     EXPECT_GT(count, steps / 2000);
