@@ -26,7 +26,10 @@ void Collector::begin_stream(StreamId id, const Schema& schema) {
   stream.seen.schema = std::make_shared<Schema>(schema);
   stream.port_name = schema.port_name();
   for (RoleSum& sum : role_sums(schema.counters)) {
-    if (!sum.gauge && schema.label.empty()) stream.roles.push_back({.sum = std::move(sum)});
+    if (sum.gauge || !schema.label.empty()) continue;
+    std::string name = schema.name;
+    for (const std::uint32_t counter : sum.counters) name += '/' + schema.counters[counter].name;
+    stream.roles.push_back({.sum = std::move(sum), .name = std::move(name)});
   }
   assign_roles(stream.port_name);
   analyzer_.begin_stream(id, schema);
@@ -78,15 +81,24 @@ void Collector::frames(StreamId id, const FrameBlock& block) {
 
   for (RoleSource& role : stream.roles) {
     if (role.total == nullptr) continue;
+    RoleTotal& total = *role.total;
+    // A link's change of state replaces its streams, so what was counted between two of them matters.
+    const bool goes_on = block.headers[0].seq == total.next_seq && block.headers[0].lost == 0;
+    if (!role.last && goes_on && total.feeder == role.name) role.last = total.last;
     // Totals never fall, so the first reading and the latest frame say everything.
     for (std::size_t i = 0; !role.last && i < block.frames; ++i) {
       const RoleValue value = role_value(role.sum, block.values_of(i), block.flags_of(i));
       if ((value.flags & kMissing) == 0) role.last = value.total;
     }
     const Wide now = role_value(role.sum, seen.values.data(), seen.flags.data()).total;
-    if (!role.last || now <= *role.last) continue;
-    *role.total += (now - *role.last) * role.sum.scale.multiplier * kRoleScale.divisor / role.sum.scale.divisor;
-    role.last = now;
+    if (!role.last) continue;
+    if (now > *role.last) {
+      total.value += (now - *role.last) * role.sum.scale.multiplier * kRoleScale.divisor / role.sum.scale.divisor;
+      role.last = now;
+    }
+    total.feeder = role.name;
+    total.next_seq = block.headers[latest].seq + 1;
+    total.last = *role.last;
   }
   analyzer_.frames(id, block);
 }
@@ -108,7 +120,7 @@ Snapshot Collector::snapshot(std::span<const ring::Feed::Stream> streams, bool e
       if (!role.last) continue;
       // A saturated counter stands still, which would read as a rate of 0.
       const Flags flags = role_value(role.sum, copy.values.data(), copy.flags.data()).flags;
-      if ((flags & (kMissing | kSaturated)) == 0) port.role_totals[role.sum.role] = *role.total;
+      if ((flags & (kMissing | kSaturated)) == 0) port.role_totals[role.sum.role] = role.total->value;
     }
   }
   add_activity(snapshot);

@@ -25,10 +25,19 @@ class Collector final : public FrameSink {
   [[nodiscard]] Snapshot snapshot(std::span<const ring::Feed::Stream> streams, bool engine_running) const;
 
  private:
+  struct RoleTotal {
+    Wide value = 0;
+    // What fed it last, and how far: a stream that is replaced goes on from there.
+    std::string feeder;
+    std::uint64_t next_seq = 0;
+    Wide last = 0;
+  };
+
   struct RoleSource {
     RoleSum sum;
-    Wide* total = nullptr;     ///< Its port's; null unless this is the best of that port's streams for the role.
-    std::optional<Wide> last;  ///< What has been added to it, in the hardware's unit.
+    std::string name;            ///< Of its stream and its counters.
+    RoleTotal* total = nullptr;  ///< Its port's; null unless this is the best of that port's streams for the role.
+    std::optional<Wide> last;    ///< What has been added to it, in the hardware's unit.
   };
 
   struct Stream {
@@ -42,7 +51,7 @@ class Collector final : public FrameSink {
 
   std::map<StreamId, Stream> streams_;
   /// By port and role. They outlive streams, so neither a restart nor another source makes them jump.
-  std::map<std::pair<std::string, std::string>, Wide> role_totals_;
+  std::map<std::pair<std::string, std::string>, RoleTotal> role_totals_;
   Activity activity_;
   analysis::Analyzer analyzer_;
 };

@@ -104,6 +104,18 @@ TEST_F(Scrape, ARoleGoesOnWithoutAJumpWhenAnotherSourceTakesOver) {
   EXPECT_THAT(lines("rdmascope_rx_bytes_total"), ElementsAre(R"({device="d",port="1"} 42)"));
 }
 
+TEST_F(Scrape, ARoleKeepsWhatWasCountedWhileItsStreamWasReplacedButNotANewEnginesStart) {
+  const StreamId first = begin(stream_of("sysfs", {kCnps}));
+  publish(first, 3);
+  end(first);
+  const StreamId second = begin(stream_of("sysfs", {kCnps}));
+  times_[second] = times_[first];
+  publish(second, 4);
+  end(second);
+  publish(begin(stream_of("sysfs", {kCnps})), 9000);
+  EXPECT_THAT(lines("rdmascope_cnp_sent_total"), ElementsAre(R"({device="d",port="1"} 1)"));
+}
+
 TEST_F(Scrape, NeitherAnotherNodesPortNorAQpSetPassesForTheLocalPort) {
   Schema remote = stream_of("mad", {kWords});
   remote.lid = 12;
