@@ -7,8 +7,8 @@ from support import product
 CALLS = "open,openat,creat,mmap,mprotect,ioctl,sendto,sendmsg,socket,init_module,finit_module,iopl,ioperm"
 # RDMA_NL_NLDEV's GET, PORT_GET, SYS_GET, RES_QP_GET, GET_CHARDEV, STAT_GET and STAT_GET_STATUS.
 NETLINK_QUERIES = {5 << 10 | command for command in (1, 5, 6, 10, 15, 17, 24)}
+# strace does not show an ethtool command. The double in unit/ethtool fails on any but the reads.
 IOCTL_QUERIES = re.compile(r"SIOCGIF\w+|TCGETS|TIOCGWINSZ|SIOCETHTOOL")
-ETHTOOL_QUERIES = ("ETHTOOL_GDRVINFO", "ETHTOOL_GSSET_INFO", "ETHTOOL_GSTRINGS", "ETHTOOL_GSTATS")
 
 
 def trace(directory, *args, status=0, preload=None, **options):
@@ -44,8 +44,7 @@ def is_harmful(call, sysfs):
     if name == "mmap":
         return bool(of_a_device) and "PROT_WRITE" in call
     if name == "ioctl":
-        ethtool = re.search(r"ETHTOOL_\w+", call)
-        return not IOCTL_QUERIES.search(call) or bool(ethtool and ethtool[0] not in ETHTOOL_QUERIES)
+        return not IOCTL_QUERIES.search(call)
     if name in ("sendto", "sendmsg"):
         return netlink_type(call) not in NETLINK_QUERIES
     return name in ("init_module", "finit_module", "iopl", "ioperm")
