@@ -15,6 +15,7 @@ seconds=${1:-60}
 
 checks='-fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all -gline-tables-only'
 [[ -e $build/build.ninja ]] || CC=clang-22 CXX=clang++-22 meson setup $build -Dfuzz=true -Doptimization=1 \
+  -Dunity=on -Dunity_size=100 \
   -Db_lundef=false -Dcpp_args="$checks -D_GLIBCXX_ASSERTIONS" -Dcpp_link_args=-fsanitize=address,undefined >&2
 
 export UBSAN_OPTIONS=print_stacktrace=1
