@@ -83,6 +83,8 @@ class Register {
     }
     if (announced) {
       history.broken = history.announced = true;
+      // After a reading that was torn high, a counter that outlived its device looks like one that restarted.
+      history.torn |= std::ranges::any_of(baselines_, &Reading::torn);
       baselines_.clear();
     }
     history.torn |= now.torn;
