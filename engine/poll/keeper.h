@@ -42,6 +42,7 @@ class Keeper {
   [[nodiscard]] bool settled() const { return settled_; }
   [[nodiscard]] Progress take_progress();
   [[nodiscard]] std::vector<Running> running() const { return lineup_.running(); }
+  void mark_rings_stopped() const { lineup_.mark_rings_stopped(); }
 
  private:
   void tend(const std::optional<plan::Found>& found);

@@ -103,6 +103,11 @@ Running Lineup::prepare(Entrant entrant) {
     options.first_seq = 0;
   }
   stream->start(*context_->directory, options, entrant.grant.share);
+  {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(with_rings_, [](const auto& earlier) { return earlier.expired(); });
+    with_rings_.push_back(stream);
+  }
   if (entrant.plan.schema.label.empty()) context_->names.hold(name, token_);  // QP sets have ever new names.
   return {.plan = std::make_shared<plan::StreamPlan>(std::move(entrant.plan)), .stream = std::move(stream)};
 }
@@ -159,6 +164,13 @@ void Lineup::shut_down() {
   await_leavers(leaving);
   remember_leavers();
   for (const Running& running : leaving) running.stream->writer().mark_stopped();
+}
+
+void Lineup::mark_rings_stopped() const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& each : with_rings_) {
+    if (const std::shared_ptr<Stream> stream = each.lock()) stream->writer().mark_stopped();
+  }
 }
 
 void Lineup::note_reset() {

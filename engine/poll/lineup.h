@@ -44,6 +44,8 @@ class Lineup {
 
   /// Ends every stream, but leaves the rings for their last readers.
   void shut_down();
+  /// For any thread, at exit: also those that are just starting or ending, since their own thread may be held up.
+  void mark_rings_stopped() const;
 
   /// The device was removed or replaced, so whatever is read next has counted from zero.
   void note_reset();
@@ -78,6 +80,7 @@ class Lineup {
   NameHolders::Token token_ = std::make_shared<char>();
   mutable std::mutex mutex_;
   std::vector<Running> running_;
+  std::vector<std::weak_ptr<Stream>> with_rings_;
   std::vector<Leaver> leavers_;
   std::map<std::string, Memory> memories_;  ///< By offer.
 };

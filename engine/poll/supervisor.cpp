@@ -121,7 +121,7 @@ void Supervisor::stop() {
   const Nanos deadline = monotonic_now() + kPatienceForKeepers;
   for (const auto& keeper : all) {
     while (!keeper->finished() && monotonic_now() < deadline) sleep_for(kMillisecond);
-    for (const Running& running : keeper->running()) running.stream->writer().mark_stopped();
+    keeper->mark_rings_stopped();
   }
 
   std::vector<Errand<bool>> errands;
