@@ -244,19 +244,33 @@ def seconds_to_stop(process):
     return time.monotonic() - start
 
 
-@pytest.mark.parametrize("mid_change", [False, True], ids=["at rest", "while its stream is being replaced"])
-def test_with_a_read_that_never_returns_sigterm_marks_every_ring_stopped_within_two_seconds(tree, tmp_path, blocking,
-                                                                                            mid_change):
+@pytest.fixture
+def stuck_device(tree, tmp_path, blocking):
+    """The device "stuck", beside "good": options for a command, and functions that free and hang its reads."""
     options, await_block = blocking
     tree.add_mlx5("good")
     stuck = tree.add_mlx5("stuck")
 
-    def attempt(number):
+    def free():
         stuck.set("np_cnp_sent", 0)
         (tmp_path / "failed-reads").write_text("")
+
+    def hang():
+        stuck.set("np_cnp_sent", "!block")
+        await_block()
+
+    return options, free, hang
+
+
+@pytest.mark.parametrize("mid_change", [False, True], ids=["at rest", "while its stream is being replaced"])
+def test_with_a_read_that_never_returns_sigterm_marks_every_ring_stopped_within_two_seconds(
+        tree, tmp_path, stuck_device, mid_change):
+    options, free, hang = stuck_device
+
+    def attempt(number):
+        free()
         with engine(tmp_path, "--sysfs-root", tree, "--counters", "np_cnp_sent", **options) as publisher:
-            stuck.set("np_cnp_sent", "!block")
-            await_block()
+            hang()
             if mid_change:
                 (tree.devices / "stuck").rename(tmp_path / "away")
                 publisher.wait_for(lambda: "stuck has gone" in publisher.stderr, "the change")
@@ -270,19 +284,15 @@ def test_with_a_read_that_never_returns_sigterm_marks_every_ring_stopped_within_
     within_two_seconds(attempt)
 
 
-def test_with_a_read_that_never_returns_sigterm_closes_the_capture_within_two_seconds(tree, tmp_path, blocking):
-    options, await_block = blocking
-    tree.add_mlx5("good")
-    stuck = tree.add_mlx5("stuck")
+def test_with_a_read_that_never_returns_sigterm_closes_the_capture_within_two_seconds(tree, tmp_path, stuck_device):
+    options, free, hang = stuck_device
 
     def attempt(number):
-        stuck.set("np_cnp_sent", 0)
-        (tmp_path / "failed-reads").write_text("")
+        free()
         path = tmp_path / f"{number}.rsc"
         with running(tmp_path, "record", "--sysfs-root", tree, "-o", path, **options) as recorder:
             recorder.wait_for(lambda: "recording" in recorder.stderr, "the recorder to start")
-            stuck.set("np_cnp_sent", "!block")
-            await_block()
+            hang()
             seconds = seconds_to_stop(recorder)
         capture = Capture(path)
         assert capture.closed and capture.frames("good/1/sysfs")
