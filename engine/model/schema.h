@@ -10,6 +10,15 @@
 
 namespace rdmascope {
 
+/// What a stream counts for. The numbers are stored in rings and captures: add to them, never renumber.
+enum class Scope : std::uint8_t {
+  port,
+  device,  ///< All ports of the device together.
+  member,  ///< One link of a bond, whose netdev is the label.
+  remote,  ///< A port of the node at the stream's LID.
+  qp_set,  ///< The QPs bound to one counter set. The port's own streams count their traffic too.
+};
+
 /// Describes a stream: one port read through one source at one period. It never changes; a change is a new stream.
 struct Schema {
   /// DEVICE/PORT/SOURCE. PORT is "-" for device-wide counters and LID:PORT for a port named by LID. SOURCE may end in
@@ -22,9 +31,12 @@ struct Schema {
   std::optional<std::uint32_t> port;
   std::optional<std::uint16_t> lid;  ///< Set on MAD streams; `port` then belongs to the node at this LID.
   std::string source;
-  std::string label;  ///< Set if it counts a part of the port's traffic, such as one QP set.
+  Scope scope = Scope::port;
+  std::string label;  ///< Which member or QP set.
+  std::string card;   ///< Streams of one host with the same card share a firmware. Empty if unknown.
+  std::string link;   ///< Those with the same link share a line rate, pause and physical errors. Empty if unknown.
   LinkLayer link_layer = LinkLayer::unknown;
-  std::uint64_t rate_bps = 0;  ///< 0 if unknown.
+  std::uint64_t rate_bps = 0;  ///< The link's, or the whole bond's; 0 if unknown.
   Nanos period_ns = 0;
   Nanos read_cost_ns = 0;  ///< Measured when the stream was opened.
   bool simulated = false;
@@ -38,5 +50,10 @@ struct Schema {
   [[nodiscard]] std::string port_name() const;
   bool operator==(const Schema&) const = default;
 };
+
+[[nodiscard]] std::string_view to_string(Scope scope);
+
+/// For rings and files that do not store a scope: it follows from the label, the port and the metadata.
+[[nodiscard]] Scope implied_scope(const Schema& schema);
 
 }  // namespace rdmascope

@@ -38,6 +38,9 @@ void fields(Is<Schema> auto& schema, auto&& field) {
   field(15, schema.pma_view);
   field(16, schema.metadata);
   field(17, schema.counters);
+  field(18, schema.scope);
+  field(19, schema.card);
+  field(20, schema.link);
 }
 
 void fields(Is<Counter> auto& counter, auto&& field) {
@@ -146,7 +149,7 @@ void check_names(const Schema& schema) {
       damaged("a name in it is longer than " + std::to_string(kLongestName) + " bytes");
     }
   };
-  check(schema.name, schema.host, schema.device, schema.driver, schema.source, schema.label);
+  check(schema.name, schema.host, schema.device, schema.driver, schema.source, schema.label, schema.card, schema.link);
   for (const std::string& alias : schema.aliases) check(alias);
   for (const Counter& counter : schema.counters) check(counter.name, counter.role);
 }
@@ -158,6 +161,8 @@ void validate(Schema& schema) {
   check_names(schema);
   if (!is_length(schema.period_ns) || !is_length(schema.read_cost_ns)) damaged("its period is out of range");
   if (schema.link_layer > LinkLayer::ethernet) schema.link_layer = LinkLayer::unknown;
+  // 0.1 stored no scope, and a later version may have more of them.
+  if (schema.scope == Scope::port || schema.scope > Scope::qp_set) schema.scope = implied_scope(schema);
   for (Counter& counter : schema.counters) {
     if (counter.unit > Unit::flows) counter.unit = Unit::unknown;  // From a later version.
     if (counter.bits == 0 || counter.bits > 64 || counter.behaviour > Behaviour::gauge ||

@@ -106,6 +106,7 @@ Schema schema_of(const Device& device, const std::string& source, const Offer& o
   } else {
     schema.metadata.insert(device.metadata.begin(), device.metadata.end());
   }
+  schema.scope = implied_scope(schema);
   schema.name = schema.port_name() + "/" + source + (offer.suffix().empty() ? "" : "." + offer.suffix());
   return schema;
 }

@@ -62,6 +62,7 @@ TEST(OwnCsv, GivesBackSchemasFlagsRestartsAndAll64Bits) {
                                {.name = "a: b%", .bits = 8, .behaviour = Behaviour::gauge, .refresh_ns = 9}});
   odd.lid = 12;
   odd.metadata["remote"] = "1";
+  odd.scope = Scope::remote;
   odd.link_layer = LinkLayer::infiniband;
   odd.simulated = true;
   Schema plain = port_schema("b", {{.name = "other", .priority = 3}});

@@ -119,6 +119,7 @@ TEST_F(Scrape, ARoleKeepsWhatWasCountedWhileItsStreamWasReplacedButNotANewEngine
 TEST_F(Scrape, NeitherAnotherNodesPortNorAQpSetPassesForTheLocalPort) {
   Schema remote = stream_of("mad", {kWords});
   remote.lid = 12;
+  remote.scope = Scope::remote;
   remote.metadata = {{"remote", "switch"}, {"state", "4: ACTIVE"}};
   Schema part = stream_of("netlink", {catalog::describe("mlx5", "out_of_buffer")});
   part.label = "qp4";
