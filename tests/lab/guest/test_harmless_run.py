@@ -12,24 +12,13 @@ STAT_SET = 5 << 10 | 16
 HOUR = 3600 * 10**9
 
 
-def trace_patiently(directory, *args):
-    """Traced and emulated on a busy host, a start can outlast the engine's own patience. Every try's calls count."""
-    for _ in range(2):
-        try:
-            return trace(directory, *args)
-        except AssertionError as failure:
-            if "no counter can be read" not in str(failure) or "no answer within" not in str(failure):
-                raise
-    return trace(directory, *args)
-
-
 def test_a_default_run_only_asks_and_the_trace_shows_a_run_that_does_not(wire, stub, tmp_path):
     stub.load()
     run = "run", "--ring", tmp_path / "rings", "--duration", "500ms"
-    calls = trace_patiently(tmp_path, *run)
+    calls = trace(tmp_path, *run)
     assert harm_in(calls) == []
     assert set(map(netlink_type, calls)) & NETLINK_QUERIES and any("SIOCETHTOOL" in call for call in calls)
-    harm = harm_in(trace_patiently(tmp_path, *run, "--device", "stub0", "--enable-optional", "opt_a"))
+    harm = harm_in(trace(tmp_path, *run, "--device", "stub0", "--enable-optional", "opt_a"))
     assert set(map(netlink_type, harm)) == {STAT_SET}
 
 
