@@ -11,15 +11,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))  # For when this is run as a program.
-from kernels import LAB, Kernel  # noqa: E402
+import kernels  # noqa: E402
+from connectx import launch  # noqa: E402
+from kernels import LAB  # noqa: E402
 from support.cache import LabError, run  # noqa: E402
 
 # Each kernel boots once, so each takes one of the two settings that decide whether a driver's BAR can be mapped.
-IOMEM = {"6.1": "relaxed", "6.12": "strict"}
+IOMEM = {"6.1": "relaxed", "6.12": "strict", "newest": "strict"}
 ROOT = LAB.parents[1]
 BUILD = Path(os.environ.get("RDMASCOPE_BUILD", ROOT / "build")).resolve()
 TIMEOUT = 3600  # Seconds. Emulation on a busy machine is ten times slower than on a quiet one.
@@ -32,8 +35,9 @@ KERNEL_ARGUMENTS = (
     "norandmaps "  # QEMU would translate a program anew for each address that it is loaded at.
     "ipv6.disable_ipv6=1"  # Its chatter would spoil exact frame counts.
 )
-HARDWARE = """
-    -accel tcg -M q35 -cpu max,la57=off -smp 2 -m 1024 -nodefaults -display none -no-reboot
+MEGABYTES = 1024
+HARDWARE = f"""
+    -M q35 -cpu max,la57=off -smp 2 -m {MEGABYTES} -nodefaults -display none -no-reboot
     -netdev hubport,id=n0,hubid=0 -device e1000e,netdev=n0,addr=3,romfile=,mac=52:54:00:00:00:01
     -netdev hubport,id=n1,hubid=0 -device e1000,netdev=n1,addr=4,romfile=,mac=52:54:00:00:00:02
     -fsdev local,id=host,path=/,security_model=none,readonly=on,multidevs=remap
@@ -53,6 +57,7 @@ class Guest:
     series: str
     folder: Path  # The guest's /run/lab: the only place where its writes last.
     iomem: str = ""
+    connectx: str = ""  # The shape of its emulated ConnectX, if it has one.
 
     def read(self, name):
         path = self.folder / name
@@ -66,15 +71,17 @@ class Guest:
         (root / "visible").write_text("".join(f"{path}\n" for path in (ROOT, BUILD, Path.cwd(), kernel.modules)))
         names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
         run("cpio", "--quiet", "-o", "-H", "newc", "-O", self.folder / "initrd", input=names, cwd=root)
-        shutil.copy(kernel.stub_provider(), self.folder)
+        for path in kernel.extra_files():
+            shutil.copy(path, self.folder)
 
-        environment = {"PATH": f"{BUILD}:/usr/sbin:/usr/bin:/sbin:/bin", "HOME": "/root", "LANG": "C.UTF-8"}
+        environment = {"PATH": f"{BUILD}:/usr/sbin:/usr/bin:/sbin:/bin:{LAB}/guest", "HOME": "/root", "LANG": "C.UTF-8"}
         environment |= {name: value for name, value in os.environ.items() if name.startswith("RDMASCOPE_")}
         environment |= {"RDMASCOPE_BUILD": BUILD, "RDMASCOPE_IN_GUEST": 1}
         steps = [["export", *(f"{name}={value}" for name, value in environment.items())],
                  ["mkdir", "-p", "/lib/modules"],
                  ["mount", "--bind", str(kernel.modules), "/lib/modules"],
                  ["ulimit", "-l", "unlimited"],
+                 *([["sh", "-c", launch.BRING_UP]] if self.connectx else []),
                  ["cd", str(Path.cwd())],
                  ["exec", "bash", "-c", command]]
         (self.folder / "command").write_text(" &&\n".join(map(shlex.join, steps)) + "\n")
@@ -82,25 +89,34 @@ class Guest:
     def booted(self):
         return (self.folder / "booted").exists()
 
+    def _card(self, errors):
+        if not self.connectx:
+            return nullcontext()
+        return launch.plugged(self.connectx, self.folder / "firmware.log", MEGABYTES, BUILD, errors)
+
     def _emulate(self, emulator, on_progress):
         deadline = time.monotonic() + TIMEOUT
-        with (self.folder / "qemu").open("w") as log:
+        with (self.folder / "qemu").open("w") as log, self._card(log) as card:
+            options = ["-accel", launch.ACCELERATOR, *card.qemu_options] if card else ["-accel", "tcg"]
             # The guest must not outlive us, however we end.
-            qemu = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *emulator], cwd=self.folder,
-                                    stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        try:
-            while qemu.poll() is None and time.monotonic() < deadline:
-                if not self.booted() and cpu_seconds(qemu.pid) > BOOT_CPU_SECONDS:
-                    break
-                time.sleep(0.2)
-                on_progress()
-        finally:
-            qemu.kill()
-            qemu.wait()
+            qemu = subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *emulator, *options], cwd=self.folder,
+                                    pass_fds=card.qemu_descriptors if card else (), stdin=subprocess.DEVNULL,
+                                    stdout=log, stderr=log)
+            try:
+                while qemu.poll() is None and time.monotonic() < deadline:
+                    if not self.booted() and cpu_seconds(qemu.pid) > BOOT_CPU_SECONDS:
+                        break
+                    if card and card.process.poll() is not None:
+                        break
+                    time.sleep(0.2)
+                    on_progress()
+            finally:
+                qemu.kill()
+                qemu.wait()
 
     def run(self, command, on_progress=lambda: None):
         """Returns the command's exit status. Its output is in the files `stdout` and `stderr`."""
-        kernel = Kernel(self.series)
+        kernel = kernels.kernel(self.series)
         self._prepare(kernel, command)
         arguments = f"{KERNEL_ARGUMENTS} iomem={self.iomem or IOMEM[self.series]}"
         emulator = ["qemu-system-x86_64", *HARDWARE, "-kernel", kernel.image, "-append", arguments]
@@ -116,14 +132,25 @@ class Guest:
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kernel", choices=IOMEM, default="6.1")
-    parser.add_argument("--iomem", choices=IOMEM.values(), help="by default relaxed on 6.1 and strict on 6.12")
+    parser.add_argument("--iomem", choices=["relaxed", "strict"], help="by default relaxed on 6.1, otherwise strict")
+    parser.add_argument("--connectx", choices=launch.SHAPES, default="",
+                        help="add an emulated ConnectX of this shape; plain --connectx means single")
+    parser.add_argument("--keep", type=Path, metavar="DIR",
+                        help="a new or empty folder in which to keep /run/lab, with the console and firmware.log")
     parser.add_argument("command", nargs=argparse.REMAINDER, help="one shell command, or a program and its arguments")
-    options = parser.parse_args()
+    words = sys.argv[1:]
+    # A shape that argparse knew to be optional would swallow the command.
+    options = parser.parse_args(["--connectx=single" if word == "--connectx" and after not in launch.SHAPES else word
+                                 for word, after in zip(words, [*words[1:], ""])])
     if not options.command:
         parser.error("give a command")
+    if options.keep:
+        options.keep.mkdir(parents=True, exist_ok=True)
+        if any(options.keep.iterdir()):
+            parser.error(f"{options.keep} is not empty")
 
-    with tempfile.TemporaryDirectory(prefix="rdmascope-lab-") as folder:
-        guest = Guest(options.kernel, Path(folder), options.iomem)
+    with nullcontext(options.keep) if options.keep else tempfile.TemporaryDirectory(prefix="rdmascope-lab-") as folder:
+        guest = Guest(options.kernel, Path(folder).resolve(), options.iomem, options.connectx)
         with (guest.folder / "stdout").open("w+b") as out, (guest.folder / "stderr").open("w+b") as err:
 
             def relay():

@@ -1,4 +1,4 @@
-"""Runs the tests of guest/ under QEMU, in one boot for each kernel, and reports each as a test of its own."""
+"""Runs the tests of guest/ under QEMU, in one boot for each kind of guest, and reports each as a test of its own."""
 import functools
 import json
 import os
@@ -11,10 +11,18 @@ import pytest
 
 from kernels import LAB
 from machine import IOMEM, Guest
-from support.cache import LabError
+from support.cache import LabError, Unavailable
 
 GUEST_TESTS = LAB / "guest"
 PYTEST = ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "/usr/bin/python3", "-m", "pytest", "-q"]
+# The ConnectX has guests of its own: its devices would be in every other test's way, and QEMU is slower with it.
+GUESTS = {"6.1": ("6.1", ""), "6.12": ("6.12", ""), **{f"connectx-{series}": (series, "dual") for series in IOMEM}}
+
+
+def suits(guest, needs):
+    series, shape = GUESTS[guest]
+    has = {"kernel": series, "iomem": IOMEM[series], "connectx": bool(shape)}
+    return all(has[name] in values for name, values in needs.items())
 
 
 def cases():
@@ -24,27 +32,30 @@ def cases():
                                 capture_output=True, env=os.environ | {"PYTEST_ADDOPTS": ""})
         assert result.returncode == 0, result.stdout + result.stderr
         tests = json.load(listing)
-    for series in IOMEM:
+    for name, needs in tests.items():
+        assert any(suits(guest, needs) for guest in GUESTS), f"no guest has what {name} needs: {needs}"
+    for guest in GUESTS:
         for name, needs in tests.items():
-            kernels = [s for s in IOMEM if needs.get("kernel", s) == s and needs.get("iomem", IOMEM[s]) == IOMEM[s]]
-            assert kernels, f"no guest has what {name} needs: {needs}"
-            if series in kernels:
-                yield pytest.param(series, name, id=f"{series}:{name}", marks=pytest.mark.xdist_group(f"linux{series}"))
+            if suits(guest, needs):
+                yield pytest.param(guest, name, id=f"{guest}:{name}", marks=pytest.mark.xdist_group(f"guest-{guest}"))
 
 
 @pytest.fixture(scope="module")
 def boot(request, tmp_path_factory):
-    """Gives a kernel's results by test, and what to say of a test that has none. Only the selected tests run."""
+    """Gives a guest's results by test, and what to say of a test that has none. Only the selected tests run."""
     selected = [item.callspec.params for item in request.session.items if item.path == Path(__file__)]
 
     @functools.cache
-    def results(series):
-        guest = Guest(series, tmp_path_factory.mktemp("guest"))
-        names = [case["name"] for case in selected if case["series"] == series]
+    def results(kind):
+        series, shape = GUESTS[kind]
+        guest = Guest(series, tmp_path_factory.mktemp(f"guest-{kind}-"), connectx=shape)
+        names = [case["name"] for case in selected if case["guest"] == kind]
         command = [*PYTEST, "--basetemp=/run/pytest", "--report-to=/run/lab/reports", *names]
         try:
             guest.run(f"cd {shlex.quote(str(GUEST_TESTS))} && {shlex.join(command)}")
             trouble = ""
+        except Unavailable as error:
+            return None, f"the {series} kernel cannot be had: {error}"
         except LabError as error:
             trouble = str(error)
         reports = [json.loads(line) for line in guest.read("reports").split("\n")[:-1]]
@@ -53,9 +64,11 @@ def boot(request, tmp_path_factory):
     return results
 
 
-@pytest.mark.parametrize("series, name", list(cases()))
-def test_in_guest(boot, series, name):
-    reports, trouble = boot(series)
+@pytest.mark.parametrize("guest, name", list(cases()))
+def test_in_guest(boot, guest, name):
+    reports, trouble = boot(guest)
+    if reports is None:
+        pytest.skip(trouble)
     phases = {report["phase"]: report for report in reports if report["name"] == name}
     if failures := [report["text"] for report in phases.values() if report["outcome"] == "failed"]:
         pytest.fail("\n".join(failures), pytrace=False)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from rig import Stub, Wire, bring_up_nics
+from card import Card
+from rig import Stub, Wire, bring_up_nics, sh
 from support import product
 
 product.PATIENCE = 240
@@ -18,12 +19,15 @@ def pytest_addoption(parser):
     parser.addoption("--report-to", type=Path, help="append the outcome of each phase of each test to this file")
 
 
+def needs(item):
+    """For each property of a guest that matters to a test, the values that will do."""
+    marks = {name: mark.args for name in ("kernel", "iomem") if (mark := item.get_closest_marker(name))}
+    return marks | {"connectx": ["card" in item.fixturenames]}
+
+
 def pytest_collection_finish(session):
     if path := session.config.getoption("--list-to"):
-        path.write_text(json.dumps({
-            item.nodeid: {mark.name: mark.args[0] for mark in item.iter_markers() if mark.name in ("kernel", "iomem")}
-            for item in session.items
-        }))
+        path.write_text(json.dumps({item.nodeid: needs(item) for item in session.items}))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -65,3 +69,13 @@ def stub():
     provider = Stub()
     yield provider
     provider.unload()
+
+
+@pytest.fixture
+def card():
+    """The emulated ConnectX. A test that uses it runs in the guests that have one, and need not undo its settings."""
+    connectx = Card()
+    complaints = connectx.kernel_complaints()
+    yield connectx
+    connectx.restore()
+    assert connectx.kernel_complaints() == complaints, sh("dmesg | tail -n 80")
