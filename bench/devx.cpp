@@ -12,7 +12,7 @@
 #include "bench/rounds.h"
 #include "engine/plan/streams.h"
 #include "engine/poll/stream.h"
-#include "pmd/devx/devx.h"
+#include "pmd/mlx5/mlx5.h"
 
 namespace rdmascope::bench {
 namespace {
@@ -64,7 +64,9 @@ poll::Stream open_stream() {
   device.ports = {{.link_layer = LinkLayer::ethernet, .rate_bps = 400'000'000'000}};
   const plan::Request request{.named_sources = {"devx"}, .period_ns = 250 * kMicrosecond};
   const plan::StreamPlan plan =
-      plan::plan_streams(device, {{"devx", pmd::devx::make_source({})->survey(device)}}, request).at(0);
+      plan::plan_streams(device, {{"devx", pmd::mlx5::make_devx_source({.sources = {"devx"}})->survey(device)}},
+                         request)
+          .at(0);
   return {plan.schema, plan.open(plan.schema.counters)};
 }
 
@@ -72,7 +74,7 @@ void devx_frame(benchmark::State& state, const std::string& key, Nanos latency, 
   const auto directory = ring::Directory::make_private();
   const std::string settings = directory->path() + "/mlx5_0.nic";
   ::setenv("FAKE_MLX5", directory->path().c_str(), 1);
-  std::ofstream(settings) << "generation 1\nfrozen 1\nlatency_ns " << latency
+  std::ofstream(settings) << "frozen 1\nlatency_ns " << latency
                           << "\nhca_cap.cc_query_allowed 1\nhca_cap.vport_counters 1"
                           << "\ncong_statistics.np_cnp_sent " << kCnpsSent << "\nvport.0.received_ib_unicast.octets "
                           << kBytesReceived << '\n';

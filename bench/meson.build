@@ -13,7 +13,7 @@ benchmarks += {'kernels': [files('kernels.cpp'), simd_dep]}
 benchmarks += {'tick': [files('tick.cpp'), [poll_internals_dep, bar_tree_dep]]}
 benchmarks += {'engine': [files('engine.cpp'), [poll_dep, pmd_dep, bar_tree_dep, child_dep]]}
 benchmarks += {'pacing': [files('pacing.cpp'), [poll_internals_dep, bar_tree_dep, librdmascope_dep]]}
-benchmarks += {'devx': [files('devx.cpp'), [declare_dependency(link_with: fake_mlx5), devx_dep, poll_internals_dep]]}
+benchmarks += {'devx': [files('devx.cpp'), [declare_dependency(link_with: fake_mlx5), mlx5_dep, poll_internals_dep]]}
 benchmarks += {'capture': [files('capture.cpp'), [record_dep, poll_dep, pmd_dep]]}
 benchmarks += {'analysis': [files('analysis.cpp'), [capture_dep, sim_dep]]}
 

@@ -2,9 +2,9 @@
 
 #include "engine/base/error.h"
 #include "pmd/bar/bar.h"
-#include "pmd/devx/devx.h"
 #include "pmd/ethtool/ethtool.h"
 #include "pmd/mad/mad.h"
+#include "pmd/mlx5/mlx5.h"
 #include "pmd/netlink/netlink.h"
 #include "pmd/sim/sim.h"
 #include "pmd/sysfs/sysfs.h"
@@ -24,7 +24,8 @@ struct Maker {
 const std::vector<Maker<Source>> kSources{
     {"sim", sim::make_source},
     {"bar", bar::make_source},
-    {"devx", devx::make_source},
+    {"devx", mlx5::make_devx_source},
+    {"fwctl", mlx5::make_fwctl_source},
     {"netlink", netlink::make_source},
     {"mad", mad::make_source},
     {"sysfs", sysfs::make_source},

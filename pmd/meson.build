@@ -4,7 +4,7 @@ subdir('sysfs')
 subdir('bar')
 subdir('mad')
 subdir('sim')
-subdir('devx')
+subdir('mlx5')
 subdir('netlink')
 subdir('ethtool')
 

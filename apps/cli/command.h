@@ -17,6 +17,10 @@ struct Option {
   bool required = false;
 };
 
+/// Also that of `doctor`, which takes no other option of polling.
+inline constexpr Option kFirmwareShareOption{"firmware-share", "PERCENT",
+                                             "How much of each card's firmware time to use (25%)"};
+
 /// An operand. Its values are in Arguments under `name`, which is in capitals.
 struct Operand {
   std::string_view name;

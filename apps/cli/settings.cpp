@@ -36,6 +36,13 @@ Nanos period(const std::string& text) {
   return length;
 }
 
+double firmware_share(const std::string& text) {
+  constexpr double kSmallest = 0.001;
+  const double share = parse_percentage(text);
+  if (share < kSmallest || share > 1) throw UsageError("'" + text + "' is not a share from 0.1% to 100%");
+  return share;
+}
+
 void refuse_what_the_demo_ignores(const Arguments& arguments, const pmd::Options& options) {
   for (const std::string name : {"source", "sysfs-root", "lid", "qp-sets", "enable-optional"}) {
     if (!arguments.has(name) || (name == "source" && options.names_source("sim"))) continue;
@@ -86,13 +93,15 @@ pmd::Options source_options_from(const Arguments& arguments) {
 }
 
 plan::Request request_from(const Arguments& arguments) {
-  plan::Request request{.selection = selection_from(arguments),
-                        .named_sources = source_options_from(arguments).sources,
-                        .period_ns = arguments.parse("period", period),
-                        .slow_period_ns = arguments.parse("slow-period", period).value_or(kSecond),
-                        .pma_view = arguments.has("pma-view"),
-                        .cores = cores_from(arguments),
-                        .ring_bytes = arguments.parse("ring-size", parse_size).value_or(0)};
+  plan::Request request{
+      .selection = selection_from(arguments),
+      .named_sources = source_options_from(arguments).sources,
+      .period_ns = arguments.parse("period", period),
+      .slow_period_ns = arguments.parse("slow-period", period).value_or(kSecond),
+      .firmware_share = arguments.parse("firmware-share", firmware_share).value_or(plan::kFirmwareShare),
+      .pma_view = arguments.has("pma-view"),
+      .cores = cores_from(arguments),
+      .ring_bytes = arguments.parse("ring-size", parse_size).value_or(0)};
   for (const auto& [glob, own] : arguments.device_sections) {
     request.devices.push_back({.glob = glob,
                                .period_ns = own.parse("period", period),

@@ -13,7 +13,7 @@ namespace {
 int examine(const cli::Arguments& arguments) {
   const Nanos length = arguments.duration("duration").value_or(500 * kMillisecond);
   const pmd::Options options = cli::source_options_from(arguments);
-  const auto findings = doctor::check_up(pmd::make_backends(options), options.selection, length);
+  const auto findings = doctor::check_up(pmd::make_backends(options), cli::request_from(arguments), length);
   cli::print(arguments.has("json") ? doctor::as_json(findings) : doctor::as_text(findings));
   for (const doctor::DeviceFinding& device : findings) {
     for (const doctor::PortFinding& port : device.ports) {
@@ -30,12 +30,13 @@ cli::Command doctor_command() {
   return {.name = "doctor",
           .summary = "Check what each source can do, and how fast",
           .details =
-              "Reads each source for --duration (500ms) and changes nothing. Under traffic it also measures the\n"
-              "true refresh period, and compares the counters that two sources share: status 1 if they differ.",
+              "Reads each source for --duration (500ms) and changes nothing. It shows the periods that 'run'\n"
+              "would get from the budget. Under traffic it also measures the true refresh period, notices frozen\n"
+              "counters, and compares the counters that two sources share: status 1 if they differ.",
           .examples = {"rdmascope doctor", "rdmascope doctor --device irdma0 --allow-unverified --duration 5s",
                        "rdmascope doctor --demo --json"},
           .groups = cli::kSelection | cli::kDuration | cli::kSources,
-          .options = {{"json", "", "Print JSON"}},
+          .options = {{"json", "", "Print JSON"}, cli::kFirmwareShareOption},
           .run = examine};
 }
 

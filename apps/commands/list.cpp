@@ -11,8 +11,8 @@ namespace {
 int list(const cli::Arguments& arguments) {
   const pmd::Options options = cli::source_options_from(arguments);
   const Selection& selection = options.selection;
-  const auto devices =
-      listing::arrange(plan::take_inventory(pmd::make_backends(options), selection), selection, options.sources);
+  const auto inventory = plan::take_inventory(pmd::make_backends(options), {selection}, plan::ProbeDepth::survey);
+  const auto devices = listing::arrange(inventory, selection, options.sources);
   if (devices.empty()) log::info(plan::no_device_message(!selection.excluded.empty()));
   const auto detail = selection.counters.empty() ? listing::Detail::counts : listing::Detail::counters;
   cli::print(arguments.has("json") ? listing::to_json(devices) : listing::to_text(devices, detail));

@@ -16,11 +16,13 @@
 namespace rdmascope::commands {
 namespace {
 
-void announce(const std::vector<poll::Engine::StreamState>& streams, const std::string& directory) {
+void announce(const std::vector<poll::Engine::StreamState>& streams, const std::string& directory,
+              double firmware_share) {
   for (const auto& [schema, status, lcore] : streams) {
-    log::info(fmt::format("{}: {} every {} on CPU {}; a read takes {}", schema.name,
+    log::info(fmt::format("{}: {} every {}{} on CPU {}; a read takes {}", schema.name,
                           counted(schema.counters.size(), schema.simulated ? "simulated counter" : "counter"),
-                          format_duration(schema.period_ns), status.cpu, format_duration(schema.read_cost_ns)));
+                          format_duration(schema.period_ns), plan::explain_limit(status.pace.limit, firmware_share),
+                          status.cpu, format_duration(schema.read_cost_ns)));
   }
   log::info(fmt::format("publishing {} to {}", counted(streams.size(), "stream"), directory));
 }
@@ -46,9 +48,9 @@ int run_engine(const cli::Arguments& arguments) {
       arguments.has("ring") ? *arguments.text("ring") : ring::default_directory_for_writing(),
       arguments.text("group").value_or(""));
 
-  const poll::Engine engine(std::move(backends), std::move(request), directory, cli::stop_requested);
+  const poll::Engine engine(std::move(backends), request, directory, cli::stop_requested);
   const Nanos ends_at = duration ? monotonic_now() + *duration : std::numeric_limits<Nanos>::max();
-  announce(engine.streams(), directory->path());
+  announce(engine.streams(), directory->path(), request.firmware_share);
   cli::notify_ready();
   // A signal ends the sleep, unless it comes just before it.
   for (Nanos left = 0; !cli::stop_requested() && (left = ends_at - monotonic_now()) > 0;) {

@@ -4,14 +4,15 @@
 #include <limits>
 #include <set>
 
+#include "apps/doctor/forecast.h"
 #include "apps/doctor/probe.h"
+#include "engine/base/thread.h"
 #include "engine/model/roles.h"
-#include "engine/plan/streams.h"
+#include "engine/plan/inventory.h"
 
 namespace rdmascope::doctor {
 namespace {
 
-constexpr Nanos kPatience = 10 * kSecond;
 constexpr Nanos kHiddenStaleness = 20 * kMillisecond;
 
 /// One source's probes of one device.
@@ -21,24 +22,29 @@ struct Bench {
 
   void run(Nanos length, const std::function<void(std::vector<Probe>&)>& work) {
     if (!probes) return;
-    Errand<bool> errand("probe", [probes = probes, work] {
+    AsyncCall<bool> call("probe", [probes = probes, work] {
       work(*probes);
       return true;
     });
-    if (!errand.wait_until(monotonic_now() + length + kPatience) || !errand.take()) probes.reset();
+    const Nanos deadline = monotonic_now() + length + plan::kSilenceTimeout;
+    // On a busy host a thread is slow for want of a CPU, which is no fault of the device.
+    while (!call.wait_until(deadline + call.time_runnable())) {
+      if (monotonic_now() > deadline + call.time_runnable()) return probes.reset();
+    }
+    (void)call.take();
   }
 };
 
-Bench open_bench(const Device& device, const plan::SourceSurvey& survey, const Selection& selection) {
+Bench open_bench(const Device& device, const plan::SourceSurvey& survey, const plan::Request& request) {
   Bench bench{&survey};
-  bench.run(0, [device, survey, selection](std::vector<Probe>& probes) {
+  bench.run(0, [device, survey, request](std::vector<Probe>& probes) {
     for (const Offer& offer : survey.survey.offers) {
       std::vector<bool> wanted;
-      for (const Counter& counter : offer.counters) wanted.push_back(selection.wants(counter));
+      for (const Counter& counter : offer.counters) wanted.push_back(request.selection.wants(counter));
       Schema schema = plan::schema_of(device, survey.source, offer);
       schema.counters = subset(offer.counters, wanted);
       simd::order_for_speed(schema.counters);
-      if (!schema.counters.empty()) probes.emplace_back(std::move(schema), offer);
+      if (!schema.counters.empty()) probes.emplace_back(std::move(schema), offer, request.firmware_share);
     }
   });
   return bench;
@@ -83,12 +89,11 @@ void compare(const Probe& probe, const Probe& reference, std::vector<Comparison>
 PortFinding& port_named(DeviceFinding& finding, const Schema& schema) {
   const auto found = std::ranges::find(finding.ports, schema.port_name(), &PortFinding::name);
   if (found != finding.ports.end()) return *found;
-  return finding.ports.emplace_back(
-      PortFinding{.name = schema.port_name(),
-                  .port = schema.port,
-                  .remote_lid = schema.metadata.contains("remote") ? schema.lid : std::nullopt,
-                  .link_layer = schema.link_layer,
-                  .rate_bps = schema.rate_bps});
+  return finding.ports.emplace_back(PortFinding{.name = schema.port_name(),
+                                                .port = schema.port,
+                                                .remote_lid = schema.scope == Scope::remote ? schema.lid : std::nullopt,
+                                                .link_layer = schema.link_layer,
+                                                .rate_bps = schema.rate_bps});
 }
 
 /// A problem of the whole device is every port's.
@@ -96,7 +101,9 @@ void add_problem(DeviceFinding& finding, const std::string& source, const Refusa
   std::vector<std::optional<std::uint32_t>> ports{refusal.port};
   if (!refusal.port && !finding.device.ports.empty()) {
     ports.clear();
-    for (const Port& port : finding.device.ports) ports.emplace_back(port.number);
+    for (const Port& port : finding.device.ports) {
+      if (!port.is_unused()) ports.emplace_back(port.number);
+    }
   }
   for (const auto& number : ports) {
     auto& sources = port_named(finding, {.device = finding.device.name, .port = number}).sources;
@@ -113,16 +120,49 @@ void add_probe(DeviceFinding& finding, const Probe& probe, std::set<std::string>
   if (!source.usable) return;
   for (const Counter& counter : schema.counters) {
     if (taken.insert(port.name + "/" + schema.label + "/" + counter.name).second) ++source.chosen;
-    const bool pause = counter.role == "pause_rx" || counter.role == "pause_tx";
-    if (pause && (!port.pause_resolution || source.shortest_period_ns < port.pause_resolution->first)) {
-      port.pause_resolution = {source.shortest_period_ns, source.source};
+  }
+}
+
+/// bnxt_re stops refreshing a group of counters after one failed query, and reports no error. Traffic that another
+/// group counts meanwhile gives that away.
+void find_frozen(const Probe& probe, std::vector<std::string>& frozen) {
+  constexpr std::uint64_t kClearTraffic = 1000;  // Counters of one role may differ by a little management traffic.
+  const std::vector<Counter>& counters = probe.schema().counters;
+  const Probe::Totals& first = probe.snapshots().front();
+  const Probe::Totals& last = probe.snapshots().back();
+  for (const char* role : {"rx_packets", "tx_packets", "rx_bytes", "tx_bytes"}) {
+    std::map<std::uint8_t, std::uint64_t> growth;  // By rank.
+    for (std::size_t i = 0; i < counters.size(); ++i) {
+      if (counters[i].role == role && first[i] && last[i]) growth[counters[i].rank] += *last[i] - *first[i];
+    }
+    if (std::ranges::none_of(growth, [&](const auto& rank) { return rank.second >= kClearTraffic; })) continue;
+    for (std::size_t i = 0; i < counters.size(); ++i) {
+      const bool stood = counters[i].role == role && first[i] && last[i] && growth[counters[i].rank] == 0;
+      const bool had_time = counters[i].refresh_ns < probe.observed_for();
+      if (stood && had_time && std::ranges::count(frozen, counters[i].name) == 0) frozen.push_back(counters[i].name);
     }
   }
+}
+
+void add_forecast(DeviceFinding& finding, const Forecast& forecast, double firmware_share) {
+  const Schema& schema = forecast.plan->schema;
+  PortFinding& port = port_named(finding, schema);
+  const Pace pace = forecast.demand.pace();
+  port.streams.push_back({schema.name, schema.counters.size(), pace, plan::explain_limit(pace.limit, firmware_share)});
+  const auto is_pause = [](const Counter& counter) {
+    return (counter.role == "pause_rx" || counter.role == "pause_tx") && counter.rank != kPartialRank;
+  };
+  const Nanos resolution = std::max(pace.period_ns, schema.refresh_ns());
+  if (std::ranges::none_of(schema.counters, is_pause)) return;
+  if (port.pause_resolution && port.pause_resolution->first <= resolution) return;
+  const auto registers = schema.metadata.find("registers");
+  port.pause_resolution = {resolution, registers != schema.metadata.end() ? registers->second : schema.source};
 }
 
 DeviceFinding sum_up(const Device& device, const std::vector<Bench>& benches) {
   DeviceFinding finding{.device = device};
   for (const Port& port : device.ports) {
+    if (port.is_unused()) continue;
     port_named(finding,
                {.device = device.name, .port = port.number, .link_layer = port.link_layer, .rate_bps = port.rate_bps});
   }
@@ -130,11 +170,11 @@ DeviceFinding sum_up(const Device& device, const std::vector<Bench>& benches) {
   std::vector<const Probe*> cheaper;
   for (const Bench& bench : benches) {
     const auto& [source, survey] = *bench.survey;
-    if (!bench.probes)
-      add_problem(finding, source, {.reason = "a read did not return; look for firmware errors in dmesg"});
+    if (!bench.probes) add_problem(finding, source, {.reason = plan::silence_message()});
     for (std::size_t i = 0; bench.probes && i < bench.probes->size(); ++i) {
       const Probe& probe = (*bench.probes)[i];
       add_probe(finding, probe, taken);
+      find_frozen(probe, port_named(finding, probe.schema()).frozen);
       for (const Probe* other : cheaper) {
         if (other->schema().port_name() != probe.schema().port_name() || other->schema().label != probe.schema().label)
           continue;
@@ -147,13 +187,13 @@ DeviceFinding sum_up(const Device& device, const std::vector<Bench>& benches) {
   return finding;
 }
 
-DeviceFinding check_device(const plan::Examined& examined, const Selection& selection, Nanos length) {
-  if (!examined.failure.empty()) return {.device = examined.device, .failure = examined.failure};
+DeviceFinding check_device(const Device& device, const std::vector<plan::SourceSurvey>& surveys,
+                           const plan::Request& request, Nanos length, std::size_t functions) {
   std::vector<Bench> benches;
   Nanos staleness = 0;
   std::map<std::string, std::string> offered_by;
-  for (const plan::SourceSurvey& survey : examined.surveys) {
-    benches.push_back(open_bench(examined.device, survey, selection));
+  for (const plan::SourceSurvey& survey : surveys) {
+    benches.push_back(open_bench(device, survey, request));
     for (const Offer& offer : survey.survey.offers) {
       for (const Counter& counter : offer.counters) {
         const bool shared = offered_by.try_emplace(counter.name, survey.source).first->second != survey.source;
@@ -163,12 +203,12 @@ DeviceFinding check_device(const plan::Examined& examined, const Selection& sele
   }
   bracket(benches, staleness);
   for (Bench& bench : benches) {
-    bench.run(length, [length](std::vector<Probe>& probes) {
-      if (!probes.empty()) Probe::sample(probes, length);
+    bench.run(length, [length, functions](std::vector<Probe>& probes) {
+      if (!probes.empty()) Probe::sample(probes, length, functions);
     });
   }
   bracket(benches, staleness);
-  return sum_up(examined.device, benches);
+  return sum_up(device, benches);
 }
 
 /// Whoever asks about other nodes' ports needs no word of local ones that have nothing to show.
@@ -185,25 +225,36 @@ void drop_bystanders(std::vector<DeviceFinding>& findings) {
 
 }  // namespace
 
-std::vector<DeviceFinding> check_up(const Backends& backends, const Selection& selection, Nanos length) {
-  const std::vector<plan::Examined> inventory = plan::take_inventory(backends, selection);
-  if (inventory.empty()) throw Error(plan::no_device_message(!selection.excluded.empty()));
+std::vector<DeviceFinding> check_up(const Backends& backends, const plan::Request& request, Nanos length) {
+  std::vector<plan::ProbeResult> inventory = plan::take_inventory(backends, request, plan::ProbeDepth::streams);
+  if (inventory.empty()) throw Error(plan::no_device_message(!request.selection.excluded.empty()));
+  const std::vector<Forecast> forecasts = forecast_streams(inventory, request.firmware_share);
   std::vector<Counter> offered;
-  for (const plan::Examined& examined : inventory) {
-    for (const auto& [source, survey] : examined.surveys) {
-      for (const Offer& offer : survey.offers)
-        offered.insert(offered.end(), offer.counters.begin(), offer.counters.end());
+  std::map<std::string, std::size_t> functions;  // By card.
+  for (plan::ProbeResult& result : inventory) {
+    result.opened.clear();  // A second reader would take counts from registers that clear on read.
+    ++functions[result.device.card_or_name()];
+    for (const auto& [source, survey] : result.surveys) {
+      for (const Offer& offer : survey.offers) std::ranges::copy(offer.counters, std::back_inserter(offered));
     }
   }
-  if (!offered.empty()) selection.check_counters(offered);
+  if (!offered.empty()) request.selection.check_counters(offered);
 
-  std::vector<Errand<DeviceFinding>> errands;
-  for (const plan::Examined& examined : inventory) {
-    errands.emplace_back("check", [examined, selection, length] { return check_device(examined, selection, length); });
+  std::vector<AsyncCall<DeviceFinding>> calls;
+  for (const plan::ProbeResult& result : inventory) {
+    calls.emplace_back("check", [device = result.device, surveys = result.surveys, failure = result.failure, request,
+                                 length, sharers = functions[result.device.card_or_name()]] {
+      if (!failure.empty()) return DeviceFinding{.device = device, .failure = failure};
+      return check_device(device, surveys, request, length, sharers);
+    });
   }
+  for (auto& call : calls) (void)call.wait_until(std::numeric_limits<Nanos>::max());
   std::vector<DeviceFinding> findings;
-  for (auto& errand : errands) {
-    if (errand.wait_until(std::numeric_limits<Nanos>::max())) findings.push_back(errand.take());
+  for (auto& call : calls) {
+    DeviceFinding& finding = findings.emplace_back(call.take());
+    for (const Forecast& each : forecasts) {
+      if (each.plan->schema.device == finding.device.name) add_forecast(finding, each, request.firmware_share);
+    }
   }
   drop_bystanders(findings);
   return findings;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/model/pace.h"
 #include "engine/model/schema.h"
 
 namespace rdmascope::doctor {
@@ -42,6 +43,14 @@ struct Comparison {
   [[nodiscard]] bool agrees() const { return least <= growth && growth <= most; }
 };
 
+/// A stream that `run` would publish, at the period that the budget would grant it.
+struct StreamFinding {
+  std::string name;
+  std::size_t counters = 0;
+  Pace pace;
+  std::string why;  ///< What follows the period in a sentence.
+};
+
 struct PortFinding {
   std::string name;  ///< "mlx5_0/1".
   std::optional<std::uint32_t> port;
@@ -50,7 +59,9 @@ struct PortFinding {
   std::uint64_t rate_bps = 0;
   std::vector<SourceFinding> sources;
   std::vector<Comparison> comparisons;
-  /// The shortest period at which per-priority pause can be seen, and through which source.
+  std::vector<StreamFinding> streams;
+  std::vector<std::string> frozen;  ///< Counters that stood still while others of the same meaning moved.
+  /// The period at which `run` would see per-priority pause, and through which source.
   std::optional<std::pair<Nanos, std::string>> pause_resolution;
 };
 

@@ -42,13 +42,24 @@ Json json_of(const Comparison& comparison) {
           {"reference_most", comparison.most}};
 }
 
+Json json_of(const StreamFinding& stream) {
+  return {{"stream", stream.name},
+          {"counters", stream.counters},
+          {"period_ns", stream.pace.period_ns},
+          {"read_ns", stream.pace.read_cost_ns},
+          {"limited_by", stream.pace.limit == PeriodLimit::none ? Json() : Json(to_string(stream.pace.limit))}};
+}
+
 Json json_of(const PortFinding& port) {
   Json json{{"port", or_null(port.port)},
             {"lid", or_null(port.remote_lid)},
             {"pause_source", port.pause_resolution ? Json(port.pause_resolution->second) : Json()},
             {"pause_resolution_ns", port.pause_resolution ? Json(port.pause_resolution->first) : Json()},
             {"sources", Json::array()},
-            {"comparisons", Json::array()}};
+            {"comparisons", Json::array()},
+            {"streams", Json::array()},
+            {"frozen", port.frozen}};
+  for (const StreamFinding& stream : port.streams) json["streams"].push_back(json_of(stream));
   for (const SourceFinding& source : port.sources) json["sources"].push_back(json_of(source));
   for (const Comparison& comparison : port.comparisons) json["comparisons"].push_back(json_of(comparison));
   return json;

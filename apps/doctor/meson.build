@@ -6,6 +6,7 @@ doctor_dep = declare_dependency(
     'doctor',
     files(
       'checkup.cpp',
+      'forecast.cpp',
       'json.cpp',
       'probe.cpp',
       'refresh.cpp',

@@ -12,10 +12,11 @@ constexpr Nanos kShortestGap = 50 * kMicrosecond;
 
 }  // namespace
 
-Probe::Probe(Schema schema, const Offer& offer)
+Probe::Probe(Schema schema, const Offer& offer, double firmware_share)
     : schema_(std::move(schema)),
       suffix_(offer.suffix()),
       burden_(offer.burden),
+      firmware_share_(firmware_share),
       extender_(std::make_unique<simd::Extender>(schema_.counters, schema_.rate_bps)),
       refreshes_(schema_.counters.begin(), schema_.counters.end()),
       flags_seen_(schema_.counters.size()) {
@@ -55,18 +56,22 @@ void Probe::read_all(std::vector<Probe>& probes) {
   for (std::size_t i = 0; i < reads.size(); ++i) working[i]->take(reads[i]);
 }
 
-void Probe::sample(std::vector<Probe>& probes, Nanos length) {
-  const Burden heaviest = std::ranges::max_element(probes, {}, &Probe::burden_)->burden_;
+void Probe::sample(std::vector<Probe>& probes, Nanos length, std::size_t devices) {
+  const Probe& heaviest = *std::ranges::max_element(probes, {}, &Probe::burden_);
+  const auto sharers = static_cast<Nanos>(is_budgeted(heaviest.burden_) ? devices : 1);
   const Nanos end = monotonic_now() + length;
   for (Nanos start = monotonic_now(); start < end; start = monotonic_now()) {
     read_all(probes);
     const Nanos now = monotonic_now();
-    const Nanos next = start + plan::shortest_honest_period(heaviest, now - start, kShortestGap);
+    const Nanos next = start + plan::shortest_honest_period(heaviest.burden_, (now - start) * sharers, kShortestGap,
+                                                            heaviest.firmware_share_);
     sleep_for(std::max<Nanos>(std::min(next, end) - now, 0));
   }
 }
 
 void Probe::snapshot() {
+  last_snapshot_at_ = monotonic_now();
+  if (snapshots_.empty()) first_snapshot_at_ = last_snapshot_at_;
   Totals& totals = snapshots_.emplace_back(flags_seen_.size());
   for (std::size_t i = 0; i < totals.size(); ++i) {
     const Flags flags = flags_seen_[i] | extender_->flags()[i];
@@ -103,7 +108,8 @@ SourceFinding Probe::finding() const {
   }
   finding.refresh_measured = measured.has_value();
   finding.refresh_ns = measured.value_or(documented);
-  finding.shortest_period_ns = plan::shortest_honest_period(burden_, finding.median_read_ns, finding.refresh_ns);
+  finding.shortest_period_ns =
+      plan::shortest_honest_period(burden_, finding.median_read_ns, finding.refresh_ns, firmware_share_);
   if (finding.unreadable.size() == finding.counters) {
     finding.usable = false;
     finding.problems.emplace_back("none of its counters holds a number; the driver does not provide them on this port");

@@ -19,16 +19,19 @@ class Probe {
   using Totals = std::vector<std::optional<std::uint64_t>>;
 
   /// One that would not open is no error: it has a problem to report.
-  Probe(Schema schema, const Offer& offer);
+  Probe(Schema schema, const Offer& offer, double firmware_share);
 
   /// Reads each of one source's probes once, side by side.
   static void read_all(std::vector<Probe>& probes);
-  /// Reads them for `length`, as often as their share of the device's time allows.
-  static void sample(std::vector<Probe>& probes, Nanos length);
+  /// Reads them for `length`, within the budget, which that many `devices` share.
+  static void sample(std::vector<Probe>& probes, Nanos length, std::size_t devices);
 
   /// Keeps the latest totals. A counter that has been missing or reset has none.
   void snapshot();
   [[nodiscard]] const std::vector<Totals>& snapshots() const { return snapshots_; }
+
+  /// From the first snapshot to the last.
+  [[nodiscard]] Nanos observed_for() const { return last_snapshot_at_ - first_snapshot_at_; }
 
   [[nodiscard]] const Schema& schema() const { return schema_; }
   [[nodiscard]] SourceFinding finding() const;
@@ -39,6 +42,7 @@ class Probe {
   Schema schema_;
   std::string suffix_;
   Burden burden_;
+  double firmware_share_;
   std::unique_ptr<Driver> driver_;
   std::unique_ptr<simd::Extender> extender_;
   std::string problem_;
@@ -47,6 +51,8 @@ class Probe {
   std::vector<RefreshEstimate> refreshes_;
   std::vector<Flags> flags_seen_;
   std::vector<Totals> snapshots_;
+  Nanos first_snapshot_at_ = 0;
+  Nanos last_snapshot_at_ = 0;
 };
 
 }  // namespace rdmascope::doctor

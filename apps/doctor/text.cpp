@@ -4,23 +4,24 @@
 #include <map>
 
 #include "apps/doctor/render.h"
+#include "engine/base/counted.h"
 #include "engine/base/quantity.h"
 #include "engine/base/text.h"
 
 namespace rdmascope::doctor {
 namespace {
 
-constexpr std::string_view kRow = "  {:<9} {:<10} {:<10} {:<10} {:<22} {}\n";
+constexpr std::string_view kRow = "  {:<11} {:<10} {:<10} {:<10} {:<22} {}\n";
 
 /// A paragraph under a source's row, wrapped to 100 columns.
 std::string note(std::string_view lead, const std::string& text) {
   constexpr std::size_t kWidth = 100;
   std::string lines;
-  std::string line = fmt::format("  {:<9}", printable(lead));
+  std::string line = fmt::format("  {:<11}", printable(lead));
   for (const std::string& word : split(printable(text), ' ')) {
-    if (line.size() + 1 + word.size() > kWidth && line.size() > 12) {
+    if (line.size() + 1 + word.size() > kWidth && line.size() > 14) {
       lines += line + "\n";
-      line.assign(11, ' ');
+      line.assign(13, ' ');
     }
     line += " " + word;
   }
@@ -84,8 +85,18 @@ std::string describe(const Device& device, const PortFinding& port) {
     text += fmt::format(kRow, "source", "chosen", "read", "read p99", "refresh", "shortest honest period");
   }
   for (const SourceFinding& source : port.sources) text += describe(source);
+  for (const StreamFinding& stream : port.streams) {
+    text += fmt::format("  {:<11} {}: {} every {}{}\n", &stream == port.streams.data() ? "run reads" : "",
+                        printable(stream.name), counted(stream.counters, "counter"),
+                        format_duration(stream.pace.period_ns), stream.why);
+  }
+  if (!port.frozen.empty()) {
+    text += note("FROZEN", join(port.frozen) +
+                               " stood still under traffic. The driver has stopped refreshing them, and its congestion "
+                               "and error counters are as stale; see the kernel's log, and reload the driver");
+  }
   if (port.pause_resolution) {
-    text += fmt::format("  pause frames by priority: through {}, at a resolution of {} at best\n",
+    text += fmt::format("  pause frames by priority: through {}, at a resolution of {}\n",
                         port.pause_resolution->second, format_duration(port.pause_resolution->first));
   }
   return text + describe(port.comparisons);

@@ -97,7 +97,10 @@ std::string port_json(const DeviceEntry& owner, const PortEntry& entry) {
       .number("sm_lid", port.sm_lid)
       .number("lmc", port.lmc)
       .json("lid_range", entry.last_lid() ? fmt::format("[{},{}]", *port.lid, *entry.last_lid()) : "null")
-      .text("netdev", port.netdev);
+      .text("netdev", port.netdev)
+      .text("kind", std::string(to_string(port.kind)))
+      .text("link", port.link)
+      .json("members", strings(member_names(port)));
   add_readings(object, entry.readings);
   return object.str();
 }
@@ -114,6 +117,8 @@ std::string device_json(const DeviceEntry& entry) {
       .name("transport", entry.transport(entry.ports.empty() ? PortEntry{} : entry.ports.front()))
       .number("numa_node", device.numa_node)
       .text("pci_address", device.pci_address)
+      .text("card", device.card)
+      .boolean("virtual_function", device.virtual_function)
       .texts(device.metadata, {"node_guid", "fw_ver", "board_id", "hca_type"})
       .text("error", entry.failure);
   add_readings(object, entry.readings);

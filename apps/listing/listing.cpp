@@ -31,11 +31,17 @@ Transport DeviceEntry::transport(const PortEntry& entry) const {
   return entry.remote ? Transport::infiniband : transport_of(device.node_type, entry.port.link_layer);
 }
 
-std::vector<DeviceEntry> arrange(std::span<const plan::Examined> inventory, const Selection& selection,
+std::vector<std::string> member_names(const Port& port) {
+  std::vector<std::string> names;
+  for (const BondMember& member : port.members) names.push_back(member.netdev);
+  return names;
+}
+
+std::vector<DeviceEntry> arrange(std::span<const plan::ProbeResult> inventory, const Selection& selection,
                                  std::span<const std::string> named_sources) {
   std::vector<DeviceEntry> entries;
   std::vector<Counter> existing;
-  for (const plan::Examined& examined : inventory) {
+  for (const plan::ProbeResult& examined : inventory) {
     DeviceEntry& entry = entries.emplace_back(DeviceEntry{.device = examined.device, .failure = examined.failure});
     for (const Port& port : examined.device.ports) entry.ports.push_back({.port = port});
     for (const auto& [source, survey] : examined.surveys) {

@@ -47,8 +47,11 @@ struct DeviceEntry {
 };
 
 /// Keeps the selected counters, and leaves out routine refusals unless their source is among `named_sources`.
-[[nodiscard]] std::vector<DeviceEntry> arrange(std::span<const plan::Examined> inventory, const Selection& selection,
+[[nodiscard]] std::vector<DeviceEntry> arrange(std::span<const plan::ProbeResult> inventory, const Selection& selection,
                                                std::span<const std::string> named_sources);
+
+/// The netdevs of a bond's members.
+[[nodiscard]] std::vector<std::string> member_names(const Port& port);
 
 enum class Detail : bool { counts, counters };
 

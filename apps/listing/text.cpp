@@ -73,7 +73,8 @@ std::string port_text(const DeviceEntry& owner, const PortEntry& entry, Detail d
   if (const auto state = port.metadata.find("state"); state != port.metadata.end()) {
     link.add(trim(std::string_view(state->second).substr(state->second.find(':') + 1)));
   }
-  link.add(port.netdev, "netdev ").add(entry.node, "on ");
+  link.add(port.kind == PortKind::plain ? "" : to_string(port.kind));
+  link.add(port.netdev, "netdev ").add(join(member_names(port), " and "), "a bond of ").add(entry.node, "on ");
 
   Facts addresses;
   addresses.add_number(port.lid, "LID ").add_number(port.sm_lid, "SM LID ");
@@ -94,13 +95,20 @@ std::string device_text(const DeviceEntry& entry, Detail detail) {
   facts.add(device.simulated ? "SIMULATED" : "").add(device.rdma ? "" : "not an RDMA device");
   if (device.node_type) facts.add(to_string(*device.node_type), "node type ");
   facts.add(device.driver, "driver ").add(device.metadata, "hca_type").add(device.metadata, "fw_ver", "firmware ");
+  facts.add(device.virtual_function ? "virtual function" : "");
+  facts.add(device.pci_address.starts_with(device.card) ? "" : device.card, "on card ");
   facts.add(device.pci_address, "PCI ").add_number(device.numa_node, "NUMA node ");
 
   std::string text = facts.line(printable(device.name) + ": ");
   if (text.empty()) text = printable(device.name) + "\n";
   if (!entry.failure.empty()) text += "  " + printable(entry.failure) + "\n";
   text += readings_text(entry.readings, "  ", "device-wide ", detail);
-  for (const PortEntry& port : entry.ports) text += port_text(entry, port, detail);
+  for (const PortEntry& port : entry.ports) {
+    if (!port.port.is_unused()) text += port_text(entry, port, detail);
+  }
+  if (const auto unused = std::ranges::count_if(device.ports, &Port::is_unused); unused != 0) {
+    text += fmt::format("  {}, not read\n", counted(unused, "unused representor"));
+  }
   return text;
 }
 

@@ -86,6 +86,14 @@ std::uint64_t parse_bit_rate(std::string_view text) {
   return static_cast<std::uint64_t>(*value);
 }
 
+double parse_percentage(std::string_view text) {
+  constexpr double kMillionths = 1e6;
+  static constexpr Suffix kUnits[] = {{"%", kMillionths / 100}};
+  const auto value = parse_scaled(text, kUnits);
+  if (!value) refuse(text, "a percentage; give a number and %, such as 25%");
+  return *value / kMillionths;
+}
+
 std::string format_duration(Nanos length) {
   static constexpr Suffix kUnits[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"min", 60e9}, {"h", 3600e9}};
   return format_scaled(static_cast<double>(length), kUnits, "");

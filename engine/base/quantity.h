@@ -15,6 +15,8 @@ namespace rdmascope {
 [[nodiscard]] std::uint64_t parse_size(std::string_view text);
 /// "100G", "2.5Gb/s", "400Gbps" as bits a second.
 [[nodiscard]] std::uint64_t parse_bit_rate(std::string_view text);
+/// "25%" as 0.25. The sign is required, since a bare 0.5 could mean either.
+[[nodiscard]] double parse_percentage(std::string_view text);
 
 /// Three significant digits: "41.2 us".
 [[nodiscard]] std::string format_duration(Nanos length);

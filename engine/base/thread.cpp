@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <fstream>
 #include <system_error>
 #include <thread>
 
@@ -48,6 +49,13 @@ void spawn(const std::string& name, std::function<void()> work) {
     throw Error("cannot start a thread: " + error.code().message() +
                 "; raise the limit on tasks or select fewer devices");
   }
+}
+
+Nanos time_runnable(pid_t thread) {
+  Nanos running = 0;
+  Nanos waiting = 0;
+  std::ifstream("/proc/self/task/" + std::to_string(thread) + "/schedstat") >> running >> waiting;
+  return running + waiting;
 }
 
 bool spawned_threads_remain() noexcept { return threads_at_work != 0; }

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
+#include <unistd.h>
+
+#include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <functional>
@@ -20,34 +24,48 @@ void spawn(const std::string& name, std::function<void()> work);
 /// Whether any such thread is still at work. Static destructors must not run while one is.
 [[nodiscard]] bool spawned_threads_remain() noexcept;
 
+/// For how long a thread of this process has run or has waited for a CPU; 0 if the kernel does not say.
+[[nodiscard]] Nanos time_runnable(pid_t thread);
+
 /// A call that is made on a thread of its own, so that the caller can give up on it.
 template <class Result>
-class Errand {
+class AsyncCall {
  public:
-  Errand(const std::string& name, std::function<Result()> work) : state_(std::make_shared<State>()) {
-    spawn(name, [state = state_, work = std::move(work)]() mutable {
+  AsyncCall(const std::string& name, std::function<Result()> work, std::function<void()> on_done = {})
+      : state_(std::make_shared<State>()) {
+    spawn(name, [state = state_, work = std::move(work), on_done = std::move(on_done)]() mutable {
+      state->thread = ::gettid();
       try {
         state->result.emplace(work());
       } catch (...) {
         state->error = std::current_exception();
       }
       work = nullptr;
-      const std::scoped_lock lock(state->mutex);
-      state->done = true;
-      state->finished.notify_all();
+      {
+        const std::scoped_lock lock(state->mutex);
+        state->done = true;
+        state->finished.notify_all();
+      }
+      if (on_done) on_done();
     });
   }
 
-  /// True once it has finished; false at `deadline` on the monotonic clock, or soon after `cancelled` says so.
-  [[nodiscard]] bool wait_until(Nanos deadline, const std::function<bool()>& cancelled = {}) const {
+  /// True once it has finished; false at `deadline` on the monotonic clock.
+  [[nodiscard]] bool wait_until(Nanos deadline) const {
     std::unique_lock lock(state_->mutex);
-    for (Nanos left = 0; !state_->done && (left = deadline - monotonic_now()) > 0 && !(cancelled && cancelled());) {
-      state_->finished.wait_for(lock, std::chrono::nanoseconds(std::min(left, 50 * kMillisecond)));
+    for (Nanos left = 0; !state_->done && (left = deadline - monotonic_now()) > 0;) {
+      state_->finished.wait_for(lock, std::chrono::nanoseconds(std::min(left, kSecond)));
     }
     return state_->done;
   }
 
   [[nodiscard]] bool done() const { return wait_until(0); }
+
+  /// The part of its time so far that it has not spent blocked: all of it, until its thread has first run.
+  [[nodiscard]] Nanos time_runnable() const {
+    const pid_t thread = state_->thread;
+    return thread == 0 ? monotonic_now() - state_->started_at : rdmascope::time_runnable(thread);
+  }
 
   /// Once it is done: its result, or what it threw.
   [[nodiscard]] Result take() {
@@ -58,6 +76,8 @@ class Errand {
 
  private:
   struct State {
+    const Nanos started_at = monotonic_now();
+    std::atomic<pid_t> thread{0};
     std::mutex mutex;
     std::condition_variable finished;
     bool done = false;

@@ -11,6 +11,15 @@ const Port* Device::find_port(std::uint32_t number) const {
   return nullptr;
 }
 
+const Port* Device::uplink() const {
+  return !ports.empty() && ports.back().kind == PortKind::uplink ? &ports.back() : nullptr;
+}
+
+bool Port::is_down() const {
+  const auto state = metadata.find("state");
+  return state != metadata.end() && state->second.starts_with("1:");
+}
+
 Transport transport_of(std::optional<NodeType> node_type, LinkLayer link_layer) {
   // Without a node type an Ethernet port could be RoCE or iWARP.
   if (!node_type) return link_layer == LinkLayer::infiniband ? Transport::infiniband : Transport::unknown;
@@ -53,6 +62,11 @@ std::string_view to_string(NodeType type) {
   static constexpr std::array kNames{"unknown", "CA", "switch", "router", "RNIC", "usNIC", "usNIC UDP", "unspecified"};
   const auto index = static_cast<std::size_t>(type);
   return kNames.at(index < kNames.size() ? index : 0);
+}
+
+std::string_view to_string(PortKind kind) {
+  static constexpr std::array kNames{"plain", "uplink", "representor"};
+  return kNames.at(static_cast<std::size_t>(kind));
 }
 
 std::string_view to_string(LinkLayer layer) {

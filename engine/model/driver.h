@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -17,6 +18,11 @@ enum class Outcome : std::uint8_t {
   queued,    ///< The request waits for its turn. The engine calls wait(), then read() again.
   pending,   ///< The request is on its way. Likewise, but the frame's time has started.
 };
+
+/// How sysfs and netlink report that firmware refused a command. The kernel logs each such refusal, so the waits
+/// between tries double up to an hour.
+[[nodiscard]] constexpr bool is_refusal(int error) { return error == EINVAL || error == EOPNOTSUPP || error == EIO; }
+inline constexpr Nanos kLongestRefusalBackoff = 3600 * kSecond;
 
 /// Fits in one register.
 struct ReadResult {

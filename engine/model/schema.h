@@ -37,8 +37,8 @@ struct Schema {
   std::string link;   ///< Those with the same link share a line rate, pause and physical errors. Empty if unknown.
   LinkLayer link_layer = LinkLayer::unknown;
   std::uint64_t rate_bps = 0;  ///< The link's, or the whole bond's; 0 if unknown.
-  Nanos period_ns = 0;
-  Nanos read_cost_ns = 0;  ///< Measured when the stream was opened.
+  Nanos period_ns = 0;         ///< When the stream or its reader began. It follows the cost of a read: see Pace.
+  Nanos read_cost_ns = 0;      ///< Measured at that time.
   bool simulated = false;
   bool pma_view = false;
   Metadata metadata;  ///< The device's, the port's and the source's. "remote" is set for another node's port.

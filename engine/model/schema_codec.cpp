@@ -37,10 +37,10 @@ void fields(Is<Schema> auto& schema, auto&& field) {
   field(14, schema.simulated);
   field(15, schema.pma_view);
   field(16, schema.metadata);
-  field(17, schema.counters);
   field(18, schema.scope);
   field(19, schema.card);
   field(20, schema.link);
+  field(17, schema.counters);  // Last, so that a schema which is cut short is seldom a valid one.
 }
 
 void fields(Is<Counter> auto& counter, auto&& field) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -11,6 +12,7 @@
 #include "engine/model/counter.h"
 #include "engine/model/device.h"
 #include "engine/model/driver.h"
+#include "engine/model/schema.h"
 
 namespace rdmascope {
 
@@ -18,27 +20,31 @@ namespace rdmascope {
 enum class Burden : std::uint8_t {
   registers,  ///< Loads that never block: read by an EAL lcore.
   thread,     ///< System calls with no firmware behind them: read by a plain thread, like the two below.
-  firmware,   ///< The device's command queue, which applications share: a quarter of the time for all sources.
-  rtnl,       ///< That, and the kernel's global network lock: a hundredth of the time.
+  firmware,   ///< The card's command queue, which applications share.
+  rtnl,       ///< That, and the kernel's global network lock.
 };
+
+[[nodiscard]] constexpr bool is_budgeted(Burden burden) { return burden == Burden::firmware || burden == Burden::rtnl; }
 
 /// A source can read these counters of one port.
 struct Offer {
   std::optional<std::uint32_t> port;  ///< Nothing for device-wide counters.
   std::optional<std::uint16_t> lid;   ///< For MADs: the base LID of the node that is asked.
   std::optional<Port> remote;         ///< The port's attributes, if it belongs to another node.
-  std::string label;                  ///< Set if it counts a part of the port's traffic, such as "qp4".
-  std::string topic;                  ///< Set on a source's second offer for the whole port, such as "pause".
+  Scope scope = Scope::port;          ///< Or a member or QP set of the port, which `label` then names.
+  std::string label;
+  std::string topic;  ///< Set on a source's second offer for the same thing, such as "pause".
   std::vector<Counter> counters;
   Burden burden = Burden::firmware;
-  Nanos default_period_ns = kMillisecond;  ///< For congestion and byte counters.
-  bool cheaper_in_part = false;            ///< Reading fewer counters costs less, so the rest can go at a slow period.
+  Nanos default_period_ns = kMillisecond;   ///< For congestion and byte counters.
+  std::optional<Nanos> uncached_period_ns;  ///< In its place, if none of those has a refresh period.
+  bool cheaper_in_part = false;             ///< Reading fewer counters costs less, so the rest can go at a slow period.
   Metadata metadata;
   /// Opens a driver for some of `counters`, in any order. Throws an Error if it cannot.
   std::function<std::unique_ptr<Driver>(std::span<const Counter> chosen)> open;
 
   /// What tells it from the source's other offers for the port, or nothing.
-  [[nodiscard]] const std::string& suffix() const noexcept { return label.empty() ? topic : label; }
+  [[nodiscard]] std::string suffix() const { return label + (label.empty() || topic.empty() ? "" : ".") + topic; }
 };
 
 /// A source that applies to a port cannot read it, or cannot read all of it.
@@ -52,7 +58,12 @@ struct Refusal {
 struct Survey {
   std::vector<Offer> offers;
   std::vector<Refusal> refusals;
-  bool fleeting = false;  ///< Offers come and go unannounced, so the engine asks again every few seconds.
+  /// Set if offers change unannounced. The engine calls it every few seconds, and surveys again if it says so. It may
+  /// block.
+  std::function<bool()> outdated;
+  /// What the source keeps open for the device. The engine holds it until the next survey, or until the device has
+  /// gone.
+  std::shared_ptr<void> resources;
 };
 
 /// One way of reading counters. Its methods are called for several devices at once, from their own threads.
@@ -65,7 +76,9 @@ class Source {
   /// device unless a flag asked for that. An Error counts as a transient refusal.
   [[nodiscard]] virtual Survey survey(const Device& device) = 0;
 
-  /// Switches off what it switched on. Called once, at exit.
+  /// Whether it may have switched something on.
+  [[nodiscard]] virtual bool has_changes() const { return false; }
+  /// Switches that off. Called once, at exit.
   virtual void restore() {}
 };
 
@@ -75,8 +88,15 @@ class Discovery {
   virtual ~Discovery() = default;
 
   /// Called several times a second, so it is cheap, and it never asks a device anything: `--exclude` acts on its
-  /// result.
+  /// result. Any thread may call it.
   [[nodiscard]] virtual std::vector<Presence> scan() = 0;
+
+  /// Whether that very device still has that name.
+  [[nodiscard]] virtual bool exists(const Presence& presence) {
+    return std::ranges::any_of(scan(), [&](const Presence& other) {
+      return other.name == presence.name && other.instance == presence.instance;
+    });
+  }
 
   /// May ask the device, and so may block. Called for several devices at once. Throws an Error if it has gone.
   [[nodiscard]] virtual Device describe(const Presence& presence) = 0;

@@ -1,59 +1,112 @@
 #include "engine/plan/budget.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 namespace rdmascope::plan {
 namespace {
 
-// Periods are planned to fill only this much of a share, so that ordinary variation in cost skips no read.
-constexpr double kHeadroom = 0.8;
+// Periods fill only this much of a share, so that ordinary variation in cost skips no read.
+constexpr double kHeadroom = 0.96;
+// The part of a budget that fast streams must leave to the others, if those need it.
+constexpr double kBackgroundPart = 0.1;
+// Costs are averaged over about this long.
+constexpr Nanos kCostWindow = 2 * kSecond;
 
-/// Rounds up to two significant digits.
-Nanos tidy(double period) {
+/// Rounds up to three significant digits.
+Nanos round_up(double period) {
   Nanos step = 1;
-  while (period / static_cast<double>(step) > 100) step *= 10;
+  while (period / static_cast<double>(step) > 1000) step *= 10;
   return static_cast<Nanos>(std::ceil(period / static_cast<double>(step))) * step;
 }
 
-double share_needed(Nanos cost, Nanos period) {
-  return static_cast<double>(std::max<Nanos>(cost, 1)) / static_cast<double>(period) / kHeadroom;
+double need_of(const Demand* demand) {
+  return static_cast<double>(std::max<Nanos>(demand->cost_ns, 1)) / static_cast<double>(demand->period_ns) / kHeadroom;
 }
 
-/// Shares `budget` among the demands of one burden, and returns how much of it they got.
-double share_out(std::span<const Demand> demands, Burden burden, double budget, std::vector<Grant>& grants) {
-  std::vector<std::size_t> order;
-  for (std::size_t i = 0; i < demands.size(); ++i) {
-    if (demands[i].burden == burden && !demands[i].insisted) order.push_back(i);
-  }
-  const auto need = [&](std::size_t i) { return share_needed(demands[i].cost_ns, demands[i].period_ns); };
-  std::ranges::sort(order, {}, need);
-  double left = budget;
-  std::size_t waiting = order.size();
-  for (const std::size_t i : order) {
-    const double fair = left / static_cast<double>(waiting--);
-    if (need(i) > fair) grants[i].period_ns = tidy(static_cast<double>(demands[i].period_ns) * need(i) / fair);
-    grants[i].share = std::min(need(i), fair);
-    left -= grants[i].share;
+double total_need(const std::vector<Demand*>& demands) {
+  double sum = 0;
+  for (const Demand* demand : demands) sum += need_of(demand);
+  return sum;
+}
+
+/// Max-min fairness: modest demands are met in full, and the greedy get equal parts of the rest.
+void share_fairly(std::vector<Demand*> demands, double budget, PeriodLimit limit) {
+  std::ranges::sort(demands, {}, need_of);
+  std::size_t waiting = demands.size();
+  for (Demand* demand : demands) {
+    const double need = need_of(demand);
+    demand->share = std::min(need, budget / static_cast<double>(waiting--));
+    budget -= demand->share;
+    if (need <= demand->share * (1 + 1e-9)) continue;
+    demand->period_ns = round_up(static_cast<double>(demand->period_ns) * need / demand->share);
+    demand->limit = limit;
   }
   // What nobody needs is a reserve for when reads get dearer.
-  for (const std::size_t i : order) grants[i].share += left / static_cast<double>(order.size());
-  return order.empty() ? 0 : budget;
+  for (Demand* demand : demands) demand->share += budget / static_cast<double>(demands.size());
+}
+
+void share_by_priority(const std::vector<Demand*>& fast, const std::vector<Demand*>& background, double budget,
+                       PeriodLimit fast_limit, PeriodLimit background_limit) {
+  const double reserved = std::min(total_need(background), budget * kBackgroundPart);
+  const double spare = std::max(budget - total_need(fast), reserved);
+  const double for_background = fast.empty() ? budget : std::min(spare, total_need(background));
+  share_fairly(fast, budget - for_background, fast_limit);
+  share_fairly(background, for_background, fast.empty() ? fast_limit : background_limit);
 }
 
 }  // namespace
 
-std::vector<Grant> grant_periods(std::span<const Demand> demands) {
-  std::vector<Grant> grants;
-  for (const Demand& demand : demands) grants.push_back({.period_ns = demand.period_ns});
-  const double locked = share_out(demands, Burden::rtnl, kRtnlShare, grants);
-  share_out(demands, Burden::firmware, kFirmwareShare - locked, grants);
-  return grants;
+void Demand::measure(Nanos mean, Nanos elapsed) {
+  if (cost_ns == 0) cost_ns = mean;
+  // Capped, so that one read which hung for a minute does not stretch the period to several.
+  const Nanos sample = std::min(mean, 4 * std::max(cost_ns, kMicrosecond));
+  const double weight = std::min(static_cast<double>(elapsed) / kCostWindow, 0.5);
+  cost_ns += std::llround(static_cast<double>(sample - cost_ns) * weight);
 }
 
-Nanos shortest_honest_period(Burden burden, Nanos cost_ns, Nanos refresh_ns) {
-  const double share = burden == Burden::firmware ? kFirmwareShare : burden == Burden::rtnl ? kRtnlShare : 1;
-  return std::max(refresh_ns, tidy(static_cast<double>(cost_ns) / share / kHeadroom));
+void share_rtnl(std::span<Demand* const> host) {
+  std::vector<Demand*> fast;
+  std::vector<Demand*> background;
+  for (Demand* demand : host) {
+    *demand = {demand->burden, demand->priority, demand->wanted_ns, demand->cost_ns};
+    if (demand->burden != Burden::rtnl || demand->priority == Priority::exempt) continue;
+    (demand->priority == Priority::fast ? fast : background).push_back(demand);
+  }
+  share_by_priority(fast, background, kRtnlShare, PeriodLimit::rtnl, PeriodLimit::rtnl);
+}
+
+void share_firmware(std::span<Demand* const> card, double share) {
+  std::vector<Demand*> fast;
+  std::vector<Demand*> background;
+  for (Demand* demand : card) {
+    if (!is_budgeted(demand->burden) || demand->priority == Priority::exempt) continue;
+    // ethtool's priority holds only among its like: one call is dozens of commands.
+    const bool first = demand->priority == Priority::fast && demand->burden == Burden::firmware;
+    (first ? fast : background).push_back(demand);
+  }
+  share_by_priority(fast, background, share, PeriodLimit::firmware, PeriodLimit::leftover);
+  for (Demand* demand : background) {
+    if (demand->burden == Burden::rtnl) demand->share = std::min(demand->share, need_of(demand));
+  }
+}
+
+Nanos shortest_honest_period(Burden burden, Nanos cost_ns, Nanos refresh_ns, double firmware_share) {
+  const double share = !is_budgeted(burden)     ? 1
+                       : burden == Burden::rtnl ? std::min(kRtnlShare, firmware_share)
+                                                : firmware_share;
+  return std::max(refresh_ns, round_up(static_cast<double>(cost_ns) / share / kHeadroom));
+}
+
+std::string explain_limit(PeriodLimit limit, double firmware_share) {
+  if (limit == PeriodLimit::none) return "";
+  const bool rtnl = limit == PeriodLimit::rtnl;
+  if (limit == PeriodLimit::leftover) return fmt::format(" ({})", to_string(limit));
+  return fmt::format(" ({}: {:.3g}% of the {}'s time)", to_string(limit), 100 * (rtnl ? kRtnlShare : firmware_share),
+                     rtnl ? "host" : "card");
 }
 
 }  // namespace rdmascope::plan

@@ -1,35 +1,49 @@
 #pragma once
 
 #include <span>
-#include <vector>
+#include <string>
 
+#include "engine/model/pace.h"
 #include "engine/model/source.h"
 
 namespace rdmascope::plan {
 
-/// The most of a device's firmware time that all sources take together, since applications share its command queue.
+/// The default for the part of a card's firmware time that the engine takes. Applications share the command queue.
 inline constexpr double kFirmwareShare = 0.25;
-/// The most of the time for which a device's streams hold the kernel's global network lock.
+/// The part of the time for which all of a host's streams together hold the kernel's network lock.
 inline constexpr double kRtnlShare = 0.01;
 
+enum class Priority : std::uint8_t {
+  background,  ///< Shares what the fast streams leave.
+  fast,        ///< Congestion, traffic or pause of an active port.
+  exempt,      ///< Keeps its period whatever that takes, since the user insisted.
+};
+
+/// Something that is read again and again, and the pace that the budget grants it.
 struct Demand {
   Burden burden = Burden::firmware;
+  Priority priority = Priority::background;
+  Nanos wanted_ns = 0;
   Nanos cost_ns = 0;
-  Nanos period_ns = 0;
-  bool insisted = false;  ///< It keeps its period whatever that takes.
-};
 
-struct Grant {
-  Nanos period_ns = 0;
+  Nanos period_ns = wanted_ns;
+  PeriodLimit limit = PeriodLimit::none;
   double share = 0;  ///< The most of the time that it may spend reading; 0 if there is no limit.
 
-  bool operator==(const Grant&) const = default;
+  /// Moves the cost towards the `mean` of the reads in the last `elapsed`.
+  void measure(Nanos mean, Nanos elapsed);
+  [[nodiscard]] Pace pace() const { return {period_ns, cost_ns, limit}; }
 };
 
-/// Fits one device's streams into its budget. Modest demands are met in full, and the greedy share what is left.
-[[nodiscard]] std::vector<Grant> grant_periods(std::span<const Demand> demands);
+/// The first half of a grant: starts each of a host's demands afresh, and fits ethtool's into kRtnlShare.
+void share_rtnl(std::span<Demand* const> host);
+/// The second half: fits one card's demands into `share` of its firmware's time.
+void share_firmware(std::span<Demand* const> card, double share);
 
 /// The shortest period at which a source, on its own, gives fresh values and keeps within its budget.
-[[nodiscard]] Nanos shortest_honest_period(Burden burden, Nanos cost_ns, Nanos refresh_ns);
+[[nodiscard]] Nanos shortest_honest_period(Burden burden, Nanos cost_ns, Nanos refresh_ns, double firmware_share);
+
+/// What follows a period in a message, such as " (firmware budget: 25% of the card's time)"; empty for no limit.
+[[nodiscard]] std::string explain_limit(PeriodLimit limit, double firmware_share);
 
 }  // namespace rdmascope::plan

@@ -1,4 +1,4 @@
-plan_deps = [model_dep, simd_dep, dependency('hwloc', version: '>= 2.5')]
+plan_deps = [model_dep, simd_dep, fmt, dependency('hwloc', version: '>= 2.5')]
 
 plan_dep = declare_dependency(
   dependencies: plan_deps,
@@ -6,10 +6,12 @@ plan_dep = declare_dependency(
     'plan',
     files(
       'budget.cpp',
-      'census.cpp',
       'inventory.cpp',
       'placement.cpp',
+      'probe.cpp',
+      'prober.cpp',
       'request.cpp',
+      'scan.cpp',
       'streams.cpp',
       'timed_read.cpp',
       'topology.cpp',

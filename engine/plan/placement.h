@@ -27,17 +27,17 @@ class Placement {
   void release(unsigned cpu, const Work& work);
 
  private:
-  struct Seat {
+  struct CpuLoad {
     Cpu cpu;
     double load = 0;
     int lcore_streams = 0;
     int threads = 0;
   };
 
-  [[nodiscard]] Seat& choose(const Work& work);
-  [[nodiscard]] bool sibling_in_use(const Seat& seat) const;
+  [[nodiscard]] CpuLoad& choose(const Work& work);
+  [[nodiscard]] bool sibling_in_use(const CpuLoad& entry) const;
 
-  std::vector<Seat> seats_;
+  std::vector<CpuLoad> loads_;
   bool named_by_user_;
   std::function<bool(unsigned)> claim_;
 };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/model/selection.h"
+#include "engine/plan/budget.h"
 
 namespace rdmascope::plan {
 
@@ -23,6 +24,7 @@ struct Request {
   std::vector<std::string> named_sources;  ///< A period that is asked of one of these is not stretched.
   std::optional<Nanos> period_ns;
   Nanos slow_period_ns = kSecond;
+  double firmware_share = kFirmwareShare;
   bool tiers = true;  ///< Whether counters of neither congestion nor traffic may go at the slow period.
   bool pma_view = false;
   std::vector<DeviceRequest> devices;  ///< The first match holds.

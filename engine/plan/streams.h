@@ -5,18 +5,23 @@
 #include <vector>
 
 #include "engine/model/schema.h"
-#include "engine/plan/inventory.h"
+#include "engine/plan/budget.h"
 #include "engine/plan/request.h"
 
 namespace rdmascope::plan {
+
+struct SourceSurvey {
+  std::string source;
+  Survey survey;
+};
 
 struct StreamPlan {
   Schema schema;  ///< With the period that it would like; the budget may stretch that.
   /// "1/sysfs": the offer that it comes from. It survives a rename, and the fast and the slow stream share it.
   std::string offer_key;
   Burden burden = Burden::firmware;
-  bool period_asked = false;     ///< The user chose the period.
-  bool period_insisted = false;  ///< And named the source, so the budget leaves it alone.
+  Priority priority = Priority::background;
+  bool period_asked = false;  ///< The user chose the period.
   decltype(Offer::open) open;
 };
 

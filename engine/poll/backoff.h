@@ -11,13 +11,12 @@ class Backoff {
  public:
   Backoff(Nanos first, Nanos longest) noexcept : first_(first), longest_(longest) {}
 
-  void fail(Nanos now) noexcept {
-    wait_ = std::min(wait_ == 0 ? first_ : 2 * wait_, longest_);
-    retry_at_ = now + wait_;
-  }
+  /// Returns when to try again.
+  Nanos fail(Nanos now) noexcept { return retry_at_ = now + (wait_ = next_wait()); }
+  void set_longest(Nanos longest) noexcept { longest_ = longest; }
   void succeed() noexcept { wait_ = retry_at_ = 0; }
 
-  [[nodiscard]] bool failing() const noexcept { return wait_ != 0; }
+  [[nodiscard]] Nanos next_wait() const noexcept { return std::min(wait_ == 0 ? first_ : 2 * wait_, longest_); }
   [[nodiscard]] bool may_try(Nanos now) const noexcept { return now >= retry_at_; }
 
  private:

@@ -1,33 +1,29 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
+#include <string>
 
 #include "engine/model/source.h"
-#include "engine/plan/census.h"
 #include "engine/plan/request.h"
 #include "engine/poll/clock.h"
-#include "engine/poll/crew.h"
-#include "engine/poll/name_holders.h"
+#include "engine/poll/poller_pool.h"
 #include "engine/ring/writer.h"
 
 namespace rdmascope::poll {
 
-/// What an engine's threads share. It lives as long as the last of them, which may be stuck in a device.
+/// What the managers of one engine share.
 struct Context {
-  Context(Backends engine_backends, plan::Request engine_request, std::shared_ptr<const ring::Directory> rings)
-      : backends(std::move(engine_backends)),
-        request(std::move(engine_request)),
-        directory(std::move(rings)),
-        census(backends.discoveries),
-        crew(request.cores, clock, request.telemetry) {}
-
   const Backends backends;
   const plan::Request request;
   const std::shared_ptr<const ring::Directory> directory;
+  std::function<void()> wake;  ///< Asks for another step soon. Any thread may call a copy, at any time.
   const std::shared_ptr<Clock> clock = std::make_shared<Clock>();
-  plan::Census census;
-  Crew crew;
-  NameHolders names;
+  PollerPool pollers{request.cores, clock, request.telemetry};
+  /// Which StreamSet last published under each name. Totals follow a device through a rename, but readers follow names.
+  std::map<std::string, std::uint64_t> name_owners;
+  std::uint64_t stream_sets = 0;
 };
 
 }  // namespace rdmascope::poll

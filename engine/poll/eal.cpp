@@ -97,9 +97,9 @@ void start(std::span<const unsigned> cpus, bool telemetry) {
     std::vector<std::string> names;
     for (const unsigned cpu : cpus) names.push_back(std::to_string(cpu));
     // EAL pins its caller, and its threads inherit the caller's signal mask, so it gets a caller of its own.
-    Errand<std::size_t> errand("eal", [names, telemetry] { return initialise(names, telemetry); });
+    AsyncCall<std::size_t> call("eal", [names, telemetry] { return initialise(names, telemetry); });
     try {
-      const std::size_t workers = errand.wait_until(std::numeric_limits<Nanos>::max()) ? errand.take() : 0;
+      const std::size_t workers = call.wait_until(std::numeric_limits<Nanos>::max()) ? call.take() : 0;
       const std::scoped_lock lock(pool().mutex);
       pool().idle = workers;
     } catch (const Error& error) {

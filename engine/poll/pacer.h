@@ -12,15 +12,18 @@ namespace rdmascope::poll {
 class Pacer {
  public:
   Pacer() = default;
-  /// The first read is due at once, and the grid starts there.
-  explicit Pacer(Nanos period) noexcept : period_(period) {}
+  /// The grid starts at the first read, which by default is due at once.
+  explicit Pacer(Nanos period, Nanos first_due = 0) noexcept : period_(period), due_(first_due) {}
 
   [[nodiscard]] Nanos due() const noexcept { return due_; }
   [[nodiscard]] Nanos period() const noexcept { return period_; }
 
+  /// Holds from the deadline after the next.
+  void set_period(Nanos period) noexcept { period_ = period; }
+
   /// A read begins. Returns how many deadlines were missed before it.
   std::uint64_t begin(Nanos now) noexcept {
-    if (due_ == 0) [[unlikely]] {
+    if (deadline_ == 0) [[unlikely]] {
       deadline_ = now;
     }
     const Nanos late = now - deadline_;
@@ -31,17 +34,17 @@ class Pacer {
     return static_cast<std::uint64_t>(passed);
   }
 
-  /// The read that began at `start` has taken `cost`. Holds reads to `share` of the time, whatever they come to cost;
-  /// deadlines that this skips count as missed.
+  /// The read that began at `start` has taken `cost`. Holds reads to `share` of the time until the period has
+  /// followed a rise in their cost; deadlines that this skips count as missed.
   void charge(Nanos start, Nanos cost, double share) noexcept {
     const auto rest = static_cast<Nanos>(static_cast<double>(cost) / share);
     paid_until_ = std::max(paid_until_, start) + std::min(rest, cost + std::max(kLongestRest, 2 * period_));
-    due_ = std::max(due_, paid_until_ - kCredit);
+    due_ = std::max(due_, paid_until_ - std::max(kCredit, 4 * period_));
   }
 
  private:
-  static constexpr Nanos kCredit = 100 * kMillisecond;  ///< The time over which the share is an average.
-  static constexpr Nanos kLongestRest = kSecond;        ///< A read that hung for a minute earns no rest of three.
+  static constexpr Nanos kCredit = 500 * kMillisecond;  ///< The time over which the share is an average.
+  static constexpr Nanos kLongestRest = kSecond;        ///< So that one hung read does not stop polling for minutes.
 
   Nanos period_ = 1;
   Nanos deadline_ = 0;

@@ -19,7 +19,7 @@ constexpr Nanos kLcoreSpinsBelow = 200 * kMicrosecond;
 constexpr Nanos kThreadSpinsBelow = 50 * kMicrosecond;
 // A pause takes up to 160 cycles, which would show as lateness.
 constexpr Nanos kPauseUntil = 300;
-// Bounds how long a change of roster waits for a driver's wait().
+// Bounds how long a change of list waits for a driver's wait().
 constexpr Nanos kLongestWait = 20 * kMillisecond;
 
 }  // namespace
@@ -30,24 +30,24 @@ void Poller::run() noexcept {
   ::prctl(PR_SET_TIMERSLACK, 1);  // The default lets every sleep run 50 us over.
   LocalClock clock(*clock_);
   for (;;) {
-    const Roster& roster = *newest_.load(std::memory_order_acquire);  // Pairs with the release store in post().
-    const bool last = roster.last;
-    // Hands back the streams of older rosters. Pairs with the acquire load in settle().
-    adopted_.store(roster.version, std::memory_order_release);
+    const StreamList& list = *newest_.load(std::memory_order_acquire);  // Pairs with the release store in post().
+    const bool last = list.last;
+    // Hands back the streams of older lists. Pairs with the acquire load in settle().
+    adopted_.store(list.version, std::memory_order_release);
     if (last) return;
-    poll(roster, clock);
+    poll(list, clock);
   }
 }
 
-void Poller::poll(const Roster& roster, LocalClock& clock) noexcept {
-  while (newest_.load(std::memory_order_relaxed) == &roster) {
+void Poller::poll(const StreamList& list, LocalClock& clock) noexcept {
+  while (newest_.load(std::memory_order_relaxed) == &list) {
     clock.refresh();
-    const auto [now, next, stepped, awaited] = sweep(roster.streams, clock);
+    const auto [now, next, stepped, awaited] = sweep(list.streams, clock);
     const Nanos to_monotonic = clock.timebase().to_monotonic;
     if (awaited != nullptr) {
       awaited->wait(std::min(next, now + kLongestWait) + to_monotonic);
-    } else if (!roster.spins) {
-      if (next > (stepped ? clock.now() : now)) sleep(roster.version, next + to_monotonic);
+    } else if (!list.spins) {
+      if (next > (stepped ? clock.now() : now)) sleep(list.version, next + to_monotonic);
     } else if (kind_ == Kind::thread) {
       if (!stepped) ::sched_yield();
     } else if (!stepped && next - now > kPauseUntil) {
@@ -67,26 +67,26 @@ void Poller::post(std::vector<std::shared_ptr<Stream>> streams, bool last) {
   const bool spins =
       std::ranges::any_of(streams, [&](const auto& stream) { return stream->read_period() < spins_below; });
   const std::uint32_t version = posted_.load(std::memory_order_relaxed) + 1;
-  rosters_.push_back({.version = version, .streams = std::move(streams), .spins = spins, .last = last});
-  newest_.store(&rosters_.back(), std::memory_order_release);
+  lists_.push_back({.version = version, .streams = std::move(streams), .spins = spins, .last = last});
+  newest_.store(&lists_.back(), std::memory_order_release);
   posted_.store(version, std::memory_order_release);
   ::syscall(SYS_futex, &posted_, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
 }
 
 void Poller::add(std::span<const std::shared_ptr<Stream>> streams) {
   const std::scoped_lock lock(mutex_);
-  auto all = rosters_.back().streams;
+  auto all = lists_.back().streams;
   all.insert(all.end(), streams.begin(), streams.end());
   // Of those that fall due together, the one with the least time to spare goes first.
   std::ranges::stable_sort(all, {}, [](const auto& stream) { return stream->read_period(); });
-  post(std::move(all), rosters_.back().last);
+  post(std::move(all), lists_.back().last);
 }
 
 void Poller::remove(std::span<const std::shared_ptr<Stream>> streams) {
   const std::scoped_lock lock(mutex_);
-  auto rest = rosters_.back().streams;
+  auto rest = lists_.back().streams;
   std::erase_if(rest, [&](const auto& stream) { return std::ranges::find(streams, stream) != streams.end(); });
-  post(std::move(rest), rosters_.back().last);
+  post(std::move(rest), lists_.back().last);
 }
 
 void Poller::stop() {
@@ -102,7 +102,7 @@ bool Poller::settle(Nanos deadline) {
     sleep_for(200 * kMicrosecond);
   }
   const std::scoped_lock lock(mutex_);
-  while (rosters_.front().version < adopted) rosters_.pop_front();
+  while (lists_.front().version < adopted) lists_.pop_front();
   return true;
 }
 

@@ -14,7 +14,7 @@ namespace rdmascope::poll {
 
 /// The loop of one pinned thread: it steps whichever of its streams are due, and spins or sleeps in between.
 ///
-/// The loop takes no lock and allocates nothing, not even when its streams change: other threads prepare a new roster
+/// The loop takes no lock and allocates nothing, not even when its streams change: other threads prepare a new list
 /// and leave a pointer to it.
 class Poller {
  public:
@@ -37,7 +37,7 @@ class Poller {
   void stop();
 
  private:
-  struct Roster {
+  struct StreamList {
     std::uint32_t version = 0;
     std::vector<std::shared_ptr<Stream>> streams;
     bool spins = false;
@@ -45,15 +45,15 @@ class Poller {
   };
 
   void post(std::vector<std::shared_ptr<Stream>> streams, bool last = false);
-  void poll(const Roster& roster, LocalClock& clock) noexcept;
+  void poll(const StreamList& list, LocalClock& clock) noexcept;
   void sleep(std::uint32_t version, Nanos monotonic_deadline) noexcept;
 
   std::shared_ptr<const Clock> clock_;
   Kind kind_;
   std::mutex mutex_;
-  std::deque<Roster> rosters_;                        ///< From the one that the loop may be using to the newest.
+  std::deque<StreamList> lists_;                      ///< From the one that the loop may be using to the newest.
   alignas(64) std::atomic<std::uint32_t> posted_{0};  ///< The newest version, and the word that the loop sleeps on.
-  std::atomic<const Roster*> newest_{nullptr};
+  std::atomic<const StreamList*> newest_{nullptr};
   std::atomic<std::uint32_t> adopted_{0};
 };
 

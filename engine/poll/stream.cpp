@@ -18,10 +18,18 @@ Stream::Stream(Schema schema, std::unique_ptr<Driver> driver)
     : driver_(std::move(driver)),
       extender_(schema.counters, schema.rate_bps),
       carried_(schema.counters.size()),
+      wanted_period_(schema.period_ns),
+      pace_{schema.period_ns, schema.read_cost_ns},
       backoff_(std::max(2 * schema.period_ns, kMillisecond), kLongestBackoff),
       schema_(std::move(schema)),
       health_{.counter_errors = std::vector<std::atomic<std::uint8_t>>(schema_.counters.size())} {
   if (schema_.pma_view) pma_.emplace(schema_.counters);
+  for (std::size_t i = 0; i < schema_.counters.size(); ++i) {
+    const std::string& role = schema_.counters[i].role;
+    if (role == "rx_bytes" || role == "tx_bytes") traffic_counters_.push_back(i);
+  }
+  reads_per_frame_ = reads_per_frame();
+  read_period_ = wanted_period_ / reads_per_frame_;
 }
 
 void Stream::restore(const Memories& memories) {
@@ -39,8 +47,8 @@ void Stream::save(Memories& memories) const {
   }
 }
 
-std::int64_t Stream::reads_per_frame(double share) const {
-  const auto affordable = static_cast<Nanos>(static_cast<double>(schema_.read_cost_ns) / (share > 0 ? share : 0.25));
+std::int64_t Stream::reads_per_frame() const {
+  const Nanos affordable = 4 * schema_.read_cost_ns;
   const Nanos longest = std::max({extender_.shortest_wrap() / 4, affordable, 10 * kMicrosecond});
   const std::int64_t least = (schema_.period_ns + longest - 1) / longest;
   // A count that divides the period keeps the frames on their grid.
@@ -50,12 +58,39 @@ std::int64_t Stream::reads_per_frame(double share) const {
   return least;
 }
 
-void Stream::start(const ring::Directory& directory, ring::Writer::Options options, double share) {
+void Stream::start(const ring::Directory& directory, ring::Writer::Options options, Nanos first_due) {
+  options.shortest_period_ns = wanted_period_;
+  schema_.period_ns = pace_.period_ns;
   writer_.emplace(directory, schema_, options);
   writer_->set_origins(extender_.origins());
-  reads_per_frame_ = reads_per_frame(share);
-  pacer_ = Pacer(schema_.period_ns / reads_per_frame_);
-  set_share(share);
+  writer_->set_pace(pace_);
+  pacer_ = Pacer(read_period(), first_due);
+}
+
+void Stream::set_pace(Pace pace, double share) noexcept {
+  if (share == 0) return;
+  read_period_.store(pace.period_ns, std::memory_order_relaxed);
+  share_.store(share, std::memory_order_relaxed);
+  pace_ = pace;
+  pace_.period_ns = pace.limit == PeriodLimit::none ? wanted_period_ : pace.period_ns * reads_per_frame_;
+  if (writer_) writer_->set_pace(pace_);
+}
+
+Stream::Usage Stream::usage() const noexcept {
+  // The time of a read that ends between these loads goes into the mean early, and is left out of the next one.
+  return {reads_.load(std::memory_order_relaxed), busy_ns_.load(std::memory_order_relaxed),
+          reads_with_traffic_.load(std::memory_order_relaxed)};
+}
+
+void Stream::charge(Nanos end, double share) noexcept {
+  pacer_.set_period(read_period());
+  pacer_.charge(read_start_, end - read_start_, share);
+  std::uint64_t traffic = 0;
+  for (const std::size_t counter : traffic_counters_) traffic += extender_.totals()[counter];
+  busy_ns_.fetch_add(end - read_start_, std::memory_order_relaxed);
+  const bool first = reads_.fetch_add(1, std::memory_order_relaxed) == 0;
+  if (std::exchange(traffic_, traffic) != traffic && !first)
+    reads_with_traffic_.fetch_add(1, std::memory_order_relaxed);
 }
 
 void Stream::step(const LocalClock& clock, Nanos now) noexcept {
@@ -79,9 +114,7 @@ void Stream::step(const LocalClock& clock, Nanos now) noexcept {
     any = resting ? extender_.extend_failed(read_start_, end) : extend_troubled(result, end);
   }
   phase_ = Phase::idle;
-  if (const double share = share_.load(std::memory_order_relaxed); share > 0 && !troubled_) {
-    pacer_.charge(read_start_, end - read_start_, share);
-  }
+  if (const double share = share_.load(std::memory_order_relaxed); share > 0 && !troubled_) charge(end, share);
   if ((any & kReset) != 0) [[unlikely]] {
     writer_->set_origins(extender_.origins());
   }
@@ -117,6 +150,7 @@ void Stream::note_failure(ReadResult result, Nanos now) noexcept {
   gone_ = result.outcome == Outcome::gone;
   health_.last_failure.store(result, std::memory_order_relaxed);
   if (++failures_ < kFailuresBeforeBackoff) return;
+  backoff_.set_longest(is_refusal(result.error) ? kLongestRefusalBackoff : kLongestBackoff);
   backoff_.fail(now);
   if (now - failing_since_ >= kFailingAfter) health_.failing.store(true, std::memory_order_relaxed);
 }

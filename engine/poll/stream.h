@@ -10,6 +10,7 @@
 
 #include "engine/base/prefetch.h"
 #include "engine/model/driver.h"
+#include "engine/model/pace.h"
 #include "engine/model/schema.h"
 #include "engine/poll/backoff.h"
 #include "engine/poll/clock.h"
@@ -35,6 +36,13 @@ class Stream {
     std::vector<std::atomic<std::uint8_t>> counter_errors;
   };
 
+  /// Totals since its start, kept only while a budget applies.
+  struct Usage {
+    std::int64_t reads = 0;
+    Nanos busy_ns = 0;
+    std::int64_t reads_with_traffic = 0;
+  };
+
   /// `driver` reads `schema.counters`.
   Stream(Schema schema, std::unique_ptr<Driver> driver);
 
@@ -45,11 +53,15 @@ class Stream {
   /// Once no thread steps it any more.
   void save(Memories& memories) const;
 
-  /// Makes its ring. The first step is due at once. `share` limits the time that it spends reading.
-  void start(const ring::Directory& directory, ring::Writer::Options options, double share = 0);
+  /// Makes its ring. By default the first step is due at once.
+  void start(const ring::Directory& directory, ring::Writer::Options options, Nanos first_due = 0);
 
-  /// For any thread: the device's budget was shared out anew.
-  void set_share(double share) noexcept { share_.store(share, std::memory_order_relaxed); }
+  // For its manager's thread, before or after the start.
+  /// `pace` is that of its reads, and `share` limits the time that they take. Without a share the period stays.
+  void set_pace(Pace pace, double share) noexcept;
+  /// That of its frames.
+  [[nodiscard]] Pace pace() const noexcept { return pace_; }
+  [[nodiscard]] Usage usage() const noexcept;
 
   /// When step() should next be called, in steady time.
   [[nodiscard]] Nanos due() const noexcept { return pacer_.due(); }
@@ -75,7 +87,7 @@ class Stream {
 
   [[nodiscard]] const Schema& schema() const noexcept { return schema_; }
   /// Shorter than the schema's period if a counter could otherwise wrap unseen.
-  [[nodiscard]] Nanos read_period() const noexcept { return pacer_.period(); }
+  [[nodiscard]] Nanos read_period() const noexcept { return read_period_.load(std::memory_order_relaxed); }
   [[nodiscard]] ring::Writer& writer() noexcept { return *writer_; }
   [[nodiscard]] const Driver& driver() const noexcept { return *driver_; }
   [[nodiscard]] Health& health() noexcept { return health_; }
@@ -85,7 +97,8 @@ class Stream {
 
   enum class Phase : std::uint8_t { idle, queued, pending };
 
-  [[nodiscard]] std::int64_t reads_per_frame(double share) const;
+  [[nodiscard]] std::int64_t reads_per_frame() const;
+  void charge(Nanos end, double share) noexcept;
   Flags extend_troubled(ReadResult result, Nanos end) noexcept;
   void note_failure(ReadResult result, Nanos now) noexcept;
   Flags carry_flags(Flags any, bool publishing) noexcept;
@@ -105,6 +118,15 @@ class Stream {
   std::optional<ring::Writer> writer_;
   std::optional<simd::PmaViewer> pma_;
   simd::LaneArray<Flags> carried_;  ///< The flags of the reads between two frames.
+
+  std::atomic<Nanos> read_period_{0};
+  std::atomic<std::int64_t> reads_{0};
+  std::atomic<Nanos> busy_ns_{0};
+  std::atomic<std::int64_t> reads_with_traffic_{0};
+  std::vector<std::size_t> traffic_counters_;
+  std::uint64_t traffic_ = 0;
+  Nanos wanted_period_;
+  Pace pace_;
 
   unsigned failures_ = 0;
   Nanos failing_since_ = 0;

@@ -7,6 +7,7 @@
 
 #include "engine/model/schema_codec.h"
 #include "engine/ring/files.h"
+#include "engine/ring/status.h"
 
 namespace rdmascope::ring {
 namespace {
@@ -73,6 +74,14 @@ Description describe(Fd file) {
   require(size == static_cast<ssize_t>(encoded.size()), "it has been truncated");
   Description description{std::move(file), geometry, decode_schema(encoded)};
   check_slots(geometry, description.schema);
+
+  // The schema has the period with which the stream began, perhaps months ago.
+  Schema& schema = description.schema;
+  layout::Header header{};
+  if (::pread(description.file.get(), &header, sizeof header, 0) < 0) throw_errno("reading it failed");
+  const Pace pace = pace_in(header, {schema.period_ns, schema.read_cost_ns});
+  schema.period_ns = pace.period_ns;
+  schema.read_cost_ns = pace.read_cost_ns;
   return description;
 }
 

@@ -18,7 +18,7 @@ static_assert(Word::is_always_lock_free && sizeof(Word) == 8 && std::endian::nat
 
 inline constexpr std::uint64_t kMagic = 0x474e4952414d4452;  // "RDMARING"
 inline constexpr std::uint16_t kMajor = 1;
-inline constexpr std::uint16_t kMinor = 0;
+inline constexpr std::uint16_t kMinor = 1;
 
 inline constexpr std::size_t kLine = 64;
 inline constexpr std::uint64_t kMinSlots = 4;
@@ -64,6 +64,10 @@ struct Header {
   alignas(2 * kLine) Word stopped;
   Word cpu;
   Word clock_ahead_ns;
+  // Since layout 1.1: the pace in force. The period is 0 in an older ring.
+  Word period_ns;
+  Word read_cost_ns;
+  Word period_limit;
 };
 static_assert(sizeof(Geometry) == 128 && offsetof(Header, head) == 128 && offsetof(Header, stopped) == 256);
 

@@ -150,7 +150,7 @@ WriterStatus Reader::status() const noexcept {
   const bool alive = has_writer(file_);
   // Pairs with the release store in Writer::mark_stopped().
   const bool stopped = header().stopped.load(std::memory_order_acquire) != 0;
-  WriterStatus status = running_status(header(), patience_for(schema_));
+  WriterStatus status = running_status(header(), {schema_.period_ns, schema_.read_cost_ns});
   if (stopped || !alive) status.state = stopped ? WriterState::stopped : WriterState::killed;
   status.pid = geometry_.pid;
   status.published = published();

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "engine/base/nanos.h"
+#include "engine/model/pace.h"
 #include "engine/model/schema.h"
 
 namespace rdmascope::ring {
@@ -17,9 +18,6 @@ enum class WriterState : std::uint8_t {
 
 [[nodiscard]] std::string_view to_string(WriterState state);
 
-/// How long a stream's writer may be silent before it counts as stalled.
-[[nodiscard]] Nanos patience_for(const Schema& schema);
-
 struct WriterStatus {
   WriterState state = WriterState::stopped;
   std::int32_t pid = 0;
@@ -29,13 +27,17 @@ struct WriterStatus {
   Nanos age_ns = 0;  ///< Since its last frame.
   /// How far its timestamps are ahead of the host's clock, which was stepped back: they never run backwards.
   Nanos clock_ahead_ns = 0;
+  Pace pace;
 };
 
 namespace layout {
 struct Header;
 }
 
+/// The pace in `header`, or `otherwise` if it holds none that makes sense.
+[[nodiscard]] Pace pace_in(const layout::Header& header, Pace otherwise) noexcept;
+
 /// What `header` says of its writer, taking it to be alive: `live` or `stalled`. Leaves `pid` and `published` unset.
-[[nodiscard]] WriterStatus running_status(const layout::Header& header, Nanos patience) noexcept;
+[[nodiscard]] WriterStatus running_status(const layout::Header& header, Pace otherwise) noexcept;
 
 }  // namespace rdmascope::ring

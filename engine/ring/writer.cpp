@@ -26,7 +26,6 @@ Writer::Writer(const Directory& directory, const Schema& schema, Options options
     : next_seq_(options.first_seq),
       counters_(schema.counters.size()),
       pma_view_(schema.pma_view),
-      patience_ns_(patience_for(schema)),
       path_(directory.path() + '/' + file_name_of(schema.name)) {
   try {
     const std::string encoded = encode_schema(schema);
@@ -36,7 +35,8 @@ Writer::Writer(const Directory& directory, const Schema& schema, Options options
     geometry_.pid = ::getpid();
     geometry_.engine = directory.engine();
     geometry_.first_seq = options.first_seq;
-    allocate_slots(draft.file(), geometry_, schema.period_ns, options.bytes);
+    const Nanos shortest_period = options.shortest_period_ns != 0 ? options.shortest_period_ns : schema.period_ns;
+    allocate_slots(draft.file(), geometry_, shortest_period, options.bytes);
 
     mapping_ = Mapping(draft.file(), geometry_.file_bytes, Mapping::Access::write);
     header_ = reinterpret_cast<layout::Header*>(mapping_.data());
@@ -47,6 +47,7 @@ Writer::Writer(const Directory& directory, const Schema& schema, Options options
     header_->head.store(options.first_seq, kRelaxed);
     header_->heartbeat_ns.store(monotonic_now(), kRelaxed);
     set_cpu(-1);
+    set_pace({schema.period_ns, schema.read_cost_ns});
     file_ = draft.put_in_place(file_name_of(schema.name));
   } catch (const Error& error) {
     throw Error("cannot create the ring of " + schema.name + " in " + directory.path() + ": " + error.what());
@@ -114,7 +115,7 @@ void Writer::set_origins(std::span<const std::uint64_t> origins) noexcept {
 }
 
 WriterStatus Writer::status() const noexcept {
-  WriterStatus status = running_status(*header_, patience_ns_);
+  WriterStatus status = running_status(*header_, {});
   if (stopped_.load(kRelaxed)) status.state = WriterState::stopped;
   status.pid = geometry_.pid;
   status.published = next_seq();
@@ -122,6 +123,12 @@ WriterStatus Writer::status() const noexcept {
 }
 
 void Writer::set_cpu(int cpu) noexcept { header_->cpu.store(cpu, kRelaxed); }
+
+void Writer::set_pace(Pace pace) noexcept {
+  header_->period_ns.store(pace.period_ns, kRelaxed);
+  header_->read_cost_ns.store(pace.read_cost_ns, kRelaxed);
+  header_->period_limit.store(static_cast<std::uint64_t>(pace.limit), kRelaxed);
+}
 
 void Writer::set_clock_ahead(Nanos ahead) noexcept { header_->clock_ahead_ns.store(ahead, kRelaxed); }
 

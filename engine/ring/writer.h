@@ -33,8 +33,9 @@ struct Sample {
 class Writer {
  public:
   struct Options {
-    std::uint64_t bytes = 0;      ///< For the slots; 0 to size them by the period.
-    std::uint64_t first_seq = 0;  ///< To go on from the ring that this one replaces.
+    std::uint64_t bytes = 0;       ///< For the slots; 0 to size them by the period.
+    std::uint64_t first_seq = 0;   ///< To go on from the ring that this one replaces.
+    Nanos shortest_period_ns = 0;  ///< To size them by, if the period may get shorter than the schema's.
   };
 
   /// Makes the file, with every page present, and renames it into place. Throws an Error.
@@ -58,6 +59,7 @@ class Writer {
   // Any thread may call these, even while the poller is blocked in a read.
   [[nodiscard]] WriterStatus status() const noexcept;
   void set_cpu(int cpu) noexcept;
+  void set_pace(Pace pace) noexcept;
   void set_clock_ahead(Nanos ahead) noexcept;
   void mark_stopped() noexcept;
   /// Marks it stopped and removes its file, unless a successor has taken the name.
@@ -84,7 +86,6 @@ class Writer {
   bool pma_view_;
   layout::Geometry geometry_{};
 
-  Nanos patience_ns_;
   std::atomic<bool> stopped_ = false;
   std::string path_;
   Fd file_;

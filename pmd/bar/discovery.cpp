@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include <map>
+#include <mutex>
 
 #include "pmd/bar/bar.h"
 #include "pmd/bar/pci_function.h"
@@ -15,6 +16,7 @@ class BarDiscovery final : public Discovery {
       : bus_(options.sysfs_root + "/bus/pci/devices/"), named_{.devices = options.selection.devices} {}
 
   [[nodiscard]] std::vector<Presence> scan() override {
+    const std::scoped_lock lock(mutex_);
     std::vector<Presence> found;
     std::map<std::uint64_t, bool> supported;
     for (const std::string& address : sysfs::list_directory(bus_)) {
@@ -64,6 +66,7 @@ class BarDiscovery final : public Discovery {
   const std::string bus_;
   const Selection named_;
   /// By inode, so that a scan does not read the ids of a big host's hundreds of functions again.
+  std::mutex mutex_;
   std::map<std::uint64_t, bool> supported_;
 };
 

@@ -91,7 +91,7 @@ class BarSource final : public Source {
                                   driver),
                       device.rdma);
       }
-      survey.fleeting = true;  // So that polling stops if a driver binds.
+      survey.outdated = [] { return true; };  // So that polling stops if a driver binds.
     }
     if (const std::string obstacle = function.obstacle(); !obstacle.empty()) throw Error(obstacle);
 

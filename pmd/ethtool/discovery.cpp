@@ -1,8 +1,10 @@
 #include <net/if_arp.h>
 
 #include "engine/base/error.h"
+#include "engine/base/text.h"
 #include "pmd/ethtool/ethtool.h"
 #include "pmd/ethtool/netdev.h"
+#include "pmd/sysfs/cards.h"
 #include "pmd/sysfs/files.h"
 #include "pmd/sysfs/parse.h"
 
@@ -45,6 +47,10 @@ class NetdevDiscovery final : public Discovery {
     if (type == ARPHRD_ETHER) port.link_layer = LinkLayer::ethernet;
     if (type == ARPHRD_INFINIBAND) port.link_layer = LinkLayer::infiniband;
     port.rate_bps = sysfs::read_link_speed(path);
+    device.virtual_function = !sysfs::physical_function_of(path).is_own;
+    for (const std::string& member : split(sysfs::read_attribute(path + "/bonding/slaves"), ' ')) {
+      port.members.push_back({member});
+    }
     device.numa_node = sysfs::read_numa_node(path + "/device");
     return device;
   }

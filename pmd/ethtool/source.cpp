@@ -49,6 +49,13 @@ Counter describe(const std::string& driver, const std::string& name) {
   return counter;
 }
 
+/// mlx5 lists the link's counters on a virtual function too, as zeros.
+bool is_never_filled(const Device& device, const std::string& driver, const std::string& name) {
+  constexpr const char* kOfTheLink[] = {"*_phy", "?x_prio?_*", "?x_global_pause*", "tx_pause_storm_*", "*_pci_*"};
+  return device.virtual_function && driver == "mlx5_core" &&
+         std::ranges::any_of(kOfTheLink, [&](const char* glob) { return glob_matches(glob, name); });
+}
+
 /// A netdev that is to be read for a port.
 struct Subject {
   const Device& device;
@@ -66,15 +73,14 @@ class EthtoolSource final : public Source {
   Survey survey(const Device& device) override {
     Survey survey;
     for (const Port& port : device.ports) {
+      if (port.is_unused()) continue;
       if (port.netdev.empty()) {
         survey.refusals.push_back({.port = port.number, .reason = "the port has no netdev", .routine = true});
         continue;
       }
       // A bond has no statistics of its own. Pause frames are counted by its members.
-      const std::vector<std::string> members =
-          split(sysfs::read_attribute(path_of(port.netdev) + "/bonding/slaves"), ' ');
-      if (members.empty()) survey_netdev(survey, {device, port, port.netdev, ""});
-      for (const std::string& member : members) survey_netdev(survey, {device, port, member, member});
+      if (port.members.empty()) survey_netdev(survey, {device, port, port.netdev, ""});
+      for (const BondMember& member : port.members) survey_netdev(survey, {device, port, member.netdev, member.netdev});
     }
     return survey;
   }
@@ -86,7 +92,8 @@ class EthtoolSource final : public Source {
     if (auto netdev = Netdev::described_by(path_of(subject.netdev))) return netdev;
     // These two were not found through sysfs: a netdev that the user named, and that of a device that /sys hides.
     const Device& device = subject.device;
-    const bool hidden = root_ == "/sys" && device.rdma && ::access(path_of(subject.netdev).c_str(), F_OK) != 0;
+    const bool hidden = root_ == "/sys" && device.rdma &&
+                        ::access((sysfs::devices_directory(root_) + "/" + device.name).c_str(), F_OK) != 0;
     if (!hidden && (device.rdma || !sysfs::served_by_kernel(root_))) return std::nullopt;
     Netdev netdev(hidden ? Netdev::index_of(subject.netdev) : static_cast<int>(device.instance));
     if (netdev.locate() != 0 || netdev.name() != subject.netdev) return std::nullopt;
@@ -138,7 +145,7 @@ class EthtoolSource final : public Source {
       const bool collides = taken.contains(name);
       if (collides) counter.name.insert(0, kApart);
       keep.push_back(!name.empty() && occurrences[name] == 1 && (everything || (!counter.role.empty() && !collides)));
-      if (keep.back() && own_names.size() == kMaxCounters) keep.back() = false;
+      if (own_names.size() == kMaxCounters || is_never_filled(subject.device, driver, name)) keep.back() = false;
       if (keep.back()) own_names[counter.name] = name;
     }
     if (own_names.empty()) return refuse("none of its statistics has a known role; --source ethtool reads all", true);
@@ -146,6 +153,7 @@ class EthtoolSource final : public Source {
       refuse(fmt::format("only its first {} statistics are read", kMaxCounters), false);
 
     survey.offers.push_back({.port = subject.port.number,
+                             .scope = subject.label.empty() ? Scope::port : Scope::member,
                              .label = subject.label,
                              .counters = subset(counters, keep),
                              .burden = Burden::rtnl,

@@ -4,6 +4,7 @@
 #include "engine/model/catalog.h"
 #include "pmd/netlink/netlink.h"
 #include "pmd/netlink/queries.h"
+#include "pmd/sysfs/files.h"
 #include "pmd/sysfs/identity.h"
 
 namespace rdmascope::pmd::netlink {
@@ -11,10 +12,11 @@ namespace {
 
 // Keeps these instances apart from those of other discoveries, and from 0.
 constexpr std::uint64_t kInstanceTag = std::uint64_t{NETLINK_RDMA} << 56;
+constexpr const char* kDevices = "/sys/class/infiniband/";
 
 bool shown_by_sysfs(const std::string& name) {
   struct stat status {};
-  return ::lstat(("/sys/class/infiniband/" + name).c_str(), &status) == 0;
+  return ::lstat((kDevices + name).c_str(), &status) == 0;
 }
 
 std::string family_of(Socket& socket, const DeviceInfo& device) {
@@ -27,15 +29,18 @@ class NetlinkDiscovery final : public Discovery {
  public:
   std::vector<Presence> scan() override {
     std::vector<Presence> found;
-    if (!socket_ && !kernel_has_rdma()) return found;
+    // A socket holds ib_core, so none is kept, and none is opened once the kernel says that the last device has gone.
+    const bool none = sysfs::served_by_kernel(kDevices) && sysfs::list_directory(kDevices).empty();
+    if (none || !kernel_has_rdma()) return found;
     try {
-      if (!socket_) socket_.emplace();
-      for (const DeviceInfo& device : list_devices(*socket_)) {
-        if (!shown_by_sysfs(device.name))
-          found.push_back({.name = device.name, .instance = kInstanceTag | device.index});
+      Socket socket;
+      for (const DeviceInfo& device : list_devices(socket)) {
+        if (shown_by_sysfs(device.name)) continue;
+        const std::string card = device.system_image != 0 ? sysfs::format_guid(device.system_image) : "";
+        found.push_back({.name = device.name, .instance = kInstanceTag | device.index, .card = card});
       }
     } catch (const Error&) {
-      socket_.reset();  // A sandbox without netlink still has the devices in sysfs, whose survey says what is wrong.
+      return {};  // A sandbox without netlink still has the devices in sysfs, whose survey says what is wrong.
     }
     return found;
   }
@@ -56,9 +61,6 @@ class NetlinkDiscovery final : public Discovery {
     }
     return device;
   }
-
- private:
-  std::optional<Socket> socket_;
 };
 
 }  // namespace

@@ -22,6 +22,8 @@ class OptionalLease {
  public:
   explicit OptionalLease(std::vector<std::string> patterns) : patterns_(std::move(patterns)) {}
 
+  [[nodiscard]] bool has_patterns() const { return !patterns_.empty(); }
+
   /// Throws a UsageError if a pattern matches nothing on any of the kernel's ports.
   void check_patterns() const;
 

@@ -22,6 +22,7 @@ std::optional<DeviceInfo> parse_device(Attributes reply) {
   DeviceInfo device{.index = *index,
                     .name = std::string(name),
                     .guid = reply.number<std::uint64_t>(RDMA_NLDEV_ATTR_NODE_GUID).value_or(0),
+                    .system_image = reply.number<std::uint64_t>(RDMA_NLDEV_ATTR_SYS_IMAGE_GUID).value_or(0),
                     .firmware = std::string(reply.text(RDMA_NLDEV_ATTR_FW_VERSION)),
                     .protocol = std::string(reply.text(RDMA_NLDEV_ATTR_DEV_PROTOCOL))};
   const NodeType type{reply.number<std::uint8_t>(RDMA_NLDEV_ATTR_DEV_NODE_TYPE).value_or(0)};

@@ -13,6 +13,7 @@ struct DeviceInfo {
   std::uint32_t index = 0;  ///< Survives a rename, and is not given out again.
   std::string name;
   std::uint64_t guid = 0;  ///< 0 if it has none.
+  std::uint64_t system_image = 0;
   std::string firmware;
   std::string protocol;  ///< "ib", "roce", "iw", "opa" or "usnic".
   std::optional<NodeType> node_type;

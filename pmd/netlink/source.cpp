@@ -54,8 +54,10 @@ class NetlinkSource final : public Source {
     if (found == devices.end()) return stranger("this kernel shows no such device in this network namespace");
     if (const auto reason = sysfs::mistaken_identity(root_, device, found->guid)) return stranger(*reason);
 
-    Survey survey{.fleeting = wants_qp_sets_};
+    Survey survey;
+    if (wants_qp_sets_) survey.outdated = [] { return true; };  // Sets are bound and freed unannounced.
     for (const Port& port : device.ports) {
+      if (port.is_unused() || sysfs::has_blank_counters(device, port)) continue;
       const PortId id{found->index, port.number};
       try {
         lease_.acquire(socket, id);
@@ -67,6 +69,7 @@ class NetlinkSource final : public Source {
     return survey;
   }
 
+  [[nodiscard]] bool has_changes() const override { return lease_.has_patterns(); }
   void restore() override { lease_.release(); }
 
  private:
@@ -105,6 +108,7 @@ class NetlinkSource final : public Source {
     if (error != 0) survey.refusals.push_back({.port = id.port, .reason = "a QP set: " + explain_failure(error, true)});
     for (const BoundSet& set : sets) {
       Offer& offer = survey.offers.emplace_back(offer_of(device, {id, set.names, set.id, set.qps}));
+      offer.scope = Scope::qp_set;
       offer.label = set.label;
       offer.metadata = set.owners;
     }

@@ -14,4 +14,10 @@ namespace rdmascope::pmd::sysfs {
 /// Whether the family runs on the host's CPU, with no firmware behind it.
 [[nodiscard]] inline bool is_software(std::string_view family) { return family == "rxe" || family == "siw"; }
 
+/// The kernel gives an uplink the hw_counters of a representor, and never fills them. The device's own are the true
+/// ones.
+[[nodiscard]] inline bool has_blank_counters(const Device& device, const Port& port) {
+  return port.kind == PortKind::uplink && device.ports.size() > 1;
+}
+
 }  // namespace rdmascope::pmd::sysfs

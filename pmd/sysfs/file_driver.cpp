@@ -99,7 +99,8 @@ void FileDriver::back_off(std::size_t index, int error) noexcept {
   const Nanos now = monotonic_now();
   if (file.error == 0) file.failing_since = now;
   file.error = error;
-  file.retry_at = now + std::min(now - file.failing_since, kLongestBackOff);
+  file.retry_at =
+      now + std::min(now - file.failing_since, is_refusal(error) ? kLongestRefusalBackoff : kLongestBackOff);
   shortcuts_[index].fd = -1;
 }
 

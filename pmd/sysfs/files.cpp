@@ -14,6 +14,7 @@
 #include "engine/base/error.h"
 #include "engine/base/fd.h"
 #include "engine/base/text.h"
+#include "pmd/sysfs/parse.h"
 
 namespace rdmascope::pmd::sysfs {
 namespace {
@@ -54,6 +55,17 @@ std::string read_attribute(const std::string& path) {
 }
 
 std::optional<std::uint64_t> read_number(const std::string& path) { return parse_unsigned(read_attribute(path)); }
+
+void copy_attributes(const std::string& path, std::initializer_list<const char*> names, Metadata& metadata) {
+  for (const char* name : names) {
+    if (std::string text = read_attribute(path + "/" + name); !text.empty()) metadata[name] = std::move(text);
+  }
+}
+
+std::string pci_address_of(const std::string& path) {
+  std::string name = link_name(path + "/device");
+  return is_pci_address(name) ? name : std::string();
+}
 
 std::optional<int> read_numa_node(const std::string& path) {
   const auto node = read_number(path + "/numa_node");  // -1 if there is none.

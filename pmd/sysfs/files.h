@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/model/device.h"
+
 /// Looking around in sysfs, where any file may be absent or refuse to be read: that gives an empty result. Only a
 /// shortage of descriptors or memory throws an Error, since it says nothing about the file.
 namespace rdmascope::pmd::sysfs {
@@ -19,6 +21,12 @@ enum class Entries : bool { all, files };
 
 /// Nothing unless that line is a decimal without a sign.
 [[nodiscard]] std::optional<std::uint64_t> read_number(const std::string& path);
+
+/// Those of `names` that are not empty.
+void copy_attributes(const std::string& path, std::initializer_list<const char*> names, Metadata& metadata);
+
+/// Of the PCI function that the RDMA device or netdev at `path` belongs to; "" if it is none's.
+[[nodiscard]] std::string pci_address_of(const std::string& path);
 
 /// Of the PCI function at `path`.
 [[nodiscard]] std::optional<int> read_numa_node(const std::string& path);

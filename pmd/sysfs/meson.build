@@ -3,13 +3,16 @@ sysfs_dep = declare_dependency(
   link_with: static_library(
     'sysfs',
     files(
+      'cards.cpp',
       'discovery.cpp',
       'family.cpp',
       'file_driver.cpp',
       'files.cpp',
       'identity.cpp',
       'kept_fd.cpp',
+      'netdevs.cpp',
       'parse.cpp',
+      'ports.cpp',
       'source.cpp',
     ),
     dependencies: [model_dep, fmt],

@@ -16,6 +16,8 @@ namespace rdmascope::pmd::sysfs {
 namespace {
 
 constexpr Nanos kUsualLifespan = 10 * kMillisecond;
+// Nothing caches the PMA files, so the firmware budget alone sets their period.
+constexpr Nanos kUncachedPeriod = kMillisecond;
 constexpr std::uint64_t kLongestLifespanMs = 10'000;
 
 /// How old a value in the hw_counters group at `path` may be, given its `lifespan` in milliseconds.
@@ -26,6 +28,24 @@ Nanos cache_time(const std::string& path, std::optional<std::uint64_t> lifespan)
   timespec tick{};
   if (served_by_kernel(path)) ::clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
   return time + tick.tv_nsec;
+}
+
+/// In every network namespace but the first, an RDMA device is a stand-in, and reading one of its device-wide
+/// hw_counters oopses kernels from 5.14 to 6.12.22 (CVE-2025-22089). A stand-in's ports never have counters.
+bool may_be_stand_in(const std::string& root, const std::string& path, const Device& device) {
+  for (const Port& port : device.ports) {
+    for (const char* group : {"counters", "hw_counters"}) {
+      if (::access(fmt::format("{}/ports/{}/{}", path, port.number, group).c_str(), F_OK) == 0) return false;
+    }
+  }
+  // Chelsio's own ports have none either. Only the first namespace has this setting, and /sys must be that one's.
+  if (device.driver != "cxgb4") return true;
+  if (!served_by_kernel(path)) return false;
+  std::vector<std::string> own_netdevs = list_directory("/proc/sys/net/ipv4/conf");
+  std::erase_if(own_netdevs, [](const std::string& name) { return name == "all" || name == "default"; });
+  std::vector<std::string> shown = list_directory(root + "/class/net");
+  std::erase(shown, "bonding_masters");
+  return ::access("/proc/sys/net/core/netdev_max_backlog", F_OK) != 0 || own_netdevs != shown;
 }
 
 /// The counter files of a port, or of a device as a whole.
@@ -46,7 +66,8 @@ struct Listing {
 
   void add_pma_group(const std::string& group) {
     for (const std::string& name : list_directory(directory + "/" + group, Entries::files)) {
-      add(group, catalog::describe("ib_pma", name), group == "counters" ? PmaWidths::field_of(name) : std::nullopt);
+      const auto field = group.ends_with("counters") ? PmaWidths::field_of(name) : std::nullopt;
+      add(group, catalog::describe("ib_pma", name), field);
     }
   }
 
@@ -69,15 +90,17 @@ struct Listing {
     return std::make_unique<FileDriver>(directory, std::move(wanted), widths);
   }
 
-  /// Reads the selected PMA files once, so that a counter that is stuck is flagged from the first frame.
+  /// Reads the selected PMA files once, so that a counter that is stuck is flagged from the first frame. Each read is a
+  /// firmware command, which is spared where the widths are known.
   void settle_widths(const std::string& family, const Selection& selection) {
     // Only PortCountersExtended has the unicast counters, and mlx5 always has that.
     if (family == "mlx5" || files.contains("unicast_rcv_packets") || files.contains("unicast_xmit_packets")) {
       widths->know_traffic_is_wide();
     }
+    const bool known = widths.use_count() > 1 || (family == "mlx5" && served_by_kernel(directory));
     for (const Counter& counter : counters) {
       const CounterFile& file = files.at(counter.name);
-      if (!file.pma_field || !selection.wants(counter)) continue;
+      if (known || !file.pma_field || !selection.wants(counter)) continue;
       const auto reading = read_number(directory + "/" + file.path);
       if (reading) widths->observe(*file.pma_field, *reading);
     }
@@ -105,26 +128,27 @@ class SysfsSource final : public Source {
     }
 
     Listing whole{.directory = path};
-    whole.add_hw_counters(device.driver);
+    if (!may_be_stand_in(root_, path, device)) whole.add_hw_counters(device.driver);
     const bool has_own_counters = !whole.counters.empty();
     if (device.ports.empty() && !has_own_counters)
       survey.refusals.push_back(hidden(std::nullopt, path + " shows no port"));
 
     for (const Port& port : device.ports) {
+      if (port.is_unused()) continue;
       Listing listing{.directory = fmt::format("{}/ports/{}", path, port.number), .widths = widths_of(device, port)};
-      // mlx5 has device-wide counters in switchdev mode only. It then answers each port's PMA query for the first.
-      const bool representor = device.driver == "mlx5" && has_own_counters && port.number > 1;
-      if (!representor) {
+      // In switchdev mode every port's PMA query is answered for the function itself, whose row is the uplink's.
+      if (port.kind != PortKind::representor) {
         listing.add_pma_group("counters");
         listing.add_pma_group("counters_ext");
       }
-      listing.add_hw_counters(device.driver);
+      if (port.kind == PortKind::uplink && listing.counters.empty()) listing.add_pma_group("../1/counters");
+      if (!has_blank_counters(device, port)) listing.add_hw_counters(device.driver);
       listing.settle_widths(device.driver, selection_);
       if (!listing.counters.empty()) {
         offer(survey, device, port.number, std::move(listing));
       } else if (device.driver == "siw") {
         survey.refusals.push_back({.port = port.number, .reason = "the siw driver keeps no counters", .routine = true});
-      } else if (has_own_counters) {
+      } else if (has_own_counters || port.kind == PortKind::representor) {
         survey.refusals.push_back(
             {.port = port.number, .reason = "its driver counts for the whole device only", .routine = true});
       } else {
@@ -158,6 +182,7 @@ class SysfsSource final : public Source {
                                          .counters = std::move(listing.counters),
                                          .burden = firmware ? Burden::firmware : Burden::thread,
                                          .default_period_ns = std::clamp(listing.cache_ns, kUsualLifespan, kSecond),
+                                         .uncached_period_ns = firmware ? std::optional(kUncachedPeriod) : std::nullopt,
                                          .cheaper_in_part = true,
                                          .metadata = listing.metadata});
     offer.open = [listing = std::move(listing)](std::span<const Counter> chosen) { return listing.open(chosen); };

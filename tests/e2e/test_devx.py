@@ -1,12 +1,13 @@
-"""The DEVX source, against a stand-in for rdma-core and the firmware."""
+"""The DEVX source, against a stand-in for rdma-core and the firmware: what the emulated ConnectX cannot show."""
 import errno
 import json
 import signal
+import time
 
 import pytest
 
 from support.fake_mlx5 import Firmware
-from support.product import dump, rdmascope, running
+from support.product import announced, dump, engine, rdmascope, running
 from support.sysfs_tree import SysfsTree, mlx5_port
 
 CONGESTION = {name: f"cong_statistics.{name}" for name in
@@ -57,23 +58,11 @@ def shows(process, stream, **values):
                                   f"{values} in {stream}", after=len(process.frames()))
 
 
-def test_every_field_is_read_under_the_kernels_name(host):
-    fields = CONGESTION | TRAFFIC | PAUSE
-    values = {name: (0x8182 << (16 if name == "rp_cur_flows" else 48)) + number for number, name in enumerate(fields)}
-    host.add(GRANTS_REGISTERS | {fields[name]: value for name, value in values.items()})
-    (frame,) = host.devx_frames()
-    assert frame["values"] == values
-    assert frame["roles"]["throttled_flows"] == values["rp_cur_flows"]
-
-
-def test_it_sends_only_queries_and_never_a_clear_bit(host):
-    firmware = host.add(GRANTS_REGISTERS)
-    host.devx_frames(count=3)
-    calls = firmware.calls()
-    assert {call["call"] for call in calls} - {"close"} == {
-        "open", "hca_cap", "lag", "cong_statistics", "cong_params", "cong_status", "vport", "ppcnt"}
-    assert not any(call.get(field) for call in calls for field in ("clear", "reserved", "other_vport", "vport_number"))
-    assert {call["op_mod"] for call in firmware.calls("ppcnt")} == {1}
+def test_the_two_fields_that_the_kernel_does_not_show_are_read(host):
+    values = {"rp_cur_flows": 0x81820001, "time_stamp": 0x8182 << 48 | 2}
+    host.add({CONGESTION[name]: value for name, value in values.items()})
+    (frame,) = host.devx_frames("--counters", ",".join(values))
+    assert frame["values"] == values and frame["roles"]["throttled_flows"] == values["rp_cur_flows"]
 
 
 @pytest.mark.parametrize("counters, command", [("cnp_sent,ecn_marked_rx", "cong_statistics"), ("?x_bytes", "vport"),
@@ -86,15 +75,7 @@ def test_a_frame_costs_only_the_commands_that_its_counters_need(host, counters, 
     assert {call["prio_tc"] for call in firmware.calls("ppcnt")[1:]} <= {3}
 
 
-def test_by_default_congestion_counters_come_from_devx_alone_with_the_nics_clock_beside_them(host):
-    host.add({"cong_statistics.np_cnp_sent": 5})
-    frames = {frame["stream"]: frame["values"] for frame in host.frames()}
-    assert [stream for stream, values in frames.items() if "np_cnp_sent" in values] == ["mlx5_0/1/devx"]
-    assert {"time_stamp", "rp_cur_flows", "rx_vport_rdma_unicast_bytes"} <= frames["mlx5_0/1/devx"].keys()
-    assert any("out_of_buffer" in values for values in frames.values())
-
-
-def test_by_default_the_eight_pause_commands_are_not_part_of_a_congestion_frame(host):
+def test_where_the_lossless_priorities_are_unknown_the_eight_pause_commands_are_not_part_of_a_congestion_frame(host):
     host.add(GRANTS_REGISTERS | {"ppcnt.1.3.rx_pause": 9})
     frames = {frame["stream"]: frame["values"] for frame in host.frames()}
     assert frames["mlx5_0/1/devx"].keys() == CONGESTION.keys() | TRAFFIC.keys()
@@ -137,11 +118,19 @@ def test_refused_pause_counters_are_probed_once_and_left_to_ethtool(host):
         firmware.set({"vport.status": 0})
         assert not shows(process, "mlx5_0/1/devx", rx_vport_unicast_bytes=0)["values"].keys() & PAUSE.keys()
         assert "ethtool" in process.stderr and "bad parameter (status 0x3, syndrome 0x1234abcd)" in process.stderr
-    assert [len(firmware.calls(name)) for name in ("open", "hca_cap", "ppcnt")] == [1, 1, 1]
+    assert [len(firmware.calls(name)) for name in ("open", "ppcnt")] == [1, 1]
+
+
+@pytest.mark.parametrize("probe", ["lag", "cong_params", "cong_status", "ppcnt"])
+@pytest.mark.parametrize("failure", [{"errno": errno.EIO}, {"errno": errno.ETIMEDOUT}, {"status": 1}], ids=str)
+def test_an_optional_probe_that_fails_costs_only_itself(host, probe, failure):
+    firmware = host.add(GRANTS_REGISTERS | {f"{probe}.{name}": value for name, value in failure.items()})
+    frames = {frame["stream"]: frame["values"] for frame in host.frames()}
+    assert frames["mlx5_0/1/devx"].keys() == CONGESTION.keys() | TRAFFIC.keys()
+    assert len(firmware.calls("open")) == 1
 
 
 @pytest.mark.parametrize("settings, words", [
-    ({"lag.lag_state": 1}, "bonded (LAG)"),
     ({"open.errno": errno.EOPNOTSUPP}, "has no DEVX"),
     ({"open.errno": errno.EACCES}, "permission denied"),
     ({"guid": 0x1111}, "another NIC"),
@@ -169,16 +158,13 @@ def test_with_the_real_libraries_and_no_verbs_device_it_says_what_is_missing(hos
 
 def test_a_bond_is_known_by_its_name_if_the_firmware_will_not_say(host):
     host.add({"lag.status": 2}, name="mlx5_bond_0")
-    assert "bonded (LAG)" in host.complaint()
+    assert host.devx_frames()[0]["values"].keys() == TRAFFIC.keys()
 
 
-def test_a_bond_that_forms_while_polling_moves_the_counters_to_the_kernels_sum(host):
-    firmware = host.add()
-    with host.watch("np_cnp_sent") as process:
-        shows(process, "mlx5_0/1/devx", np_cnp_sent=0)
-        firmware.set({"lag.lag_state": 1})
-        shows(process, "mlx5_0/1/sysfs", np_cnp_sent=SYSFS_COUNT)
-        assert "bonded (LAG)" in process.stderr
+def test_a_planes_management_device_is_not_opened_and_gets_no_advice(host):
+    firmware = host.add(name="smi0")
+    result = rdmascope("dump", "--sysfs-root", host.tree, "--count", 1, env=firmware.environment)
+    assert result.stderr == "" and firmware.calls() == []
 
 
 def test_an_excluded_device_is_never_opened(host):
@@ -208,40 +194,53 @@ def test_with_dual_port_roce_it_speaks_only_for_its_own_functions_port(host, nat
     assert [frame["port"] for frame in host.devx_frames()] == [native]
 
 
-def test_in_switchdev_mode_representors_get_nothing_and_congestion_is_device_wide(host):
+def test_in_switchdev_mode_the_uplink_has_congestion_and_traffic_in_one_frame(host):
     bare = {**mlx5_port(), "hw_counters": None}
-    host.add({"cong_statistics.np_cnp_sent": 5}, ports={1: bare, 2: bare}, hw_counters={"np_cnp_sent": SYSFS_COUNT})
+    host.add({"cong_statistics.np_cnp_sent": 5}, ports={1: bare, 2: bare, 3: bare},
+             hw_counters={"np_cnp_sent": SYSFS_COUNT})
     frames = host.frames("--counters", "np_cnp_sent,rx_vport_rdma_unicast_bytes")
     assert {frame["stream"]: frame["values"] for frame in frames} == {
-        "mlx5_0/-/devx": {"np_cnp_sent": 5}, "mlx5_0/1/devx": {"rx_vport_rdma_unicast_bytes": 0}}
+        "mlx5_0/3/devx": {"np_cnp_sent": 5, "rx_vport_rdma_unicast_bytes": 0}}
 
 
-def test_in_switchdev_mode_the_uplinks_traffic_is_not_shown_again_for_each_representor(host):
-    port = {**mlx5_port({"port_rcv_data": 1000}), "hw_counters": {"vport_out_of_buffer": 3}}
-    host.add(ports={1: port, 2: port, 3: port}, hw_counters={"np_cnp_sent": 0})
-    frames = host.frames("--counters", "port_rcv_data,vport_out_of_buffer")
-    own = {"vport_out_of_buffer": 3}
-    assert {frame["port"]: frame["values"] for frame in frames} == {1: own | {"port_rcv_data": 1000}, 2: own, 3: own}
+def test_a_virtual_function_is_never_asked_for_its_links_registers(host):
+    firmware = host.add(GRANTS_REGISTERS, hca_type="MT4126")
+    assert not any("pause" in name for frame in host.frames() for name in frame["values"])
+    assert not firmware.calls("ppcnt")
 
 
-def test_busy_firmware_costs_only_that_commands_counters_and_no_counts(host):
-    firmware = host.add({"cong_statistics.np_cnp_sent": 5, "vport.0.received_ib_unicast.octets": 9})
-    with host.watch("np_cnp_sent,rx_vport_rdma_unicast_bytes") as process:
-        shows(process, "mlx5_0/1/devx", np_cnp_sent=5)
-        firmware.set({"cong_statistics.status": 6})
-        shows(process, "mlx5_0/1/devx", np_cnp_sent=None, rx_vport_rdma_unicast_bytes=9)
-        firmware.set({"cong_statistics.status": 0, "cong_statistics.np_cnp_sent": 8})
-        shows(process, "mlx5_0/1/devx", np_cnp_sent=8)
+def test_firmware_that_is_slow_at_the_start_is_waited_for(host):
+    firmware = host.add({"stall": 1})
+    with host.watch("np_cnp_sent") as process:
+        process.wait_for(lambda: firmware.calls("hca_cap"), "the first command")
+        time.sleep(2.5)  # At least this long, which is all that the test needs.
+        firmware.set({"stall": 0})
+        assert process.wait_for(process.frames, "a frame")[0]["source"] == "devx"
+        assert "firmware errors" not in process.stderr
 
 
-def test_counters_that_the_firmware_starts_to_refuse_move_to_the_next_source(host):
-    firmware = host.add()
-    with host.watch("np_cnp_sent,rx_vport_rdma_unicast_bytes") as process:
-        shows(process, "mlx5_0/1/devx", np_cnp_sent=0)
-        firmware.set({"cong_statistics.status": 3, "cong_statistics.syndrome": 0x77})
-        shows(process, "mlx5_0/1/sysfs", np_cnp_sent=SYSFS_COUNT)
-        shows(process, "mlx5_0/1/devx", rx_vport_rdma_unicast_bytes=0)
-        assert "bad parameter (status 0x3, syndrome 0x00000077)" in process.stderr
+def periods_beside(folder, virtual_functions):
+    """What `run` grants each stream on a card of two physical functions, as a multiple of the cost of its read."""
+    folder.mkdir()
+    tree = SysfsTree(folder / "sys")
+    physical = [tree.add_mlx5(f"pf{number}", pci=f"0000:10:00.{number}") for number in range(2)]
+    virtual = [tree.add_virtual_function(f"vf{number}", physical[number % 2], f"0000:10:{1 + number // 8:02}.{number % 8}")
+               for number in range(virtual_functions)]
+    for device in physical + virtual:
+        firmware = Firmware(folder, device.name, {"frozen": 1, "latency_ns": 500_000, "sleeps": 1})
+    with engine(folder, "--sysfs-root", tree, "--source", "devx", env=firmware.environment) as process:
+        return {stream.name.partition("/")[0]: stream.period / stream.read_time for stream in announced(process)}
+
+
+def test_sixteen_idle_virtual_functions_share_the_cards_budget_and_slow_its_fast_streams_by_under_a_fifth(tmp_path):
+    alone, crowded = periods_beside(tmp_path / "alone", 0), periods_beside(tmp_path / "crowded", 16)
+    assert len(crowded) == 18 and sum(1 / ratio for ratio in crowded.values()) <= 0.25
+    assert all(7.9 <= alone[name] and crowded[name] <= 1.2 * alone[name] for name in ("pf0", "pf1"))
+
+
+@pytest.mark.parametrize("share, words", [("0.5", "such as 25%"), ("0%", "from 0.1% to 100%"), ("101%", "to 100%")])
+def test_a_firmware_share_that_makes_no_sense_is_refused(share, words):
+    assert words in rdmascope("run", "--demo", "--firmware-share", share, status=2).stderr
 
 
 def test_stalled_firmware_holds_up_neither_another_device_nor_the_exit(host):
@@ -254,17 +253,3 @@ def test_stalled_firmware_holds_up_neither_another_device_nor_the_exit(host):
             other.set({"cong_statistics.np_cnp_sent": count})
             shows(process, "mlx5_1/1/devx", np_cnp_sent=count)
         assert process.stop(signal.SIGTERM) == 0
-
-
-def test_a_device_that_vanishes_and_returns_gets_a_new_context_and_a_reset_flag(host):
-    firmware = host.add({"cong_statistics.np_cnp_sent": 1000})
-    with host.watch("np_cnp_sent", "--source", "devx") as process:
-        shows(process, "mlx5_0/1/devx", np_cnp_sent=1000)
-        firmware.vanish()
-        host.device.remove()
-        process.wait_for(lambda: "has gone" in process.stderr, "the removal")
-        firmware.set({"cong_statistics.np_cnp_sent": 5})
-        host.tree.add_mlx5(pci="0000:10:00.0")
-        frame = process.wait_for_frame(lambda frame: "reset" in frame["flags"].get("np_cnp_sent", []), "the reset flag")
-        assert frame["values"] == {"np_cnp_sent": 1005}
-        process.wait_for(lambda: firmware.calls("close"), "the old context to be closed")

@@ -8,7 +8,7 @@ import signal
 import struct
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -230,14 +230,6 @@ def test_an_engine_outlives_the_reader_of_its_messages(tree, tmp_path):
     assert process.returncode == 0
 
 
-def within_two_seconds(attempt):
-    """`attempt` returns how long it took. A busy host can delay any one, but a wait that is too long delays all."""
-    times = []
-    while len(times) < 4 and not (times and times[-1] < 2):
-        times.append(attempt(len(times)))
-    assert times[-1] < 2, times
-
-
 def seconds_to_stop(process):
     start = time.monotonic()
     assert process.stop() == 0, process.stderr
@@ -246,59 +238,41 @@ def seconds_to_stop(process):
 
 @pytest.fixture
 def stuck_device(tree, tmp_path, blocking):
-    """The device "stuck", beside "good": options for a command, and functions that free and hang its reads."""
+    """The device "stuck", beside "good": options for a command, and a function that hangs its reads."""
     options, await_block = blocking
     tree.add_mlx5("good")
     stuck = tree.add_mlx5("stuck")
-
-    def free():
-        stuck.set("np_cnp_sent", 0)
-        (tmp_path / "failed-reads").write_text("")
 
     def hang():
         stuck.set("np_cnp_sent", "!block")
         await_block()
 
-    return options, free, hang
+    return options, hang
 
 
 @pytest.mark.parametrize("mid_change", [False, True], ids=["at rest", "while its stream is being replaced"])
 def test_with_a_read_that_never_returns_sigterm_marks_every_ring_stopped_within_two_seconds(
         tree, tmp_path, stuck_device, mid_change):
-    options, free, hang = stuck_device
-
-    def attempt(number):
-        free()
-        with engine(tmp_path, "--sysfs-root", tree, "--counters", "np_cnp_sent", **options) as publisher:
-            hang()
-            if mid_change:
-                (tree.devices / "stuck").rename(tmp_path / "away")
-                publisher.wait_for(lambda: "stuck has gone" in publisher.stderr, "the change")
-            seconds = seconds_to_stop(publisher)
+    options, hang = stuck_device
+    with engine(tmp_path, "--sysfs-root", tree, "--counters", "np_cnp_sent", **options) as publisher:
+        hang()
         if mid_change:
-            (tmp_path / "away").rename(tree.devices / "stuck")
-        stopped = marked_stopped(publisher.ring)
-        assert all(stopped.values()) and len(stopped) >= 2 - mid_change
-        return seconds
-
-    within_two_seconds(attempt)
+            (tree.devices / "stuck").rename(tmp_path / "away")
+            publisher.wait_for(lambda: "stuck has gone" in publisher.stderr, "the change")
+        assert seconds_to_stop(publisher) < 2
+    stopped = marked_stopped(publisher.ring)
+    assert all(stopped.values()) and len(stopped) >= 2 - mid_change
 
 
 def test_with_a_read_that_never_returns_sigterm_closes_the_capture_within_two_seconds(tree, tmp_path, stuck_device):
-    options, free, hang = stuck_device
-
-    def attempt(number):
-        free()
-        path = tmp_path / f"{number}.rsc"
-        with running(tmp_path, "record", "--sysfs-root", tree, "-o", path, **options) as recorder:
-            recorder.wait_for(lambda: "recording" in recorder.stderr, "the recorder to start")
-            hang()
-            seconds = seconds_to_stop(recorder)
-        capture = Capture(path)
-        assert capture.closed and capture.frames("good/1/sysfs")
-        return seconds
-
-    within_two_seconds(attempt)
+    options, hang = stuck_device
+    path = tmp_path / "run.rsc"
+    with running(tmp_path, "record", "--sysfs-root", tree, "-o", path, **options) as recorder:
+        recorder.wait_for(lambda: "recording" in recorder.stderr, "the recorder to start")
+        hang()
+        assert seconds_to_stop(recorder) < 2
+    capture = Capture(path)
+    assert capture.closed and capture.frames("good/1/sysfs")
 
 
 def test_totals_survive_a_read_that_hangs_while_its_stream_is_replaced(tree, tmp_path, blocking):
@@ -381,7 +355,7 @@ def test_a_first_read_that_is_late_is_used_without_another_survey(tree, tmp_path
     log = tmp_path / "failed-reads"
     device = tree.add("slow", port(hw_counters={"x": "!block", "lifespan": "!5"}))  # Each survey fails on that once.
     with running(tmp_path, "dump", "--sysfs-root", tree, "--source", "sysfs", **options) as reader:
-        reader.wait_for(lambda: "has not returned" in reader.stderr, "the engine to give up on the read")
+        reader.wait_for(lambda: "slow: sysfs: no answer for 10 s" in reader.stderr, "the silence to be reported")
         wait_for(lambda: log.read_text().count("\n") >= 2, "the read to block")
         device.set("x", 7)
         shows(reader, "slow", "x", 7)
@@ -426,3 +400,16 @@ def test_128_ports_with_a_thousand_counters_each(tree, tmp_path):
     expected = {f"c{i}": i for i in range(999)}
     assert {frame["device"]: frame["values"] for frame in frames} == {
         f"dev{number}": expected | {"own": number} for number in range(128)}
+
+
+def test_256_devices_beside_six_busy_loops_all_start_unblamed_and_stop_within_two_seconds(tree, tmp_path):
+    for number in range(256):
+        tree.add_mlx5(f"mlx5_{number}", pci=f"0000:{number:02x}:00.0")
+    with ExitStack() as stack:
+        for _ in range(6):
+            stack.callback(stack.enter_context(subprocess.Popen(["sh", "-c", "while :; do :; done"])).kill)
+        with engine(tmp_path, "--sysfs-root", tree) as publisher:
+            assert "publishing 512 streams" in publisher.stderr
+            assert seconds_to_stop(publisher) < 2
+    assert list(marked_stopped(publisher.ring).values()) == [True] * 512
+    assert "warning" not in publisher.stderr and "firmware" not in publisher.stderr

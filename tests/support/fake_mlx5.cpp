@@ -1,6 +1,6 @@
 // Stands in for libibverbs, libmlx5, the kernel's DEVX filter and the firmware. fake_mlx5.py describes its files.
 //
-// It shares nothing with pmd/devx. That has tables of bit offsets; this walks each mailbox field by field.
+// It shares nothing with pmd/mlx5. That has tables of bit offsets; this walks each mailbox field by field.
 
 #include <dirent.h>
 #include <endian.h>
@@ -141,9 +141,9 @@ struct Answer {
 
 struct Context : ibv_context {
   std::string nic;
-  std::uint64_t generation = 0;
   bool frozen = false;
   rdmascope::Nanos latency = 0;
+  bool sleeps = false;
   std::vector<Answer> answers;  ///< Kept only when frozen.
 };
 
@@ -159,17 +159,17 @@ Answer execute(const Context& context, const Bytes& request, std::size_t reply_s
   }
   const auto& [name, in, out] = known->second;
   Values fields = decode(kInHeader + in, request);
+  if (name == "ppcnt" && fields["register_id"] != 0x5008) return refusal(3, 2);
   log(context.nic, name, fields);
 
   Values settings = settings_of(context.nic);
   for (; settings["stall"] != 0; settings = settings_of(context.nic))
     rdmascope::sleep_for(10 * rdmascope::kMillisecond);
-  if (!settings.contains("generation") || settings["generation"] != context.generation) return {.error = EIO};
   if (const std::uint64_t error = settings[name + ".errno"]; error != 0) return {.error = static_cast<int>(error)};
   if (settings[name + ".status"] != 0) return refusal(settings[name + ".status"], settings[name + ".syndrome"]);
   if (request.size() != walk(kInHeader + in, [](auto&&...) {})) return refusal(0x50, 0);
   if (fields["op_mod"] != (name == "hca_cap" || name == "ppcnt" ? 1 : 0)) return refusal(3, 1);
-  if (name == "ppcnt" && (fields["register_id"] != 0x5008 || fields["grp"] != 0x10)) return refusal(3, 2);
+  if (name == "ppcnt" && fields["grp"] != 0x10) return refusal(3, 2);
 
   // The settings of a command that selects something are named after its selectors: ppcnt.1.3.rx_pause.
   std::string prefix = name + '.';
@@ -220,9 +220,9 @@ ibv_context* mlx5dv_open_device(ibv_device* device, mlx5dv_context_attr* attr) {
   if (errno != 0) return nullptr;
   return new Context{{},
                      device->name,
-                     settings["generation"],
                      settings["frozen"] != 0,
-                     static_cast<rdmascope::Nanos>(settings["latency_ns"])};
+                     static_cast<rdmascope::Nanos>(settings["latency_ns"]),
+                     settings["sleeps"] != 0};
 }
 
 int ibv_close_device(ibv_context* context) {
@@ -233,7 +233,9 @@ int ibv_close_device(ibv_context* context) {
 
 int mlx5dv_devx_general_cmd(ibv_context* context, const void* in, size_t inlen, void* out, size_t outlen) {
   Context& ours = *static_cast<Context*>(context);
-  if (ours.latency != 0) {
+  if (ours.sleeps) {
+    rdmascope::sleep_for(ours.latency);
+  } else if (ours.latency != 0) {
     for (const auto end = rdmascope::monotonic_now() + ours.latency; rdmascope::monotonic_now() < end;) continue;
   }
   for (const Answer& answer : ours.answers) {

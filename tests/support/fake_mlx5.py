@@ -7,9 +7,9 @@ setting and a number, read anew for each command:
     COMMAND.status, COMMAND.syndrome         the firmware refuses the command
     COMMAND.errno, open.errno                the kernel fails it
     stall                                    commands wait while it is set
-    generation                               contexts that were opened under another one have lost their device
     guid
     frozen, latency_ns                       for benchmarks: replies are made once, and each command spins this long
+    sleeps                                   it sleeps for that time instead, as a real one does
 
 It appends each call, with the input's decoded fields, to NAME.log.
 """
@@ -18,7 +18,7 @@ from pathlib import Path
 
 from support.product import BUILD
 
-CAPABLE = {"generation": 1, "hca_cap.cc_query_allowed": 1, "hca_cap.vport_counters": 1, "hca_cap.num_ports": 1}
+CAPABLE = {"hca_cap.cc_query_allowed": 1, "hca_cap.vport_counters": 1, "hca_cap.num_ports": 1}
 
 
 class Firmware:
@@ -34,11 +34,6 @@ class Firmware:
         draft = self._file.with_suffix(".new")
         draft.write_text("".join(f"{name} {value}\n" for name, value in self._settings.items()))
         draft.replace(self._file)
-
-    def vanish(self):
-        """As when the device is removed. set() brings it back, and its old contexts stay dead."""
-        self._file.unlink()
-        self._settings["generation"] += 1
 
     def calls(self, name=None):
         """What it was sent, each as a dict with the key "call"."""

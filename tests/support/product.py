@@ -1,11 +1,13 @@
 """Runs the built rdmascope as a user would."""
 import json
 import os
+import re
 import signal
 import subprocess
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -109,6 +111,15 @@ def engine(directory, *args, **options):
         process.ring = ring
         process.wait_for(lambda: "publishing" in process.stderr, "the engine to start")
         yield process
+
+
+def announced(process):
+    """The periods that an engine has logged, each with its stream's `name`, its `read_time` and `why`; in seconds."""
+    units = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60}
+    pattern = r"(\S+): .*every ([\d.]+) (\w+)(?: \((.*)\))?.*; a read takes ([\d.]+) (\w+)"
+    return [SimpleNamespace(name=name, period=float(period) * units[unit], why=why,
+                            read_time=float(cost) * units[cost_unit])
+            for name, period, unit, why, cost, cost_unit in re.findall(pattern, process.stderr)]
 
 
 def public_capture(name):

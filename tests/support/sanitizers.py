@@ -23,7 +23,7 @@ CANNOT_RUN = {
 CANNOT_RUN_UNDER_TSAN = {
     r"test_limits\.py.*(python|huge_hole|a_ring_past)": "Python cannot load a library built with it",
     r"stopped_reading_does_not_keep|in_the_middle_of_a_write": "it holds signals back while stdio is blocked",
-    r"test_128_ports": "at forty times the cost, it outlasts a test's patience",
+    r"test_128_ports|test_256_devices": "at forty times the cost, it outlasts a test's patience",
 }
 
 # Tests that need one check off, and why.

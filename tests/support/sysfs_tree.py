@@ -116,3 +116,19 @@ class SysfsTree:
         defaults = {"pci": f"0000:{0x10 + self._added:02x}:00.0", "driver": "mlx5_core", "hca_type": "MT4129",
                     "fw_ver": "28.41.1000", "board_id": "MT_0000000838"}
         return self.add(name, mlx5_port(values), **{**defaults, **options})
+
+    def add_virtual_function(self, name, physical, pci):
+        """A ConnectX VF of the device `physical`."""
+        device = self.add_mlx5(name, pci=pci)
+        function, parent = (each.path.parents[1] for each in (device, physical))
+        link(function / "physfn", parent)
+        link(parent / f"virtfn{len(list(parent.glob('virtfn*')))}", function)
+        return device
+
+    def add_subfunction(self, name, physical):
+        """A ConnectX subfunction, which is a folder inside the function of `physical`."""
+        device = self.add(name, mlx5_port(), hca_type="MT4129")
+        folder = physical.path.parents[1] / f"mlx5_core.sf.{self._added}"
+        write_files(folder, {"sfnum": self._added})
+        link(device.path / "device", folder)
+        return device

@@ -6,8 +6,8 @@ unit_tests += {
   'analysis': [files('analysis/accuracy_test.cpp', 'analysis/analyzer_test.cpp'), [analysis_dep, sim_dep]],
 }
 unit_tests += {'simd': [files('simd/rules_test.cpp', 'simd/targets_test.cpp'), simd_dep]}
-unit_tests += {'plan': [files('plan/plan_test.cpp'), plan_dep]}
-unit_tests += {'poll': [files('poll/stream_test.cpp', 'poll/time_test.cpp'), poll_internals_dep]}
+unit_tests += {'plan': [files('plan/budget_test.cpp', 'plan/plan_test.cpp'), plan_dep]}
+unit_tests += {'poll': [files('poll/stream_test.cpp', 'poll/supervisor_test.cpp', 'poll/time_test.cpp'), poll_internals_dep]}
 unit_tests += {'doctor': [files('doctor/refresh_test.cpp'), doctor_dep]}
 unit_tests += {'sim': [files('sim/demo_test.cpp', 'sim/play_test.cpp'), [sim_dep, pmd_dep]]}
 unit_tests += {'top': [files('top/top_test.cpp'), top_dep]}

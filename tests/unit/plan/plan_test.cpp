@@ -5,7 +5,6 @@
 #include "engine/model/catalog.h"
 #include "engine/model/roles.h"
 #include "engine/model/schema_codec.h"
-#include "engine/plan/budget.h"
 #include "engine/plan/placement.h"
 #include "engine/plan/streams.h"
 
@@ -51,6 +50,30 @@ TEST(Plan, TakesEachCounterOnceFromItsCheapestSourceAndHurriesOnlyTheUrgent) {
                      {"mlx5_0/1/sysfs.slow", {kSecond, {"port_rcv_data", "symbol_error"}}}}));
 }
 
+std::map<std::string, Priority> priorities(Port port, const std::vector<SourceSurvey>& surveys) {
+  Device device{.ports = {std::move(port)}};
+  device.name = "mlx5_0";
+  std::map<std::string, Priority> found;
+  for (const StreamPlan& plan : plan_streams(device, surveys, {})) {
+    found[plan.schema.name] = plan.priority;
+    EXPECT_EQ(plan.priority == Priority::fast, plan.schema.period_ns < kSecond) << plan.schema.name;
+  }
+  return found;
+}
+
+TEST(Plan, SpendsFirmwareTimeOnASecondFastStreamOnlyForCongestionTrafficOrPause) {
+  using enum Priority;
+  const std::vector<SourceSurvey> surveys{
+      offering("devx", {{"mlx5", "np_cnp_sent"}, {"mlx5_core", "rx_vport_rdma_unicast_bytes"}}, false, kMillisecond),
+      offering("netlink", {{"mlx5", "np_cnp_sent"}, {"mlx5", "out_of_buffer"}}, false, kMillisecond),
+      offering("sysfs", {{"ib_pma", "port_rcv_data"}, {"ib_pma", "port_xmit_wait"}}, true, kMillisecond)};
+  EXPECT_EQ(priorities({.link_layer = LinkLayer::ethernet}, surveys),
+            (std::map<std::string, Priority>{
+                {"mlx5_0/1/devx", fast}, {"mlx5_0/1/netlink", background}, {"mlx5_0/1/sysfs", background}}));
+  EXPECT_EQ(priorities({.link_layer = LinkLayer::infiniband}, surveys).at("mlx5_0/1/sysfs"), fast);
+  EXPECT_EQ(priorities({.metadata = {{"state", "1: DOWN"}}}, surveys).at("mlx5_0/1/devx"), background);
+}
+
 TEST(Plan, LeavesAFailingSourceOnlyWhatNoOtherHas) {
   const Streams streams = plan_mlx5({}, {"1/devx"});
   EXPECT_EQ(streams.at("mlx5_0/1/netlink"), (Streams::mapped_type{kMillisecond, {"np_cnp_sent", "rx_write_requests"}}));
@@ -87,6 +110,9 @@ TEST(SchemaCodec, KeepsEveryFieldSkipsUnknownOnesAndRefusesACutSchema) {
                       .aliases = {"ib0"},
                       .port = 0,
                       .lid = 7,
+                      .scope = Scope::member,
+                      .card = "c",
+                      .link = "l",
                       .period_ns = 9,
                       .simulated = true,
                       .metadata = {{"k", "v"}},
@@ -95,30 +121,6 @@ TEST(SchemaCodec, KeepsEveryFieldSkipsUnknownOnesAndRefusesACutSchema) {
   EXPECT_EQ(decode_schema(bytes + std::string("\xf0\1\0\0\0x", 6)), schema);
   for (std::size_t size = 0; size < bytes.size(); ++size)
     EXPECT_THROW((void)decode_schema(bytes.substr(0, size)), Error);
-}
-
-TEST(Budget, KeepsAllSourcesTogetherUnderAQuarterOfTheFirmwaresTime) {
-  const std::vector<Demand> demands{{Burden::firmware, 200 * kMicrosecond, 250 * kMicrosecond},
-                                    {Burden::firmware, 300 * kMicrosecond, kMillisecond},
-                                    {Burden::firmware, 2 * kMillisecond, kSecond},
-                                    {Burden::rtnl, 3 * kMillisecond, 10 * kMillisecond}};
-  const std::vector<Grant> grants = grant_periods(demands);
-  double busy = 0;
-  double shares = 0;
-  for (std::size_t i = 0; i < demands.size(); ++i) {
-    busy += static_cast<double>(demands[i].cost_ns) / static_cast<double>(grants[i].period_ns);
-    shares += grants[i].share;
-  }
-  EXPECT_LE(busy, 0.25);
-  EXPECT_GE(busy, 0.18);
-  EXPECT_NEAR(shares, 0.25, 1e-9);
-  EXPECT_EQ(grants[2].period_ns, kSecond);
-  EXPECT_GE(grants[3].period_ns, 300 * kMillisecond);
-}
-
-TEST(Budget, LeavesRegistersAndAnInsistedPeriodAlone) {
-  const std::vector<Demand> demands{{Burden::registers, 900, 1000}, {Burden::firmware, 900, 1000, true}};
-  EXPECT_EQ(grant_periods(demands), (std::vector<Grant>{{1000, 0}, {1000, 0}}));
 }
 
 /// Two nodes of two cores, each with hyperthreads N and N + 4.

@@ -99,7 +99,7 @@ TEST_F(StreamTest, BacksOffFromAFailingDeviceButKeepsSayingSo) {
   open(64, kMillisecond);
   script.reading = 100;
   next_frame();
-  script.result = {.outcome = Outcome::failed, .error = EIO};
+  script.result = {.outcome = Outcome::failed, .error = ENXIO};
   const Nanos start = local.now();
   for (int i = 0; i < 200; ++i) ASSERT_EQ(next_frame().flags, kMissing);
   EXPECT_LE(script.reads, 16 + (local.now() - start) / (4 * kSecond));
@@ -109,6 +109,14 @@ TEST_F(StreamTest, BacksOffFromAFailingDeviceButKeepsSayingSo) {
   while (frame.flags == kMissing) frame = next_frame();
   EXPECT_EQ(frame.total, 300U);
   EXPECT_EQ(frame.flags, 0);
+}
+
+TEST_F(StreamTest, AsksADeviceThatRefusesOnlyOnceAnHourInTheEnd) {
+  open(64, kSecond);
+  script.result = {.outcome = Outcome::failed, .error = EINVAL};
+  for (Nanos now = kSecond; now < 86400 * kSecond; now += kSecond) stream->step(LocalClock(now), now);
+  EXPECT_GE(script.reads, 24);
+  EXPECT_LE(script.reads, 24 + 14);
 }
 
 TEST_F(StreamTest, TimesARequestFromWhenItWasSentNotFromWhenItWasQueued) {

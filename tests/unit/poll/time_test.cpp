@@ -34,12 +34,12 @@ TEST(Pacer, HoldsReadsToTheirShareWhenTheyGetDearer) {
   constexpr Nanos kCost = 900 * kMicrosecond;
   Pacer pacer(kMillisecond);
   Nanos busy = 0;
-  for (Nanos now = kStart; now < kStart + 10 * kSecond; now = std::max(now + kCost, pacer.due())) {
+  for (Nanos now = kStart; now < kStart + 100 * kSecond; now = std::max(now + kCost, pacer.due())) {
     pacer.begin(now);
     pacer.charge(now, kCost, 0.25);
     busy += kCost;
   }
-  EXPECT_NEAR(to_seconds(busy) / 10, 0.25, 0.005);
+  EXPECT_NEAR(to_seconds(busy) / 100, 0.25, 0.005);
 }
 
 /// A host whose cycle counter and clocks a test moves by hand.

@@ -1,0 +1,69 @@
+#include "pmd/mlx5/devx.h"
+
+#include <endian.h>
+#include <infiniband/mlx5dv.h>
+#include <infiniband/verbs.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "pmd/sysfs/identity.h"
+
+namespace rdmascope::pmd::mlx5 {
+namespace {
+
+class DevxChannel final : public Channel {
+ public:
+  explicit DevxChannel(ibv_context* context) : Channel(Route::devx), context_(context, ibv_close_device) {}
+
+ private:
+  int transfer(const Command& command, std::uint8_t* reply) noexcept override {
+    const std::span<const std::uint8_t> input = command.input();
+    return mlx5dv_devx_general_cmd(context_.get(), input.data(), input.size(), reply, command.reply_size());
+  }
+
+  std::unique_ptr<ibv_context, int (*)(ibv_context*)> context_;
+};
+
+Unreachable devx_failure(int error) {
+  using enum Unreachable::Cause;
+  switch (error) {
+    case EACCES:
+    case EPERM:
+      return {denied, "permission denied for its node in /dev/infiniband; run as root, or let the container use it"};
+    case ENOENT:
+      return {absent, "its node in /dev/infiniband is missing; in a container, pass that folder in"};
+    case EOPNOTSUPP:
+    case EPROTONOSUPPORT:
+    case EINVAL:
+      return {unsupported, "the device, its firmware or the kernel has no DEVX (" + errno_text(error) +
+                               "); that takes a ConnectX-4 or later with recent firmware"};
+    default:
+      return {fault, "cannot open a DEVX context: " + errno_text(error)};
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Channel> open_devx(const std::string& sysfs_root, const Device& device) {
+  int count = 0;
+  const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(ibv_get_device_list(&count), ibv_free_device_list);
+  const std::span<ibv_device*> devices(list.get(), list ? count : 0);
+  const auto found =
+      std::ranges::find_if(devices, [&](ibv_device* one) { return device.name == ibv_get_device_name(one); });
+  if (found == devices.end()) {
+    throw Unreachable(Unreachable::Cause::absent,
+                      "libibverbs does not list the device; load ib_uverbs, install ibverbs-providers, and in a "
+                      "container pass /dev/infiniband in");
+  }
+  if (const auto reason = sysfs::mistaken_identity(sysfs_root, device, be64toh(ibv_get_device_guid(*found)))) {
+    throw Unreachable(Unreachable::Cause::absent, *reason);
+  }
+  // ibv_open_device would quietly settle for a context without DEVX.
+  mlx5dv_context_attr attributes{.flags = MLX5DV_CONTEXT_FLAGS_DEVX};
+  ibv_context* const context = mlx5dv_open_device(*found, &attributes);
+  if (context == nullptr) throw devx_failure(errno);
+  return std::make_unique<DevxChannel>(context);
+}
+
+}  // namespace rdmascope::pmd::mlx5
