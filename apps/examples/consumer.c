@@ -46,9 +46,9 @@ static int print_rates(rdmascope_reader* reader, long* lines) {
     if (rdmascope_role_flags(role, flags) != 0) last_ns = 0; /* A flagged value gives no rate. */
     /* Nor does an interval whose end is blurred, by a stale value or by a read that was interrupted. */
     if (frame.time_ns - last_ns <= 10 * (refresh_ns + frame.read_ns)) continue;
-    const uint64_t total = rdmascope_role_total(role, values);
+    const uint64_t total = rdmascope_role_value(role, values);
     if (last_ns != 0) {
-      const double bytes = (double)(total - last_total) * role->multiplier / role->divisor;
+      const double bytes = (double)(total - last_total);
       printf("%s%s frame %" PRIu64 ": %.3f Gb/s in, %" PRIu64 " frames lost\n", stream->name,
              stream->simulated ? " (simulated)" : "", frame.seq, 8 * bytes / (double)(frame.time_ns - last_ns), lost);
       fflush(stdout);

@@ -8,13 +8,15 @@ import sys
 
 import pytest
 
-from support.consumers import AWKWARD, awkward_tree, listings
+from support.consumers import awkward_tree, listings
 from support.product import BUILD, PATIENCE, ROOT, dump, engine, rdmascope, wait_for
+from support.sysfs_tree import SysfsTree
 
 SOURCES = ROOT / "engine/ring/client"
 LIBRARY = BUILD / "engine/ring/client/librdmascope.so"
 CONSUMER = BUILD / "apps/examples/consumer"
 STREAM = "mlx5_0/1/sysfs"
+WORDS = 2**61 + 1  # It does not survive a float.
 
 
 def output_of(*command, **environment):
@@ -43,13 +45,40 @@ def test_the_manuals_programs_build_cleanly_and_read_exact_totals(tmp_path, lang
     (tmp_path / f"main.{language}").write_text(source)
     output_of(compiler, f"-std={standard}", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror", "-I", SOURCES,
               tmp_path / f"main.{language}", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}", "-o", tmp_path / "main")
-    with engine(tmp_path, "--sysfs-root", awkward_tree(tmp_path), "--period", "10ms") as running:
+    tree = SysfsTree(tmp_path / "sys")
+    tree.add_mlx5(values={"port_rcv_data": WORDS})
+    with engine(tmp_path, "--sysfs-root", tree, "--period", "10ms") as running:
         lines = output_of(tmp_path / "main", STREAM, running.ring).splitlines()
     assert len(lines) >= 10
-    assert {int(line.split()[1]) for line in lines} == {AWKWARD["np_cnp_sent"]}
+    assert {int(line.split()[1]) for line in lines} == {4 * WORDS}
     with engine(tmp_path, "--demo") as running:
         assert len(output_of(tmp_path / "main", "sim0/1/sim", running.ring).splitlines()) >= 10
     assert subprocess.run([tmp_path / "main"], capture_output=True, timeout=PATIENCE).returncode == 1
+
+
+SCALED = """
+#include <inttypes.h>
+#include <rdmascope.h>
+#include <stdio.h>
+int main(void) {
+  const uint32_t both[] = {0, 1};
+  const uint64_t values[] = {(1ULL << 53) + 1, 2};
+  const rdmascope_role words = {sizeof words, "", both, 2, 4, 1, RDMASCOPE_UNIT_BYTES};
+  const rdmascope_role bits = {sizeof bits, "", both, 2, 1, 8, RDMASCOPE_UNIT_BYTES};
+  const rdmascope_role microseconds = {sizeof bits, "", both, 2, 1, 1000000, RDMASCOPE_UNIT_SECONDS};
+  printf("%" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64, rdmascope_role_total(&words, values),
+         rdmascope_role_value(&words, values), rdmascope_role_value(&bits, values),
+         rdmascope_role_value(&microseconds, values));
+}
+"""
+
+
+def test_a_roles_value_is_exact_in_bytes_or_nanoseconds_and_its_total_stays_unscaled(tmp_path):
+    (tmp_path / "main.c").write_text(SCALED)
+    output_of("cc", "-I", SOURCES, tmp_path / "main.c", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}", "-o", tmp_path / "main")
+    total = 2**53 + 3
+    assert list(map(int, output_of(tmp_path / "main").split())) == [total, total * 4, total // 8, total * 1000]
+    assert "rdmascope_role_value@@RDMASCOPE_1.1" in output_of("nm", "--dynamic", LIBRARY)
 
 
 def test_the_example_prints_rates_and_ends_with_the_engine(tmp_path):

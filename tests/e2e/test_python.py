@@ -187,6 +187,13 @@ def test_rates_are_scaled_exact_and_unknown_where_a_flag_says_so(scope, simulate
     assert rates(replace(frames, stream=replace(frames.stream, counters=stale))) == [4e6, None]
 
 
+def test_a_roles_column_is_in_bytes_or_nanoseconds_whatever_the_hardware_counts(scope, tmp_path):
+    (tmp_path / "nic.csv").write_text(f"time_ns,port_rcv_data,rx_prio3_pause_duration\n1000,{2**53 + 1},7\n2000,,7\n")
+    (frames,) = scope.load_capture(tmp_path / "nic.csv")
+    assert frames.role_column("rx_bytes").tolist() == [2**55 + 4, None]
+    assert frames.role_column("pause_rx_duration").tolist() == [7000, 7000]
+
+
 def test_an_interrupted_read_makes_no_false_peak(scope, simulated):
     frames = scope.load_capture(simulated)[0][:6]
     frames.headers["time_ns"] = [0, 1000, 2000, 90_000, 91_000, 92_000]

@@ -78,6 +78,19 @@ class Frames:
         missing = self.flags[:, index] & Flag.MISSING.value != 0
         return MaskedArray(self.values[:, index], missing)  # type: ignore[no-untyped-call]
 
+    def role_column(self, name: str) -> "MaskedArray[Any, np.dtype[np.uint64]]":
+        """A role's values in bytes, packets, events or nanoseconds on every NIC, masked where a read failed.
+
+        They are rounded down, and modulo 2^64.
+        """
+        role = self._role(name)
+        columns = list(role.columns)
+        scale = role.scale * (10**9 if role.unit == "seconds" else 1)
+        multiplier, divisor = np.uint64(scale.numerator), np.uint64(scale.denominator)
+        whole, rest = np.divmod(self.values[:, columns].sum(axis=1, dtype=np.uint64), divisor)
+        missing = np.bitwise_or.reduce(self.flags[:, columns], axis=1) & Flag.MISSING.value != 0
+        return MaskedArray(whole * multiplier + rest * multiplier // divisor, missing)  # type: ignore[no-untyped-call]
+
     def pma_column(self, name: str) -> "MaskedArray[Any, np.dtype[np.uint32]]":
         """A field of the PMA view, such as "PortXmitData", masked where it is null."""
         names = [_native.text(_native.library.rdmascope_pma_name(i)) for i in range(_native.PMA_FIELDS)]

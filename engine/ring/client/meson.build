@@ -13,7 +13,7 @@ c_support_dep = declare_dependency(
 librdmascope = shared_library(
   'rdmascope',
   files('listing.cpp', 'reader_api.cpp', 'streams_api.cpp'),
-  version: '1.0.0',
+  version: '1.1.0',
   cpp_args: ['-DRDMASCOPE_VERSION="@0@"'.format(meson.project_version()), '-fno-semantic-interposition'],
   dependencies: c_support_dep,
   # Never unloaded, since its SIGBUS handler would be left dangling.

@@ -100,7 +100,13 @@ int rdmascope_find_counter(const rdmascope_stream* stream, const char* name);
 /** NULL if the stream has no such role, or only some of its summands. */
 const rdmascope_role* rdmascope_find_role(const rdmascope_stream* stream, const char* name);
 
-/** A role's total in one frame, unscaled and modulo 2^64. Subtract two totals first, then scale the difference. */
+/**
+ * A role's value in one frame, in the role's unit as `dump` gives it: bytes, packets or events on every NIC. A time is
+ * in nanoseconds. It is rounded down, and modulo 2^64. New in RDMASCOPE_1.1.
+ */
+uint64_t rdmascope_role_value(const rdmascope_role* role, const uint64_t* values);
+
+/** The same in the hardware's unit, which differs from NIC to NIC: on mlx5, "rx_bytes" may count 4-byte words. */
 uint64_t rdmascope_role_total(const rdmascope_role* role, const uint64_t* values);
 
 /** The union of the flags of a role's counters in one frame. */

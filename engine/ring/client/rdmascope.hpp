@@ -75,6 +75,9 @@ struct Frame : rdmascope_frame {
   const std::uint8_t* value_flags;
   const rdmascope_pma* pma;  ///< Null unless the stream has a PMA view. Reader::latest() gives none.
 
+  /// In bytes, packets, events or nanoseconds on every NIC.
+  [[nodiscard]] std::uint64_t value(const rdmascope_role& role) const { return rdmascope_role_value(&role, values); }
+  /// In the hardware's unit.
   [[nodiscard]] std::uint64_t total(const rdmascope_role& role) const { return rdmascope_role_total(&role, values); }
   [[nodiscard]] std::uint8_t flags_of(const rdmascope_role& role) const {
     return rdmascope_role_flags(&role, value_flags);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "engine/model/pma.h"
+#include "engine/model/roles.h"
 #include "engine/ring/client/c_types.h"
 #include "engine/ring/client/failure.h"
 #include "engine/ring/client/listing.h"
@@ -44,6 +45,15 @@ int rdmascope_find_counter(const rdmascope_stream* stream, const char* name) {
 const rdmascope_role* rdmascope_find_role(const rdmascope_stream* stream, const char* name) {
   const int index = find(*stream, std::span(stream->roles, stream->role_count), "role", name);
   return index < 0 ? nullptr : stream->roles[index];
+}
+
+uint64_t rdmascope_role_value(const rdmascope_role* role, const uint64_t* values) {
+  rdmascope::Wide total = 0;
+  for (const uint32_t index : std::span(role->counters, role->counter_count)) total += values[index];
+  const uint64_t multiplier =
+      uint64_t{role->multiplier} * (role->unit == RDMASCOPE_UNIT_SECONDS ? rdmascope::kSecond : 1);
+  // In two parts, so that an overflow can only lose bits above the 64 that are returned.
+  return static_cast<uint64_t>(total / role->divisor * multiplier + total % role->divisor * multiplier / role->divisor);
 }
 
 uint64_t rdmascope_role_total(const rdmascope_role* role, const uint64_t* values) {
