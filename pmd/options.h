@@ -17,6 +17,7 @@ struct Options {
   std::vector<std::string> lids;             ///< `--lid`, as typed.
   std::vector<std::string> enable_optional;  ///< Globs on the optional counters to switch on until exit.
   bool qp_sets = false;
+  bool allow_bar = false;
   bool allow_clear_on_read = false;
   bool allow_unverified = false;
   bool demo = false;

@@ -76,6 +76,7 @@ pmd::Options source_options_from(const Arguments& arguments) {
                        .lids = arguments.all("lid"),
                        .enable_optional = arguments.list("enable-optional"),
                        .qp_sets = arguments.has("qp-sets"),
+                       .allow_bar = arguments.has("allow-bar"),
                        .allow_clear_on_read = arguments.has("allow-clear-on-read"),
                        .allow_unverified = arguments.has("allow-unverified"),
                        .demo = arguments.has("demo"),

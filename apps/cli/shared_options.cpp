@@ -17,6 +17,7 @@ std::span<const SharedOptions> shared_options() {
         {"sysfs-root", "DIR", "Read this directory in place of /sys"},
         {"lid", "LID:PORT", "A port on the InfiniBand fabric, or a range such as 3:1-36. Repeatable"},
         {"qp-sets", "", "Also read the per-QP counter sets that are already bound"},
+        {"allow-bar", "", "Read NICs' registers, although some hosts crash on a load during a function-level reset"},
         {"allow-clear-on-read", "", "Read registers that clear when read, taking counts from their kernel driver"},
         {"allow-unverified", "", "Read registers that no upstream driver reads"},
         {"demo", "", "Read a simulated fabric instead of this host's devices"},

@@ -37,24 +37,24 @@ constexpr Nanos kGigabitPeriod = 10 * kMillisecond;
 
 // Physical functions only: a virtual function has an id of its own, and none of these registers.
 constexpr auto kFamilies = std::to_array<Family>({
-    {"X722", "i40e", kIds<0x37CE, 0x37CF, 0x37D0, 0x37D1, 0x37D2, 0x37D3, 0x0DDA>, kX722Blocks, kResetStatus},
-    {"X710", "i40e",
+    {"X722", "i40e", kIntel, kIds<0x37CE, 0x37CF, 0x37D0, 0x37D1, 0x37D2, 0x37D3, 0x0DDA>, kX722Blocks, kResetStatus},
+    {"X710", "i40e", kIntel,
      kIds<0x1572, 0x1580, 0x1581, 0x1583, 0x1584, 0x1585, 0x1586, 0x1587, 0x1588, 0x1589, 0x158A, 0x158B, 0x15FF,
           0x104E, 0x104F, 0x101F, 0x0DD2, 0x0CF8, 0x0D58>,
      kX710Blocks, kResetStatus},
-    {"emulated X710", "i40e", kIds<0x1574>, kX710Blocks, kResetStatus, Access::halves},
-    {"E810", "ice", kIds<0x1591, 0x1592, 0x1593, 0x1599, 0x159A, 0x159B>, kE810Blocks, kResetStatus},
-    {"E822", "ice", kIds<0x1888, 0x1890, 0x1891, 0x1892, 0x1893, 0x1894, 0x1897, 0x1898, 0x1899, 0x189A>, kE810Blocks,
+    {"emulated X710", "i40e", kIntel, kIds<0x1574>, kX710Blocks, kResetStatus, Access::halves},
+    {"E810", "ice", kIntel, kIds<0x1591, 0x1592, 0x1593, 0x1599, 0x159A, 0x159B>, kE810Blocks, kResetStatus},
+    {"E822", "ice", kIntel, kIds<0x1888, 0x1890, 0x1891, 0x1892, 0x1893, 0x1894, 0x1897, 0x1898, 0x1899, 0x189A>,
+     kE810Blocks, kResetStatus},
+    {"E823", "ice", kIntel, kIds<0x124C, 0x124D, 0x124E, 0x124F, 0x151D, 0x188A, 0x188B, 0x188C, 0x188D, 0x188E>,
+     kE810Blocks, kResetStatus},
+    {"E825", "ice", kIntel, kIds<0x579C, 0x579D, 0x579E, 0x579F>, kE810Blocks, kResetStatus},
+    {"E830", "ice", kIntel, kIds<0x12D1, 0x12D2, 0x12D3, 0x12D4, 0x12D5, 0x12D8, 0x12DA, 0x12DC, 0x12DD, 0x12DE>,
+     kE830Blocks, kResetStatus},
+    {"E835", "ice", kIntel, kIds<0x1248, 0x1249, 0x124A, 0x1261, 0x1262, 0x1263, 0x1265, 0x1266, 0x1267>, kE830Blocks,
      kResetStatus},
-    {"E823", "ice", kIds<0x124C, 0x124D, 0x124E, 0x124F, 0x151D, 0x188A, 0x188B, 0x188C, 0x188D, 0x188E>, kE810Blocks,
-     kResetStatus},
-    {"E825", "ice", kIds<0x579C, 0x579D, 0x579E, 0x579F>, kE810Blocks, kResetStatus},
-    {"E830", "ice", kIds<0x12D1, 0x12D2, 0x12D3, 0x12D4, 0x12D5, 0x12D8, 0x12DA, 0x12DC, 0x12DD, 0x12DE>, kE830Blocks,
-     kResetStatus},
-    {"E835", "ice", kIds<0x1248, 0x1249, 0x124A, 0x1261, 0x1262, 0x1263, 0x1265, 0x1266, 0x1267>, kE830Blocks,
-     kResetStatus},
-    {"82540EM", "e1000", kIds<0x100E>, kE1000Blocks, kGigabitStatus, Access::draining, kGigabitPeriod},
-    {"82574L", "e1000e", kIds<0x10D3>, kE1000eBlocks, kGigabitStatus, Access::draining, kGigabitPeriod},
+    {"82540EM", "e1000", kIntel, kIds<0x100E>, kE1000Blocks, kGigabitStatus, Access::draining, kGigabitPeriod},
+    {"82574L", "e1000e", kIntel, kIds<0x10D3>, kE1000eBlocks, kGigabitStatus, Access::draining, kGigabitPeriod},
 });
 
 }  // namespace
@@ -71,10 +71,9 @@ std::size_t Family::extent() const {
 
 std::span<const Family> families() { return kFamilies; }
 
-const Family* find_family(PciId id) {
-  if (id.vendor != kIntel) return nullptr;
-  for (const Family& family : kFamilies) {
-    if (std::ranges::find(family.device_ids, id.device) != family.device_ids.end()) return &family;
+const Family* find_family(PciId id, std::span<const Family> among) {
+  for (const Family& family : among) {
+    if (family.vendor_id == id.vendor && std::ranges::count(family.device_ids, id.device) != 0) return &family;
   }
   return nullptr;
 }

@@ -60,6 +60,7 @@ struct StatusRegister {
 struct Family {
   std::string_view name;
   std::string_view driver;  ///< The kernel's netdev driver.
+  std::uint16_t vendor_id;
   std::span<const std::uint16_t> device_ids;
   std::span<const Block> blocks;
   StatusRegister status;
@@ -77,6 +78,6 @@ struct PciId {
 
 [[nodiscard]] std::span<const Family> families();
 /// Null if there is no table for this device.
-[[nodiscard]] const Family* find_family(PciId id);
+[[nodiscard]] const Family* find_family(PciId id, std::span<const Family> among = families());
 
 }  // namespace rdmascope::pmd::bar

@@ -9,6 +9,7 @@
 #include "pmd/bar/block_index.h"
 #include "pmd/bar/pci_function.h"
 #include "pmd/bar/register_map.h"
+#include "pmd/sysfs/files.h"
 
 namespace rdmascope::pmd::bar {
 namespace {
@@ -17,8 +18,8 @@ std::string why_no_table(const PciFunction& function, PciId id) {
   if (function.has("physfn")) return "a virtual function has no statistics in its BAR";
   std::vector<std::string> names;
   for (const Family& family : families()) names.emplace_back(family.name);
-  return fmt::format("no counters are known in the BAR of PCI device {:04x}:{:04x}; there are tables for Intel's {}",
-                     id.vendor, id.device, join(names));
+  return fmt::format("no counters are known in the BAR of PCI device {:04x}:{:04x}; there are tables for {}", id.vendor,
+                     id.device, join(names));
 }
 
 /// Soft-RoCE and soft-iWARP only borrow the port: the NIC's own RDMA engine counts none of their traffic.
@@ -57,6 +58,11 @@ class BarSource final : public Source {
     std::shared_ptr<ResetMemory> resets = std::make_shared<ResetMemory>();
   };
 
+  [[nodiscard]] bool asked_for() const {
+    return options_.allow_bar || options_.names_source("bar") || options_.allow_unverified ||
+           options_.allow_clear_on_read;
+  }
+
   [[nodiscard]] std::string class_folder(const Device& device) const {
     return fmt::format("{}/class/{}/{}", options_.sysfs_root, device.rdma ? "infiniband" : "net", device.name);
   }
@@ -92,6 +98,13 @@ class BarSource final : public Source {
                       device.rdma);
       }
       survey.outdated = [] { return true; };  // So that polling stops if a driver binds.
+    }
+    // Nothing tells user space that a reset is about to begin, so no check before a load can make it safe.
+    if (!asked_for() && sysfs::served_by_kernel(function.path("resource0"))) {
+      return refuse(
+          "a function-level reset switches the BAR off, and on some hosts a load is then a fatal error; "
+          "pass --allow-bar to read it all the same",
+          device.rdma);
     }
     if (const std::string obstacle = function.obstacle(); !obstacle.empty()) throw Error(obstacle);
 

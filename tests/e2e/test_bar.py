@@ -177,6 +177,17 @@ def test_the_next_source_serves_when_the_bar_is_refused(tmp_path):
     assert [(frame["source"], frame["values"]) for frame in dump(*options)] == [("sysfs", {"ip4InOctets": 77})]
 
 
+def test_a_bar_that_the_kernel_serves_is_not_even_opened_unless_a_flag_asks_for_it(tmp_path):
+    nic = Nic(tmp_path)
+    nic.write("infiniband/irdma0/ports/1/hw_counters/ip4InOctets", "77\n")
+    (nic.folder / "resource0").unlink()
+    (nic.folder / "resource0").symlink_to("/sys/kernel")  # Of the kernel's sysfs, and no BAR.
+    options = ["--sysfs-root", tmp_path, "--duration", "10ms"]
+    unasked = rdmascope("doctor", *options).stdout
+    assert "--allow-bar" in unasked and "cannot map" not in unasked
+    assert "cannot map" in rdmascope("dump", *options, "--allow-bar").stderr
+
+
 def test_clear_on_read_registers_are_left_to_a_bound_driver_unless_the_flag_is_given(tmp_path):
     nic = Nic(tmp_path, E1000E, rdma=None, driver="e1000e")
     assert "--allow-clear-on-read" in complaint(nic)

@@ -101,6 +101,14 @@ struct RunningNic : SteppedNic {
 
 constexpr std::size_t kLoadsInAFrame = 4;
 
+TEST(BarFamily, IsFoundByVendorAndDeviceTogether) {
+  static constexpr std::array<std::uint16_t, 1> kDevices{0x1592};
+  const std::array others{Family{.name = "another vendor's", .vendor_id = 0x1234, .device_ids = kDevices}};
+  EXPECT_EQ(find_family({0x1234, 0x1592}, others), others.data());
+  EXPECT_EQ(find_family({0x8086, 0x1592}, others), nullptr);
+  EXPECT_EQ(find_family({0x1234, 0x1592}), nullptr);
+}
+
 TEST(BarReader, LoadsEachRegisterOnceAndTheStatusOnce) {
   RunningNic nic;
   nic.set32(kStatus, 0xFC0C);  // The type of the last reset and the countdown to the next are not resets.
