@@ -4,9 +4,14 @@
 #include <utility>
 
 #include "engine/base/text.h"
+#include "engine/model/families/amd.h"
 #include "engine/model/families/broadcom.h"
+#include "engine/model/families/chelsio.h"
+#include "engine/model/families/cornelis.h"
+#include "engine/model/families/hisilicon.h"
 #include "engine/model/families/infiniband.h"
 #include "engine/model/families/intel.h"
+#include "engine/model/families/microsoft.h"
 #include "engine/model/families/nvidia.h"
 #include "engine/model/families/others.h"
 #include "engine/model/pma.h"
@@ -14,18 +19,28 @@
 namespace rdmascope::catalog {
 namespace {
 
+constexpr PeriodLimit kIrdmaLimit{10 * kMillisecond,
+                                  "the driver adds up its statistics without a lock, both on a read and from a timer "
+                                  "once a minute, and when the two meet an increase can be counted twice"};
+constexpr PeriodLimit kBnxtReLimit{100 * kMillisecond,
+                                   "each read is up to two firmware commands, and once one of them fails the driver "
+                                   "stops updating its congestion and error counters, for every reader"};
+
 // find() takes a name that several families share from the first of them.
 constexpr Family kFamilies[] = {
     {"ib_pma", "InfiniBand port counters (PMA), any vendor", Layer::pma, kPma},
     {"mlx5", "NVIDIA ConnectX-4 and later", Layer::rdma, kMlx5, 32},
     {"mlx4", "NVIDIA ConnectX-3", Layer::rdma, kMlx4, 32},
-    {"irdma", "Intel X722 and E800 series", Layer::rdma, kIrdma},
+    {.name = "irdma", .title = "Intel X722 and E800 series", .rows = kIrdma, .period_limit = kIrdmaLimit},
     {"efa", "AWS Elastic Fabric Adapter", Layer::rdma, kEfa},
-    {"bnxt_re", "Broadcom NetXtreme-E", Layer::rdma, kBnxtRe},
+    {.name = "bnxt_re", .title = "Broadcom NetXtreme-E", .rows = kBnxtRe, .period_limit = kBnxtReLimit},
     {"erdma", "Alibaba Elastic RDMA", Layer::rdma, kErdma},
     {"hns", "HiSilicon RoCE", Layer::rdma, kHns},
     {"ionic", "AMD Pensando", Layer::rdma, kIonic},
     {"rxe", "Soft-RoCE", Layer::rdma, kRxe},
+    {"mana", "Microsoft Azure Network Adapter", Layer::rdma, kMana},
+    {"hfi1", "Cornelis Omni-Path", Layer::rdma, kHfi1},
+    {"cxgb4", "Chelsio T4 to T6 (iWARP)", Layer::rdma, kCxgb4},
     {.name = "mlx5_core",
      .title = "NVIDIA ConnectX-4 and later: port and function",
      .layer = Layer::netdev,
@@ -40,6 +55,35 @@ constexpr Family kFamilies[] = {
      .refresh_ns = kSecond},
     {"e1000", "Intel PCI gigabit Ethernet", Layer::netdev, kE1000},
     {.name = "e1000e", .title = "Intel PCIe gigabit Ethernet", .layer = Layer::netdev, .base = "e1000"},
+    {.name = "mlx5e_rep",
+     .title = "NVIDIA ConnectX-4 and later: switchdev representor",
+     .layer = Layer::netdev,
+     .rows = kMlx5Representor,
+     .base = "mlx5_core"},
+    {.name = "mlx4_en",
+     .title = "NVIDIA ConnectX-3: port",
+     .layer = Layer::netdev,
+     .rows = kMlx4En,
+     .refresh_ns = 250 * kMillisecond},
+    {.name = "ionic_en",
+     .title = "AMD Pensando: port",
+     .layer = Layer::netdev,
+     .rows = kIonicNetdev,
+     .refresh_ns = 5 * kSecond,
+     .netdev_driver = "ionic"},
+    {.name = "mana_en",
+     .title = "Microsoft Azure Network Adapter: port",
+     .layer = Layer::netdev,
+     .rows = kManaNetdev,
+     .netdev_driver = "mana"},
+    {.name = "cxgb4_en",
+     .title = "Chelsio T4 to T6: port",
+     .layer = Layer::netdev,
+     .rows = kCxgb4Netdev,
+     .netdev_driver = "cxgb4"},
+    {"hns3", "HiSilicon: port", Layer::netdev, kHns3},
+    {"qede", "Marvell FastLinQ: port", Layer::netdev, kQede},
+    {"be2net", "Emulex OneConnect: port", Layer::netdev, kBe2net, 32, kSecond},
 };
 
 constexpr std::string_view kPriority = "{p}";
@@ -51,6 +95,12 @@ struct Match {
 
 enum class Case : bool { exact, any };
 
+bool fits(std::string_view pattern, std::string_view name) {
+  const std::size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return name == pattern;
+  return name.starts_with(pattern.substr(0, star)) && name.substr(star).ends_with(pattern.substr(star + 1));
+}
+
 Match match(const Family& family, std::string_view name, Case letters = Case::exact) {
   for (const Row& row : family.rows) {
     std::string pattern = letters == Case::any ? lower_case(row.name) : std::string(row.name);
@@ -61,9 +111,7 @@ Match match(const Family& family, std::string_view name, Case letters = Case::ex
     } else if (at != std::string::npos) {
       continue;
     }
-    if (pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern) {
-      return {&row, priority};
-    }
+    if (fits(pattern, name)) return {&row, priority};
   }
   return {};
 }
@@ -127,6 +175,32 @@ Counter describe(std::string_view family, std::string_view name) {
   return {.name = std::string(name), .bits = own->bits, .refresh_ns = own->refresh_ns};
 }
 
+Counter describe_statistic(std::string_view driver, std::string_view name) {
+  const auto* family = std::ranges::find(kFamilies, driver, &Family::netdev_driver);
+  return describe(driver.empty() || family == std::end(kFamilies) ? driver : family->name, name);
+}
+
+Counter describe_pma(std::string_view family, LinkLayer link_layer, std::string_view name) {
+  Counter counter = describe("ib_pma", name);
+  const auto* pma = std::ranges::find(kPartialPmas, family, &PartialPma::family);
+  if (pma == std::end(kPartialPmas) || pma->only_on.value_or(link_layer) != link_layer) return counter;
+  if (std::ranges::none_of(split(pma->filled, ' '),
+                           [&](const auto& glob) { return glob_matches(glob, counter.name); })) {
+    counter.role.clear();
+    counter.rank = 0;
+    counter.help = "Always 0: this driver does not fill it.";
+  } else if (counter.unit == Unit::bytes && counter.scale.multiplier != pma->bytes_in_a_word) {
+    counter.scale.multiplier = pma->bytes_in_a_word;
+    counter.help = "Data, in units of " + std::to_string(pma->bytes_in_a_word) + " bytes.";
+  }
+  return counter;
+}
+
+Nanos safe_period(std::string_view family, Nanos usual) {
+  const Family* found = find_family(family);
+  return found == nullptr ? usual : std::max(usual, found->period_limit.shortest_default_ns);
+}
+
 std::vector<std::string_view> candidates(std::span<const std::string> names) {
   std::vector<std::string_view> best;
   std::pair<std::size_t, std::size_t> best_score;
@@ -170,8 +244,8 @@ std::optional<Counter> find(std::string_view name) {
   }
   for (const Family& family : kFamilies) {
     const Match found = match(family, lower, Case::any);
-    // Without its family, a prefix proves nothing, and neither does a name that is also another role's.
-    if (found.row == nullptr || found.row->name.ends_with('*')) continue;
+    // Without its family, a wildcard proves nothing, and neither does a name that is also another role's.
+    if (found.row == nullptr || found.row->name.find('*') != std::string_view::npos) continue;
     if (find_role(lower) != nullptr && found.row->role != lower) continue;
     std::string spelling(found.row->name);
     if (found.priority >= 0) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/model/counter.h"
+#include "engine/model/device.h"
 
 /// What each of the kernel's counter names means. Every source takes its roles from here, so that one counter has one
 /// meaning however it is read; a source then sets the width and behaviour of its own path.
@@ -32,7 +33,7 @@ struct Traits {
 };
 
 struct Row {
-  std::string_view name;  ///< "{p}" stands for a priority, 0 to 7, and a final "*" for any text.
+  std::string_view name;  ///< "{p}" stands for a priority, 0 to 7, and one "*" for any text. The first match holds.
   std::string_view role;
   std::string_view help;  ///< If empty, the role's.
   Traits traits;
@@ -41,6 +42,12 @@ struct Row {
 /// Counters of one port may come from all three, so each has ranks of its own: they never add up with another's.
 enum class Layer : std::uint8_t { rdma = 0, netdev = 10, pma = 20 };
 
+/// For a driver that is at risk when it is read often. A period that the user asks for may be shorter.
+struct PeriodLimit {
+  Nanos shortest_default_ns = 0;
+  std::string_view reason;
+};
+
 struct Family {
   std::string_view name;
   std::string_view title;  ///< The hardware, for people.
@@ -48,7 +55,9 @@ struct Family {
   std::span<const Row> rows;
   std::uint8_t bits = 64;  ///< Also of the counters that have no row.
   Nanos refresh_ns = 0;
-  std::string_view base;  ///< A family whose rows hold here too.
+  std::string_view base;           ///< A family whose rows hold here too.
+  std::string_view netdev_driver;  ///< As `ethtool -i` gives it, where that is an RDMA family's name too.
+  PeriodLimit period_limit;
 };
 
 [[nodiscard]] std::span<const Family> families();
@@ -63,6 +72,15 @@ struct Family {
 /// The counter `name` of `family` as the kernel shows it. A family is an RDMA driver ("mlx5", "irdma"), a netdev driver
 /// ("mlx5_core", "ice") or "ib_pma". An unknown counter has its family's width, wraps, and has no role.
 [[nodiscard]] Counter describe(std::string_view family, std::string_view name);
+
+/// The statistic `name` of a netdev whose driver `ethtool -i` gives as `driver`.
+[[nodiscard]] Counter describe_statistic(std::string_view driver, std::string_view name);
+
+/// The PMA counter `name` of a port of `family`. One that the driver never fills has no role.
+[[nodiscard]] Counter describe_pma(std::string_view family, LinkLayer link_layer, std::string_view name);
+
+/// `usual`, or the shortest period at which the hw_counters of `family` are read by default if that is longer.
+[[nodiscard]] Nanos safe_period(std::string_view family, Nanos usual);
 
 /// The RDMA families that fit these hw_counters names best, and equally well.
 [[nodiscard]] std::vector<std::string_view> candidates(std::span<const std::string> names);

@@ -39,7 +39,7 @@ constexpr Quirk kQuirks[] = {
 };
 
 Counter describe(const std::string& driver, const std::string& name) {
-  Counter counter = catalog::describe(driver, name);
+  Counter counter = catalog::describe_statistic(driver, name);
   for (const Quirk& quirk : kQuirks) {
     if (quirk.driver != driver || !glob_matches(quirk.glob, name)) continue;
     counter.bits = quirk.bits;

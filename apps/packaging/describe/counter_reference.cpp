@@ -4,6 +4,7 @@
 
 #include "apps/packaging/describe/describe.h"
 #include "apps/packaging/describe/wording.h"
+#include "engine/base/quantity.h"
 #include "engine/base/text.h"
 #include "engine/model/catalog.h"
 #include "pmd/bar/family.h"
@@ -34,6 +35,11 @@ std::string roles() {
 std::string kernel_counters(const catalog::Family& family) {
   std::string text = fmt::format("\n### {}\n\n{}.", family.name, family.title);
   if (!family.base.empty()) text += fmt::format(" The counters of [{0}](#{0}) hold here too.", family.base);
+  if (!family.netdev_driver.empty()) text += fmt::format(" `ethtool -i` calls the driver `{}`.", family.netdev_driver);
+  if (const auto& [period, reason] = family.period_limit; period != 0) {
+    text += fmt::format(" By default its `hw_counters` are read no more often than every {}: {}.",
+                        format_duration(period), reason);
+  }
   if (family.rows.empty()) return text + "\n";
   text += "\n\n| Counter | Role | Unit | Bits | Behaviour | Meaning |\n|---|---|---|---|---|---|\n";
   for (const catalog::Row& row : family.rows) {

@@ -40,6 +40,7 @@ inline constexpr Row kBnxtRe[] = {
     {"res_*", "", "Responder errors of the kind that the name abbreviates."},
     {"active_*", "", "Objects of this kind that exist now.", kGauge},
     {"watermark_*", "", "The most objects of this kind that have existed at once.", kGauge},
+    {"db_fifo_register", "", "The register that holds the doorbell FIFO's depth.", kGauge},
     {"np_ecn_marked_roce_packets", "ecn_marked_rx", "", kBorrowed},
     {"np_cnp_sent", "cnp_sent", "", kBorrowed},
     {"rp_cnp_handled", "cnp_handled", "", kBorrowed},
@@ -52,6 +53,13 @@ inline constexpr Row kBnxtRe[] = {
     {"implied_nak_seq_err", "implied_nak", "", kBorrowed},
     {"duplicate_request", "duplicate_request", "", kBorrowed},
     {"roce_adp_retrans", "retransmit", "", kBorrowed},
+    {"roce_adp_retrans_to", "retransmit_timeout", "", kBorrowed},
+    {"roce_slow_restart", "slow_restart", "", kBorrowed},
+    {"roce_slow_restart_cnps", "slow_restart_cnp", "", kBorrowed},
+    {"roce_slow_restart_trans", "slow_restart_transition", "", kBorrowed},
+    {"rx_icrc_encapsulated", "icrc_error", "", kBorrowed},
+    {"req_transport_retries_exceeded", "retry_exceeded", "", kBorrowed},
+    {"req_rnr_retries_exceeded", "rnr_retry_exceeded", "", kBorrowed},
 };
 
 inline constexpr Row kBnxtEn[] = {
@@ -60,12 +68,24 @@ inline constexpr Row kBnxtEn[] = {
     {"pfc_pri{p}_rx_duration_us", "pause_rx_duration", "", kMicroseconds},
     {"pfc_pri{p}_tx_duration_us", "pause_tx_duration", "", kMicroseconds},
     {"pfc_pri{p}_rx_transitions", "pause_rx_transition"},
+    {"rx_pfc_frames", "pause_rx", "", kStandIn},
+    {"tx_pfc_frames", "pause_tx", "", kStandIn},
     {"rx_pause_frames", "link_pause_rx"},
     {"tx_pause_frames", "link_pause_tx"},
     {"rx_bytes", "wire_rx_bytes"},
     {"tx_bytes", "wire_tx_bytes"},
     {"rx_total_frames", "wire_rx_packets"},
     {"tx_total_frames", "wire_tx_packets"},
+    {"rx_stat_discard", "rx_discard"},
+    {"tx_stat_discard", "tx_discard"},
+    {"rx_discard_packets_cos*", "rx_buffer_discard", "Received packets dropped in this class of service."},
+    {"rx_fcs_err_frames", "rx_error", "Packets received with a wrong checksum."},
+    {"rx_pcs_symbol_err", "symbol_error"},
+    {"rx_corrected_bits", "corrected_bits"},
+    {"rx_fec_corrected_blocks", "fec_corrected"},
+    {"rx_fec_uncorrectable_blocks", "fec_uncorrectable"},
+    {"rx_bits", "phy_rx_bytes", "Bits that the link's lanes received.", {.scale = {1, 8}}},
+    {"link_down_events", "link_down"},
 };
 
 }  // namespace rdmascope::catalog

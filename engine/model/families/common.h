@@ -10,6 +10,9 @@ inline constexpr Traits kPackets{.unit = Unit::packets};
 inline constexpr Traits kGauge{.gauge = true};
 inline constexpr Traits kMicroseconds{.scale = {1, 1'000'000}};
 inline constexpr Traits kStandIn{.rank = 1};
+inline constexpr Traits k32Bits{.bits = 32};
+// The time for which the whole link was paused stands in for the priorities' times.
+inline constexpr Traits kLinkPauseMicroseconds{.scale = {1, 1'000'000}, .rank = 1};
 
 inline constexpr Role kRoles[] = {
     // Traffic

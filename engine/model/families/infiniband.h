@@ -51,4 +51,21 @@ inline constexpr Row kPma[] = {
     {"port_multicast_rcv_packets", "", "Multicast packets received.", kPackets},
 };
 
+/// A driver that answers PMA queries itself makes every file, and leaves at 0 the fields that it has no count for.
+struct PartialPma {
+  std::string_view family;
+  const char* filled;  ///< The fields that it does fill, as globs between spaces.
+  std::optional<LinkLayer> only_on;
+  std::uint32_t bytes_in_a_word = 4;
+};
+
+inline constexpr PartialPma kPartialPmas[] = {
+    {"bnxt_re", "*_data port_*_packets unicast_* port_rcv_errors port_xmit_discards *_constraint_errors"},
+    {"mlx4", "*_data* port_*_packets*", LinkLayer::ethernet},
+    {"ocrdma", "*_data port_*_packets"},
+    {"rxe", "*_data port_*_packets link_downed"},
+    // Omni-Path's data counters count flits.
+    {.family = "hfi1", .filled = "*_data port_*_packets multicast_* link_* *_errors *_discards", .bytes_in_a_word = 8},
+};
+
 }  // namespace rdmascope::catalog

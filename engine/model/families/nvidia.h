@@ -43,6 +43,21 @@ inline constexpr Row kMlx5[] = {
     {"resp_cqe_flush_error", "", "Receives flushed from a failed queue pair."},
     {"resp_local_length_error", "", "Messages too long for their receive buffer."},
     {"resp_remote_access_errors", "", "Peers' requests for memory that this side did not allow."},
+    // A representor's port in switchdev mode has the queue counters of the function that it represents.
+    {"vport_out_of_buffer", "out_of_buffer", "", kStandIn},
+    {"vport_out_of_sequence", "out_of_sequence", "", kStandIn},
+    {"vport_duplicate_request", "duplicate_request", "", kStandIn},
+    {"vport_rnr_nak_retry_err", "rnr_nak_rx", "", kStandIn},
+    {"vport_packet_seq_err", "seq_nak_rx", "", kStandIn},
+    {"vport_implied_nak_seq_err", "implied_nak", "", kStandIn},
+    {"vport_local_ack_timeout_err", "ack_timeout", "", kStandIn},
+    {"vport_req_transport_retries_exceeded", "retry_exceeded", "", kStandIn},
+    {"vport_req_rnr_retries_exceeded", "rnr_retry_exceeded", "", kStandIn},
+    {"vport_roce_adp_retrans", "retransmit", "", kStandIn},
+    {"vport_roce_adp_retrans_to", "retransmit_timeout", "", kStandIn},
+    {"vport_roce_slow_restart", "slow_restart", "", kStandIn},
+    {"vport_roce_slow_restart_cnps", "slow_restart_cnp", "", kStandIn},
+    {"vport_roce_slow_restart_trans", "slow_restart_transition", "", kStandIn},
     {"cc_rx_ce_pkts", "ecn_marked_rx", "", kOptional},
     {"cc_rx_cnp_pkts", "cnp_rx", "", kOptional},
     {"cc_tx_cnp_pkts", "cnp_sent", "", kOptional},
@@ -148,6 +163,35 @@ inline constexpr Row kMlx4[] = {
     {"rq_num_*", "", "Responder errors of the kind that the name abbreviates."},
     {"sq_num_*", "", "Requester errors of the kind that the name abbreviates."},
     {"num_cqovf", "", "Completion queues that overflowed."},
+};
+
+// A function's representor counts as a switch port does, so its rx is the function's tx. The uplink's, which older
+// kernels list under the same driver, has the same names the other way round. So they get no role.
+inline constexpr Row kMlx5Representor[] = {
+    {"rx_vport_rdma_*_bytes", "", "RDMA bytes that the represented function sent.", kBytes},
+    {"tx_vport_rdma_*_bytes", "", "RDMA bytes that the represented function received.", kBytes},
+    {"rx_vport_rdma_*_packets", "", "RDMA packets that the represented function sent.", kPackets},
+    {"tx_vport_rdma_*_packets", "", "RDMA packets that the represented function received.", kPackets},
+};
+
+inline constexpr Row kMlx4En[] = {
+    {"rx_pause_prio_{p}", "pause_rx"},
+    {"tx_pause_prio_{p}", "pause_tx"},
+    {"rx_pause_duration_prio_{p}", "pause_rx_duration", "", kMicroseconds},
+    {"tx_pause_duration_prio_{p}", "pause_tx_duration", "", kMicroseconds},
+    {"rx_pause_transition_prio_{p}", "pause_rx_transition"},
+    {"rx_pause", "link_pause_rx"},
+    {"tx_pause", "link_pause_tx"},
+    {"rx_pause_duration", "pause_rx_duration", "Time for which the peer paused the link.", kLinkPauseMicroseconds},
+    {"tx_pause_duration", "pause_tx_duration", "Time for which this port paused the link.", kLinkPauseMicroseconds},
+    {"rx_pause_transition", "pause_rx_transition", "", kStandIn},
+    {"rx_bytes_phy", "wire_rx_bytes"},
+    {"tx_bytes_phy", "wire_tx_bytes"},
+    {"rx_packets_phy", "wire_rx_packets"},
+    {"tx_packets_phy", "wire_tx_packets"},
+    {"rx_crc_errors", "rx_error", "Packets received with a wrong checksum.", k32Bits},
+    {"rx_fifo_errors", "rx_buffer_discard", "", k32Bits},
+    {"tx_dropped", "tx_discard", "", k32Bits},
 };
 
 }  // namespace rdmascope::catalog

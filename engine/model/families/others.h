@@ -38,32 +38,46 @@ inline constexpr Row kErdma[] = {
     {"tx_bps_limit_drop_cnt", "tx_rate_limit_drop", "Outgoing packets dropped by the limit on bits a second."},
     {"rx_pps_limit_drop_cnt", "rx_rate_limit_drop", "Received packets dropped by the limit on packets a second."},
     {"tx_pps_limit_drop_cnt", "tx_rate_limit_drop", "Outgoing packets dropped by the limit on packets a second."},
+    {"rx_disable_drop_cnt", "rx_discard", "Received packets dropped while RDMA was disabled."},
+    {"tx_disable_drop_cnt", "tx_discard", "Outgoing packets dropped while RDMA was disabled."},
     // As the vendor's own driver names them.
     {"hw_rx_bytes_cnt", "rx_bytes", "", kStandIn},
     {"hw_tx_bytes_cnt", "tx_bytes", "", kStandIn},
     {"hw_rx_packets_cnt", "rx_packets", "", kStandIn},
     {"hw_tx_packets_cnt", "tx_packets", "", kStandIn},
+    {"hw_rx_bps_limit_drop_cnt", "rx_rate_limit_drop", "", kStandIn},
+    {"hw_bps_limit_drop_cnt", "tx_rate_limit_drop", "", kStandIn},
+    {"hw_rx_pps_limit_drop_cnt", "rx_rate_limit_drop", "", kStandIn},
+    {"hw_pps_limit_drop_cnt", "tx_rate_limit_drop", "", kStandIn},
+    {"hw_rx_disable_drop_cnt", "rx_discard", "", kStandIn},
+    {"hw_disable_drop_cnt", "tx_discard", "", kStandIn},
 };
 
-inline constexpr Row kHns[] = {
-    {"tx_cnp_pkt", "cnp_sent"},
-    {"rx_cnp_pkt", "cnp_handled"},
-    {"rx_pkt", "rx_packets"},
-    {"tx_pkt", "tx_packets"},
+// qedr, the RDMA driver, has no counters.
+inline constexpr Row kQede[] = {
+    {"rx_pfc_frames", "pause_rx"},
+    {"tx_pfc_frames", "pause_tx"},
+    {"rx_pause_frames", "link_pause_rx"},
+    {"tx_pause_frames", "link_pause_tx"},
+    {"rx_crc_errors", "rx_error", "Packets received with a wrong checksum."},
+    {"brb_discards", "rx_buffer_discard"},
+    {"tx_err_drop_pkts", "tx_discard"},
 };
 
-inline constexpr Row kIonic[] = {
-    {"rx_rdma_ecn_pkts", "ecn_marked_rx"},      {"tx_rdma_cnp_pkts", "cnp_sent"},
-    {"rx_rdma_cnp_pkts", "cnp_handled"},        {"rx_rdma_ucast_bytes", "rx_bytes"},
-    {"tx_rdma_ucast_bytes", "tx_bytes"},        {"rx_rdma_ucast_pkts", "rx_packets"},
-    {"tx_rdma_ucast_pkts", "tx_packets"},       {"tx_rdma_retx_pkts", "retransmit"},
-    {"tx_rdma_retx_bytes", "retransmit_bytes"}, {"tx_rdma_ack_timeout", "ack_timeout"},
-    {"req_rx_pkt_seq_err", "seq_nak_rx"},       {"req_rx_impl_nak_seq_err", "implied_nak"},
-    {"req_rx_rnr_retry_err", "rnr_nak_rx"},     {"resp_rx_outouf_seq", "out_of_sequence"},
-    {"resp_rx_outof_buf", "out_of_buffer"},     {"req_tx_retry_excd_err", "retry_exceeded"},
+// ocrdma, the RDMA driver, has only the PMA's traffic counters.
+inline constexpr Row kBe2net[] = {
+    {"rx_priority_pause_frames", "pause_rx"},
+    {"tx_priority_pauseframes", "pause_tx"},
+    {"rx_pause_frames", "link_pause_rx"},
+    {"tx_pauseframes", "link_pause_tx"},
+    {"rx_crc_errors", "rx_error", "Packets received with a wrong checksum."},
+    {"rx_drops_no_pbuf", "rx_buffer_discard"},
+    {"roce_drops_crc", "icrc_error"},
 };
 
 inline constexpr Row kRxe[] = {
+    {"rcvd_bytes", "rx_bytes"},
+    {"sent_bytes", "tx_bytes"},
     {"rcvd_pkts", "rx_packets"},
     {"sent_pkts", "tx_packets"},
     {"duplicate_request", "duplicate_request"},
@@ -78,7 +92,7 @@ inline constexpr Row kRxe[] = {
     {"ack_deferred", "", "Acknowledgements whose handling was put off."},
     {"rdma_recvs", "", "Send messages received."},
     {"rdma_sends", "", "Send messages completed."},
-    {"send_err", "", "Packets that the network stack would not take.", kPackets},
+    {"send_err", "tx_discard", "Packets that the network stack would not take."},
 };
 
 }  // namespace rdmascope::catalog

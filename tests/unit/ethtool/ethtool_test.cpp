@@ -138,6 +138,27 @@ class Ethtool : public testing::Test {
   std::size_t allocations = 0;
 };
 
+TEST_F(Ethtool, GivesEachNetdevDriversPauseAndErrorCountersTheirRoles) {
+  const std::vector<std::array<std::string, 4>> rows{
+      // The driver, a statistic, its role, and a statistic that only looks like one.
+      {"ionic", "frames_rx_pripause", "pause_rx", "frames_rx_pri_3"},
+      {"ionic", "frames_tx_pause", "link_pause_tx", "rx_pripause_3_1us_count"},
+      {"mana", "hc_tc2_tx_pause_phy", "pause_tx", "hc_tx_bytes"},
+      {"hns3", "mac_rx_pfc_pri4_pkt_num", "pause_rx", "mac_rx_pfc_pri4_xoff_time"},
+      {"mlx4_en", "rx_pause_duration_prio_3", "pause_rx_duration", "rx_bytes"},
+      {"mlx5e_rep", "rx_prio3_pause", "pause_rx", "rx_vport_rdma_unicast_bytes"},
+      {"bnxt_en", "rx_fec_uncorrectable_blocks", "fec_uncorrectable", "rx_bytes_cos0"},
+      {"cxgb4", "rx_bg2_frames_dropped", "rx_buffer_discard", "bg2_frames_dropped"},
+      {"qede", "tx_pfc_frames", "pause_tx", "link_change_count"},
+  };
+  for (const auto& [driver_name, name, role, lookalike] : rows) {
+    nic = {.driver = driver_name, .statistics = {{lookalike, 1}, {name, 2}}};
+    open();
+    EXPECT_EQ(read(), (Readings{{name, 2}})) << driver_name;
+    EXPECT_EQ(offer.counters.at(0).role, role) << driver_name;
+  }
+}
+
 TEST_F(Ethtool, ReadsOnlyCountersWithARoleOnAnRdmaPortUnlessItIsNamed) {
   open();
   EXPECT_EQ(read(), with_roles);
