@@ -14,6 +14,10 @@ namespace rdmascope::pmd::mad {
 namespace {
 
 constexpr std::uint32_t kSupportsExtendedSpeeds = 1 << 14;
+constexpr std::uint32_t kHasCapabilityMask2 = 1 << 15;
+constexpr std::uint32_t kSupportsExtendedSpeeds2 = 1 << 11;  // In CapabilityMask2.
+// The libibmad of Debian 12 does not know this field of PortInfo.
+constexpr Field kLinkSpeedExtActive2{449, 2};
 constexpr unsigned kPortDown = 1;
 
 /// Puts all the questions, pipelined, and returns when each has an answer or has failed.
@@ -42,23 +46,33 @@ class Record {
 };
 
 /// By the kernel's reckoning, so that a link has one rate whichever end reports it.
-std::uint64_t rate_of(Record& info, bool extended_speeds) {
+std::uint64_t rate_of(const Mad& port_info, const Node& node) {
   using Table = std::map<std::uint32_t, std::uint64_t>;
   static const Table kLanes{{1, 1}, {2, 4}, {4, 8}, {8, 12}, {16, 2}};
   static const Table kMegabits{{1, 2'500}, {2, 5'000}, {4, 10'000}};
   static const Table kExtendedMegabits{{1, 14'000}, {2, 25'000}, {4, 50'000}, {8, 100'000}};
+  static const Table kExtended2Megabits{{1, 200'000}};
   const auto look_up = [](const Table& table, std::uint32_t code) { return table.contains(code) ? table.at(code) : 0; };
 
+  Record info(port_info);
   if (info[IB_PORT_STATE_F] == kPortDown) return 0;
-  const std::uint32_t extended = extended_speeds ? info[IB_PORT_LINK_SPEED_EXT_ACTIVE_F] : 0;
-  const std::uint64_t lane =
-      extended != 0 ? look_up(kExtendedMegabits, extended) : look_up(kMegabits, info[IB_PORT_LINK_SPEED_ACTIVE_F]);
+  // Each newer field overrides the older ones, which go on showing a speed.
+  std::uint64_t lane = look_up(kMegabits, info[IB_PORT_LINK_SPEED_ACTIVE_F]);
+  if (const std::uint32_t code = info[IB_PORT_LINK_SPEED_EXT_ACTIVE_F]; node.extended_speeds && code != 0) {
+    lane = look_up(kExtendedMegabits, code);
+  }
+  if (const auto code = static_cast<std::uint32_t>(extract(port_info, kLinkSpeedExtActive2));
+      node.extended_speeds2 && code != 0) {
+    lane = look_up(kExtended2Megabits, code);
+  }
   return look_up(kLanes, info[IB_PORT_LINK_WIDTH_ACTIVE_F]) * lane * 1'000'000;
 }
 
 /// From the PortInfo of the port that `lid` leads to.
 void note_address(Node& node, std::uint16_t lid, Record info) {
   node.extended_speeds = (info[IB_PORT_CAPMASK_F] & kSupportsExtendedSpeeds) != 0;
+  node.extended_speeds2 = (info[IB_PORT_CAPMASK_F] & kHasCapabilityMask2) != 0 &&
+                          (info[IB_PORT_CAPMASK2_F] & kSupportsExtendedSpeeds2) != 0;
   const auto base = static_cast<std::uint16_t>(info[IB_PORT_LID_F]);
   const auto lmc = static_cast<std::uint8_t>(info[IB_PORT_LMC_F]);
   // Queries go to the base LID. If its range does not hold the one that answered, it may be another node's.
@@ -120,7 +134,7 @@ void Fabric::identify(const std::set<Target>& targets) {
     } else if (attribute == kNodeInfo) {
       note_type(node, record);
     } else {
-      node.ports[target.port] = {.rate_bps = rate_of(record, node.extended_speeds),
+      node.ports[target.port] = {.rate_bps = rate_of(request.reply(), node),
                                  .metadata = port_states(record[IB_PORT_STATE_F], record[IB_PORT_PHYS_STATE_F])};
     }
   }

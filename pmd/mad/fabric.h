@@ -20,7 +20,8 @@ struct Node {
   std::optional<std::uint8_t> lmc;
   std::optional<std::uint8_t> last_port;
   bool is_switch = false;
-  bool extended_speeds = false;
+  bool extended_speeds = false;   ///< FDR to NDR.
+  bool extended_speeds2 = false;  ///< XDR.
   Metadata metadata;
   std::map<std::uint8_t, Port> ports;
 };

@@ -6,6 +6,7 @@ mad_dep = declare_dependency(
   link_with: static_library(
     'mad',
     files(
+      'carrier.cpp',
       'fabric.cpp',
       'local_devices.cpp',
       'pma_driver.cpp',

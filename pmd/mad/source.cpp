@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "engine/model/catalog.h"
+#include "pmd/mad/carrier.h"
 #include "pmd/mad/fabric.h"
 #include "pmd/mad/local_devices.h"
 #include "pmd/mad/mad.h"
@@ -30,32 +32,19 @@ Offer make_offer(const Fabric& fabric, Target target, Capabilities capabilities)
           }};
 }
 
+/// A local port's agent may be its driver, whose counters can differ from the standard's.
+void describe_as_local(const Device& device, Offer& offer) {
+  for (Counter& counter : offer.counters) {
+    const std::uint8_t bits = counter.bits;
+    counter = catalog::describe_pma(device.driver, LinkLayer::infiniband, counter.name);
+    counter.bits = bits;
+  }
+}
+
 const Port* local_port_at(const Device& device, std::uint16_t lid) {
   const auto port = std::ranges::find_if(
       device.ports, [&](const Port& each) { return each.lid && in_lid_range(lid, *each.lid, each.lmc.value_or(0)); });
   return port == device.ports.end() ? nullptr : &*port;
-}
-
-/// The device that --lid goes through: the first by name that is selected and has an active InfiniBand port. Nothing
-/// if names alone cannot tell, since a pattern means a netdev or PCI address.
-std::optional<std::string> elect_carrier(const Selection& selection) {
-  const std::vector<std::string> names = local_device_names();
-  for (const auto* patterns : {&selection.devices, &selection.excluded}) {
-    for (const std::string& pattern : *patterns) {
-      if (std::ranges::none_of(names, [&](const std::string& name) { return names_device(pattern, {name}); }))
-        return std::nullopt;
-    }
-  }
-  for (const std::string& name : names) {
-    try {
-      if (selection.wants(Presence{name}) &&
-          std::ranges::any_of(describe_local_device({name}).ports, is_active_infiniband))
-        return name;
-    } catch (const Error&) {  // A device that cannot be described cannot carry MADs either.
-      continue;
-    }
-  }
-  return std::nullopt;
 }
 
 class MadSource final : public Source {
@@ -137,7 +126,7 @@ class MadSource final : public Source {
       fabric.learn_capabilities({target});
       const Node& node = fabric.node(target.lid);
       if (node.failure.error != 0) return refuse(explain_failure(target.lid, node.failure), true);
-      survey.offers.push_back(make_offer(fabric, target, node.capabilities));
+      describe_as_local(device, survey.offers.emplace_back(make_offer(fabric, target, node.capabilities)));
     } catch (const Error& error) {
       refuse(error.what(), false);
     }
@@ -172,7 +161,11 @@ class MadSource final : public Source {
         }
       } else if (offered.insert(target).second) {
         Offer& offer = survey.offers.emplace_back(make_offer(fabric, target, node.capabilities));
-        if (local == nullptr || local->number != target.port) make_remote(offer, node, target, typed.lid);
+        if (local == nullptr || local->number != target.port) {
+          make_remote(offer, node, target, typed.lid);
+        } else {
+          describe_as_local(device, offer);
+        }
       }
     }
   }
@@ -193,7 +186,13 @@ class MadSource final : public Source {
   /// A LID means something on one fabric only, so the device that is chosen first stays chosen.
   bool carries(const Device& device) {
     const std::lock_guard lock(carrier_mutex_);
-    if (!carrier_) carrier_ = Presence{elect_carrier(selection_).value_or(device.name)};
+    if (!carrier_) {
+      const std::string directory = sysfs::devices_directory(root_);
+      const std::optional<std::string> elected = elect_carrier(directory, selection_);
+      // With no election the first to come is taken, but a management function only if --device led to it.
+      if (!elected && selection_.devices.empty() && is_management_function(directory, device.name)) return false;
+      carrier_ = Presence{elected.value_or(device.name)};
+    }
     const bool renamed = carrier_->instance != 0 && carrier_->instance == device.instance;
     if (carrier_->name != device.name && !renamed) return false;
     carrier_ = device;

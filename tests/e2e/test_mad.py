@@ -9,7 +9,7 @@ from support.product import BUILD, dump, rdmascope, running
 from support.sysfs_tree import PMA_CASTS, PMA_TRAFFIC, SysfsTree, mlx5_port
 
 PROMPT, DUPLICATES, LATE, SILENT_PORTS, NARROW, ALL_WIDE, WRONG_PORT, PROTECTED, NOBODY, DRIVER = range(2, 12)
-OVERSIZED, TRUNCATED, IMPOSTOR, NO_EXTENDED = range(12, 16)
+OVERSIZED, TRUNCATED, IMPOSTOR, NO_EXTENDED, XDR, NDR = range(12, 18)
 SUBNET, PERFORMANCE, GET, PORT_COUNTERS, EXTENDED = 1, 4, 1, 0x12, 0x1d
 # In the order of the attributes, in which the double numbers them.
 ERRORS = list(perfquery.FIELDS)[:11]
@@ -61,6 +61,12 @@ def test_a_node_with_wide_error_counters_is_read_from_the_extended_attribute_alo
 def test_only_the_attribute_that_holds_the_chosen_counters_is_asked_for(double):
     dump("--lid", f"{PROMPT}:1", "--counters", "rx_bytes", "--count", 1, env=double.env)
     assert (PROMPT, PERFORMANCE, GET, PORT_COUNTERS) not in double.sent()
+
+
+@pytest.mark.parametrize("lid, gigabits", [(PROMPT, 40), (NDR, 400), (XDR, 800)])
+def test_another_nodes_rate_comes_from_the_newest_speed_field_that_it_has(double, lid, gigabits):
+    row = rdmascope("dump", "--format", "csv", "--lid", f"{lid}:1", "--count", 1, env=double.env).stdout
+    assert f",{gigabits}000000000," in row
 
 
 def test_a_duplicate_reply_is_discarded(double):

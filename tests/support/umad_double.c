@@ -26,6 +26,8 @@ enum Lid {
   kTruncated = 13,     // and this one's too short.
   kImpostor = 14,      // Claims kNarrow's LID as its own.
   kNoExtended = 15,    // Refuses PortCountersExtended, which it claims to have.
+  kXdr = 16,           // Its speed is in LinkSpeedExtActive2,
+  kNdr = 17,           // and this one, which lacks the capability, has stray bits there.
   kFirstSilent = 100,  // From here on, as kSilentPorts.
 };
 enum { kPort = 77, kPoison = 60000, kQueueLength = 1024, kPorts = 254 };
@@ -153,6 +155,12 @@ static void answer_subnet_query(int lid, unsigned attribute, struct Reply* reply
     mad_set_field(data, 0, IB_PORT_LID_F, lid == kImpostor ? kNarrow : lid);
     mad_set_field(data, 0, IB_PORT_LINK_WIDTH_ACTIVE_F, 2);  // Four lanes,
     mad_set_field(data, 0, IB_PORT_LINK_SPEED_ACTIVE_F, 4);  // of 10 Gb/s each.
+    if (lid == kXdr || lid == kNdr) {
+      mad_set_field(data, 0, IB_PORT_CAPMASK_F, 0xc000);
+      mad_set_field(data, 0, IB_PORT_CAPMASK2_F, lid == kXdr ? 0x1800 : 0x400);
+      mad_set_field(data, 0, IB_PORT_LINK_SPEED_EXT_ACTIVE_F, 8);
+      data[56] = 0x20;  // This libibmad has no name for the field.
+    }
   }
   push(reply);
 }

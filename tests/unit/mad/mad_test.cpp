@@ -4,8 +4,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <thread>
 
+#include "pmd/mad/carrier.h"
 #include "pmd/mad/targets.h"
 
 namespace rdmascope::pmd::mad {
@@ -86,6 +89,17 @@ TEST(MadTargets, ThatAreMalformedAreWrongUsage) {
   for (const char* text : {"", "3", "3:", ":1", "0:1", "49152:1", "3:255", "3:2-1", "3:x", "-1:1", "3:1:2"}) {
     EXPECT_THROW((void)make_source({.lids = {text}}), UsageError) << text;
   }
+}
+
+TEST(MadCarrier, IsAManagementFunctionOnlyIfNoOtherDeviceIsSelected) {
+  using namespace std::string_literals;
+  const std::string directory = testing::TempDir() + "carrier-" + std::to_string(::getpid());
+  EXPECT_EQ(elect_carrier(directory, {}), "double_ib0");
+  std::filesystem::create_directories(directory + "/double_ib0/device");
+  std::ofstream(directory + "/double_ib0/device/vpd") << "\n\0VA MLX:MN=MLNX:SMDL=SW_MNG"s;
+  EXPECT_EQ(elect_carrier(directory, {}), "double_ib1");
+  EXPECT_EQ(elect_carrier(directory, {.devices = {"double_ib0"}}), "double_ib0");
+  std::filesystem::remove_all(directory);
 }
 
 }  // namespace
