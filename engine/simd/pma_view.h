@@ -23,12 +23,17 @@ class PmaViewer {
   /// A field of the last view() before it was narrowed, as PortCountersExtended has it.
   [[nodiscard]] std::optional<std::uint64_t> extended(std::size_t field) const noexcept;
 
-  /// Whether the field is the port's own PMA counter, rather than made from a role.
-  [[nodiscard]] bool native(std::size_t field) const noexcept { return (native_ >> field & 1U) != 0; }
-
  private:
-  std::array<std::vector<std::uint32_t>, PmaView::kFields> summands_;
-  std::uint32_t native_ = 0;
+  /// Counters whose sum can make a field.
+  struct Candidate {
+    std::vector<std::uint32_t> summands;
+    std::uint8_t shift = 0;  ///< 2 if octets must become words.
+  };
+
+  /// For each field, the best first. Once one has been read, those behind it are out: a failed read must not make the
+  /// field jump to another count.
+  std::array<std::vector<Candidate>, PmaView::kFields> candidates_;
+  std::array<std::size_t, PmaView::kFields> usable_{};  ///< How many of a field's candidates may still serve.
   LaneArray<std::uint64_t> wide_{PmaView::kFields};
   LaneArray<std::uint64_t> shifts_{PmaView::kFields};
   LaneArray<std::uint32_t> maxima_{PmaView::kFields};

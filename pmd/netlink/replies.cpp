@@ -57,6 +57,15 @@ std::optional<std::vector<std::string>> parse_counter_names(Attributes reply) {
   return names;
 }
 
+std::map<std::string, std::optional<std::uint64_t>> parse_counter_values(Attributes reply) {
+  std::map<std::string, std::optional<std::uint64_t>> values;
+  const bool whole = for_each_counter(reply, [&](std::string_view name, Attributes entry) {
+    values.emplace(name, entry.number<std::uint64_t>(RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE));
+  });
+  if (!whole) values.clear();
+  return values;
+}
+
 std::optional<std::vector<CounterStatus>> parse_counter_status(Attributes reply) {
   std::vector<CounterStatus> counters;
   bool indexed = true;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,7 @@ template <class Visitor>
 }
 
 [[nodiscard]] std::optional<std::vector<std::string>> parse_counter_names(Attributes reply);
+[[nodiscard]] std::map<std::string, std::optional<std::uint64_t>> parse_counter_values(Attributes reply);
 
 struct CounterStatus {
   std::string name;

@@ -8,6 +8,7 @@
 #include "pmd/sysfs/family.h"
 #include "pmd/sysfs/files.h"
 #include "pmd/sysfs/identity.h"
+#include "pmd/sysfs/unfilled.h"
 
 namespace rdmascope::pmd::netlink {
 namespace {
@@ -21,7 +22,8 @@ constexpr Nanos kRepresentorPeriod = kSecond;
 Nanos default_period(const Device& device, const Target& target) {
   if (target.set) return kQpSetPeriod;
   const auto of_a_vport = [](const std::string& name) { return name.starts_with("vport_"); };
-  return device.driver == "mlx5" && std::ranges::all_of(target.names, of_a_vport) ? kRepresentorPeriod : kMillisecond;
+  if (device.driver == "mlx5" && std::ranges::all_of(target.names, of_a_vport)) return kRepresentorPeriod;
+  return catalog::safe_period(device.driver, kMillisecond);
 }
 
 Offer offer_of(const Device& device, Target target) {
@@ -79,10 +81,11 @@ class NetlinkSource final : public Source {
     return {.refusals = {{.reason = std::move(reason), .transient = !copy, .routine = copy}}};
   }
 
-  static bool survey_port(Survey& survey, Socket& socket, const Device& device, PortId id) {
+  bool survey_port(Survey& survey, Socket& socket, const Device& device, PortId id) const {
     Target target{.port = id};
     const Reply reply = socket.ask(target.request());
     target.names = parse_counter_names(reply.only()).value_or(std::vector<std::string>());
+    auto readings = parse_counter_values(reply.only());
     if (reply.error == EINVAL) {
       // The port has no counters, or its driver is failing. If the latter, its stream stays and shows that.
       for (const CounterStatus& counter : counter_status(socket, id)) {
@@ -91,6 +94,8 @@ class NetlinkSource final : public Source {
     }
     if (!target.names.empty()) {
       survey.offers.push_back(offer_of(device, std::move(target)));
+      const auto read = [&](const std::string& name) { return readings[name]; };
+      sysfs::drop_unfilled(device, id.port, read, survey.offers.back().counters, survey);
       return true;
     }
     const bool none = reply.error == 0 || reply.error == EINVAL;

@@ -14,6 +14,7 @@ sysfs_dep = declare_dependency(
       'parse.cpp',
       'ports.cpp',
       'source.cpp',
+      'unfilled.cpp',
     ),
     dependencies: [model_dep, fmt],
   ),

@@ -11,6 +11,7 @@
 #include "pmd/sysfs/file_driver.h"
 #include "pmd/sysfs/files.h"
 #include "pmd/sysfs/sysfs.h"
+#include "pmd/sysfs/unfilled.h"
 
 namespace rdmascope::pmd::sysfs {
 namespace {
@@ -64,10 +65,10 @@ struct Listing {
     counters.push_back(std::move(counter));
   }
 
-  void add_pma_group(const std::string& group) {
+  void add_pma_group(const std::string& group, const std::string& family, LinkLayer link_layer) {
     for (const std::string& name : list_directory(directory + "/" + group, Entries::files)) {
       const auto field = group.ends_with("counters") ? PmaWidths::field_of(name) : std::nullopt;
-      add(group, catalog::describe("ib_pma", name), field);
+      add(group, catalog::describe_pma(family, link_layer, name), field);
     }
   }
 
@@ -138,11 +139,16 @@ class SysfsSource final : public Source {
       Listing listing{.directory = fmt::format("{}/ports/{}", path, port.number), .widths = widths_of(device, port)};
       // In switchdev mode every port's PMA query is answered for the function itself, whose row is the uplink's.
       if (port.kind != PortKind::representor) {
-        listing.add_pma_group("counters");
-        listing.add_pma_group("counters_ext");
+        listing.add_pma_group("counters", device.driver, port.link_layer);
+        listing.add_pma_group("counters_ext", device.driver, port.link_layer);
       }
-      if (port.kind == PortKind::uplink && listing.counters.empty()) listing.add_pma_group("../1/counters");
+      if (port.kind == PortKind::uplink && listing.counters.empty())
+        listing.add_pma_group("../1/counters", device.driver, port.link_layer);
       if (!has_blank_counters(device, port)) listing.add_hw_counters(device.driver);
+      const auto read = [&](const std::string& name) {
+        return read_number(listing.directory + "/hw_counters/" + name);
+      };
+      drop_unfilled(device, port.number, read, listing.counters, survey);
       listing.settle_widths(device.driver, selection_);
       if (!listing.counters.empty()) {
         offer(survey, device, port.number, std::move(listing));
@@ -177,14 +183,15 @@ class SysfsSource final : public Source {
       listing.counters.resize(kMaxCounters);
     }
     const bool firmware = served_by_kernel(listing.directory) && !is_software(device.driver);
-    Offer& offer =
-        survey.offers.emplace_back(Offer{.port = port,
-                                         .counters = std::move(listing.counters),
-                                         .burden = firmware ? Burden::firmware : Burden::thread,
-                                         .default_period_ns = std::clamp(listing.cache_ns, kUsualLifespan, kSecond),
-                                         .uncached_period_ns = firmware ? std::optional(kUncachedPeriod) : std::nullopt,
-                                         .cheaper_in_part = true,
-                                         .metadata = listing.metadata});
+    const Nanos period = catalog::safe_period(device.driver, std::clamp(listing.cache_ns, kUsualLifespan, kSecond));
+    Offer& offer = survey.offers.emplace_back(
+        Offer{.port = port,
+              .counters = std::move(listing.counters),
+              .burden = firmware ? Burden::firmware : Burden::thread,
+              .default_period_ns = period,
+              .uncached_period_ns = firmware ? catalog::safe_period(device.driver, kUncachedPeriod) : period,
+              .cheaper_in_part = true,
+              .metadata = listing.metadata});
     offer.open = [listing = std::move(listing)](std::span<const Counter> chosen) { return listing.open(chosen); };
   }
 
