@@ -150,6 +150,8 @@ Report analyze_files(std::span<const std::string> paths, const Selection& select
   const bool several = paths.size() > 1;
   options.may_overlap = several;
   Intake intake{selection, Analyzer(std::move(options)), play_options};
+  capture::Overlaps overlaps;
+  if (several) intake.options.overlaps = &overlaps;
   std::vector<Survey> surveys;
   surveys.reserve(paths.size());
   for (const std::string& path : paths) {

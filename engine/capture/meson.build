@@ -1,10 +1,12 @@
-capture_deps = [model_dep, simd_dep, dependency('libzstd'), dependency('zlib')]
+libcsv = meson.get_compiler('cpp').find_library('csv', has_headers: 'csv.h')
+capture_deps = [model_dep, simd_dep, fmt, libcsv, dependency('libzstd'), dependency('zlib')]
 capture_dep = declare_dependency(
   dependencies: capture_deps,
   link_with: static_library(
     'capture',
     files(
       'block_codec.cpp',
+      'csv/columns.cpp',
       'csv/header.cpp',
       'csv/layout.cpp',
       'csv/numbers.cpp',
@@ -12,9 +14,11 @@ capture_dep = declare_dependency(
       'csv/rows.cpp',
       'csv/stream.cpp',
       'csv/table.cpp',
+      'csv/times.cpp',
       'file.cpp',
       'host_clock.cpp',
       'input.cpp',
+      'overlaps.cpp',
       'paths.cpp',
       'player.cpp',
       'reader.cpp',

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/capture/contents.h"
+#include "engine/capture/overlaps.h"
 #include "engine/model/frame_sink.h"
 
 namespace rdmascope::capture {
@@ -47,6 +48,7 @@ class Player {
 
 struct PlayOptions {
   std::uint64_t line_rate_bps = 0;  ///< Overrides the streams' own, unless 0.
+  Overlaps* overlaps = nullptr;     ///< Shared by files whose streams will be merged.
 };
 
 /// Opens a capture or a CSV file, plain or gzipped, telling them apart by content. "-" is standard input.

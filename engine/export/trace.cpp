@@ -21,11 +21,22 @@ constexpr std::uint32_t kFirstPid = (1U << 22) + 1;
 constexpr std::size_t kMostEpisodes = 1'000'000;
 
 /// Copies up to the offset `end`, or to the end of `input`.
-void copy(capture::Input& input, const OutputFile& out, std::uint64_t end = std::numeric_limits<std::uint64_t>::max()) {
+void copy(capture::Input& input, const OutputFile& out, std::uint64_t end) {
   for (std::string_view bytes; out.wanted() && !(bytes = input.peek(1).substr(0, end - input.offset())).empty();) {
     std::fwrite(bytes.data(), 1, bytes.size(), out.get());
     input.skip(bytes.size());
   }
+}
+
+/// The same, with an empty string wherever a key has no value: no viewer would open the file otherwise.
+void copy_and_mend(capture::Input& input, const TraceOutline& trace, const OutputFile& out, std::uint64_t end) {
+  const std::uint64_t start = input.offset();
+  for (const std::uint64_t gap : trace.empty_values) {
+    if (gap < start || gap >= end) continue;
+    copy(input, out, gap);
+    std::fputs("\"\"", out.get());
+  }
+  copy(input, out, end);
 }
 
 analysis::Report write_events(const OutputFile& out, const Play& play, const TraceWriter::Options& placement) {
@@ -67,14 +78,18 @@ void write_trace(const OutputFile& out, const Play& play, const TraceOptions& op
 
   const TraceOutline& trace = *options.merge_into;
   capture::Input input(trace.path);
-  copy(input, out, trace.events_end);
+  copy_and_mend(input, trace, out, trace.events_end);
   if (out.wanted() && !input.peek(1).starts_with(']')) throw Error(input.name() + " changed while it was being read");
   const analysis::Report report = write_events(out, play,
                                                {.base_ns = trace.base_ns.value_or(0),
                                                 .first_pid = std::max(kFirstPid, trace.highest_pid + 1),
                                                 .step_ns = options.step_ns,
                                                 .after_others = trace.events != 0});
-  copy(input, out);
+  copy_and_mend(input, trace, out, std::numeric_limits<std::uint64_t>::max());
+  if (!trace.empty_values.empty()) {
+    log::warn(fmt::format("{} has keys without a value, which were given \"\" in the copy: {}", input.name(),
+                          trace.empty_values.size()));
+  }
   warn_unless_overlapping(trace, report, input.name());
 }
 

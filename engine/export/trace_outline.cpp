@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t kDeepest = 200;
 constexpr std::size_t kLongestWord = 64;
 constexpr std::uint64_t kPidLimit = std::uint64_t{1} << 30;
+constexpr std::size_t kMostEmptyValues = std::size_t{1} << 24;
 constexpr int kEnd = -1;
 
 class Scanner {
@@ -106,7 +107,9 @@ class Scanner {
       if (peek() != '"') unexpected();
       const std::string key = word();
       if (!take(':')) unexpected();
-      member(key);
+      if (peek() != ',' && peek() != '}') return member(key);
+      if (outline_.empty_values.size() == kMostEmptyValues) fail("too many of its keys have no value");
+      outline_.empty_values.push_back(input_.offset());
     });
     input_.skip(1);
   }

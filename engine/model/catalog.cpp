@@ -237,10 +237,10 @@ std::vector<Counter> describe_hw_counters(std::string_view family, std::span<con
   return counters;
 }
 
-std::optional<Counter> find(std::string_view name) {
+std::optional<Found> find(std::string_view name) {
   const std::string lower = lower_case(name);
   for (const PmaField& field : kPmaFields) {
-    if (lower == lower_case(field.name)) return describe("ib_pma", field.counter);
+    if (lower == lower_case(field.name)) return Found{describe("ib_pma", field.counter), "ib_pma"};
   }
   for (const Family& family : kFamilies) {
     const Match found = match(family, lower, Case::any);
@@ -251,7 +251,7 @@ std::optional<Counter> find(std::string_view name) {
     if (found.priority >= 0) {
       spelling.replace(spelling.find(kPriority), kPriority.size(), std::to_string(found.priority));
     }
-    return instantiate(family, found, spelling);
+    return Found{instantiate(family, found, spelling), family.name};
   }
   return std::nullopt;
 }

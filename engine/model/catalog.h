@@ -91,7 +91,11 @@ struct Family {
 /// A group of hw_counters. If `family` is unknown, each still has the role on which all the families that fit agree.
 [[nodiscard]] std::vector<Counter> describe_hw_counters(std::string_view family, std::span<const std::string> names);
 
+struct Found : Counter {
+  std::string_view family;  ///< The first that has the name.
+};
+
 /// A kernel name of any family, in any letter case: for columns of other samplers' files.
-[[nodiscard]] std::optional<Counter> find(std::string_view name);
+[[nodiscard]] std::optional<Found> find(std::string_view name);
 
 }  // namespace rdmascope::catalog

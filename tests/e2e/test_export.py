@@ -165,6 +165,14 @@ def test_merging_keeps_every_byte_of_the_trace_and_uses_its_clock(incast, tmp_pa
     assert next(event["ts"] for event in ours if event["name"] == episode["cause"]) == theirs["ts"]
 
 
+def test_merging_gives_an_empty_string_to_each_key_that_the_profiler_left_without_a_value(incast, tmp_path):
+    (tmp_path / "torch.json").write_text('{"before": , "traceEvents": [{"args": {"a": , "b": 1, "c":\n}}], "after":}')
+    result = rdmascope("export", incast, "--merge", tmp_path / "torch.json")
+    merged = json.loads(result.stdout)
+    assert (merged["before"], merged["traceEvents"][0], merged["after"]) == ("", {"args": {"a": "", "b": 1, "c": ""}}, "")
+    assert any(event.get("ph") == "C" for event in merged["traceEvents"]) and "without a value" in result.stderr
+
+
 def test_merging_warns_when_the_times_do_not_overlap(incast, tmp_path):
     last = max(frame.time_ns for frame in Capture(incast).frames())
     (tmp_path / "late.json").write_bytes(profiler_trace(0, last + 2 * 3600 * 10**9))

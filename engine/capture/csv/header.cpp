@@ -5,110 +5,128 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
-#include "engine/capture/csv/rows.h"
-#include "engine/model/catalog.h"
 #include "engine/model/schema_codec.h"
 
 namespace rdmascope::capture::csv {
 namespace {
 
 constexpr std::size_t kMaxColumns = kMaxCounters + 64;
-constexpr int kNanosecondDecimals = 9;
 
-bool is_time(std::string_view cell) { return normal_name(cell) == kFieldNames.front(); }
+/// What other samplers call our columns, the best first. A time's name may end in one of kTimeUnits.
+constexpr std::pair<Field, std::string_view> kOtherNames[] = {
+    {Field::time_ns,
+     "time timestamp t_wall wall_time real realtime unix_time unixtime unix epoch epoch_time ts sample_time_start "
+     "sample_time datetime date_time time_stamp date t t_mono elapsed"},
+    {Field::host, "host hostname host_name node node_name nodename instance server machine"},
+    {Field::device,
+     "device dev device_name ibdev ib_dev ib_device rdma_device hca hca_id ca ca_name nic interface iface ifname "
+     "netdev node_guid port_guid"},
+    {Field::port, "port port_num port_number ib_port"},
+    {Field::rate_bps, "rate_bps line_rate"},
+};
+constexpr std::pair<std::string_view, Nanos> kTimeUnits[] = {
+    {"_ns", 1},        {"_us", kMicrosecond}, {"_ms", kMillisecond}, {"_s", kSecond},
+    {"_sec", kSecond}, {"_seconds", kSecond}, {"_utc", 0},           {"", 0}};
 
-/// A column that is named by role is in the role's unit, and one with a kernel name in the hardware's.
-void find_counter(Header::Column& column) {
-  const std::string normal = normal_name(column.name);
-  const auto known = catalog::find(normal);
-  const catalog::Role* role = catalog::find_role(normal);
-  if (role == nullptr) {
-    column.counter = known ? known : catalog::find(column.name);
-    return;
+/// Sets the header's fields to the columns that have the best names for them.
+void find_fields(Header& header) {
+  for (std::size_t i = 1; i < kFieldNames.size(); ++i) header.fields[i] = header.find(kFieldNames[i]);
+  header.link_layer = header.find("link_layer");
+  for (const auto& [field, names] : kOtherNames) {
+    std::optional<std::size_t>& column = header.fields[static_cast<std::size_t>(field)];
+    for (const std::string& name : split(names, ' ')) {
+      for (const auto& [suffix, unit] : kTimeUnits) {
+        if (column || (field != Field::time_ns && !suffix.empty())) continue;
+        column = header.find(name + std::string(suffix));
+        if (field == Field::time_ns) header.time_unit = unit;
+      }
+    }
   }
-  Counter& counter = column.counter.emplace(
-      Counter{.name = normal, .role = normal, .unit = role->unit, .help = std::string(role->help)});
-  if (known && known->scale == Scale{}) {  // A kernel name too, such as out_of_buffer, which wraps at 32 bits.
-    counter.bits = known->bits;
-    counter.behaviour = known->behaviour;
-  }
-  if (role->unit == Unit::percent || role->unit == Unit::flows) counter.behaviour = Behaviour::gauge;
-  if (role->unit == Unit::seconds) {
-    counter.scale = {1, kSecond};
-    column.decimals = kNanosecondDecimals;
+  // Another sampler's columns of these names are not ours.
+  for (const Field field : {Field::seq, Field::flags, Field::schema}) {
+    if (!header[Field::stream]) header.fields[static_cast<std::size_t>(field)].reset();
   }
 }
 
-/// A role's own column already holds the sum of its counters, so they only stand in for it.
-void rank_behind_roles(std::vector<Header::Column>& columns) {
-  std::set<std::string> given;
-  for (const auto& column : columns) {
-    if (column.counter && column.counter->name == column.counter->role) given.insert(column.counter->role);
+/// Takes the labels off `name`: those of metric{device="mlx5_0"}, or the port of DOCA's port_0_rx_bytes.
+Labels take_labels(std::string& name) {
+  const std::string normal = normal_name(name);
+  if (glob_matches("port_[0-8]_*", normal)) {
+    name = normal.substr(normal.find('_', sizeof "port") + 1);
+    return {{Field::port, {static_cast<char>(normal[sizeof "port"] + 1)}}};
   }
-  for (auto& column : columns) {
-    Counter* counter = column.counter ? &*column.counter : nullptr;
-    if (counter != nullptr && counter->name != counter->role && given.contains(counter->role)) ++counter->rank;
+  const std::size_t brace = name.find('{');
+  if (brace == std::string::npos) return {};
+  std::map<std::string, std::string> given;
+  for (std::string pair : split(name.substr(brace + 1), ',')) {
+    std::erase_if(pair, [](char c) { return c == '"' || c == '}'; });
+    given[normal_name(pair.substr(0, pair.find('=')))] = trim(pair.substr(pair.find('=') + 1));
   }
+  name = brace == 0 ? given["name"] : name.substr(0, brace);
+  if (name == "rdmascope_hardware_total") name = given["counter"];
+  Labels labels;
+  for (const auto& [field, keys] : std::span(kOtherNames).subspan(1, 3)) {
+    for (const std::string& key : split(keys, ' ')) {
+      if (given.contains(key))
+        labels.try_emplace(field, given[key].substr(0, key == "instance" ? given[key].rfind(':') : std::string::npos));
+    }
+  }
+  return labels;
+}
+
+void find_counters(Header& header) {
+  const Labels whole_row = header[Field::port] ? Labels() : Labels{{Field::port, "1"}};
+  std::set<std::pair<Labels, std::string>> seen;
+  for (std::size_t i = 0; i < header.names.size(); ++i) {
+    std::string name = header.names[i];
+    const std::optional<std::size_t> first = header.find(normal_name(name));
+    const bool is_field = first && (std::ranges::count(header.fields, first) != 0 || header.link_layer == first);
+    bool repeats = is_field && first != i;
+    if (!is_field && !name.empty() && !lower_case(name).starts_with(kPmaPrefix)) {
+      Labels labels = take_labels(name);
+      labels.insert(whole_row.begin(), whole_row.end());
+      if (const std::optional<Meaning> meaning = meaning_of(name)) {
+        repeats = !seen.emplace(labels, meaning->counter.name).second;
+        header.meanings.emplace(i, *meaning);
+        header.series[header[Field::schema] ? whole_row : labels].push_back(i);
+      } else if (!header[Field::schema]) {
+        header.skipped.push_back(i);
+      }
+    }
+    // In a table that describes its own streams, two spellings are two drivers' counters.
+    if (repeats && (is_field || !header[Field::schema])) {
+      throw Error("the column '" + header.names[i] + "' repeats an earlier one; remove or rename one of them");
+    }
+  }
+  if (header[Field::schema]) header.series.try_emplace(whole_row);
 }
 
 }  // namespace
-
-bool Header::has_counters() const {
-  return (*this)[Field::schema] || std::ranges::any_of(columns, [](const Column& c) { return c.counter.has_value(); });
-}
 
 std::optional<std::size_t> Header::find(std::string_view name) const {
   const auto found = by_name.find(lower_case(name));
   return found == by_name.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<Header> read_header(std::string_view line) {
-  if (line.starts_with('#')) line.remove_prefix(1);  // As numpy and gnuplot write it.
-  Header header;
-  std::vector<std::string_view> cells;
+std::optional<Header> read_header(Rows& rows) {
+  Cells cells;
   for (const char separator : {',', ';', '\t', '|', kBlanks}) {
-    std::string copy(line);
-    if (separator == kBlanks && header.columns.size() > 1) break;
-    if (!split_cells(copy, separator, cells) || cells.size() <= header.columns.size()) continue;
-    if (std::ranges::none_of(cells, is_time)) continue;
+    if (!rows.split(separator, false, cells) || cells.size() < 2) continue;
     if (cells.size() > kMaxColumns) throw Error("it has more than " + std::to_string(kMaxColumns) + " columns");
-    header.separator = separator;
-    header.columns.clear();
-    for (const std::string_view cell : cells) header.columns.push_back({.name = std::string(trim(cell))});
-  }
-  if (header.columns.empty()) return std::nullopt;
-  while (header.columns.back().name.empty()) header.columns.pop_back();
-
-  std::set<std::string> meanings;
-  for (std::size_t i = 0; i < header.columns.size(); ++i) {
-    Header::Column& column = header.columns[i];
-    header.by_name.try_emplace(lower_case(column.name), i);
-    std::string meaning = normal_name(column.name);
-    if (meaning == "line_rate") meaning = "rate_bps";
-    if (const auto* field = std::ranges::find(kFieldNames, meaning); field != kFieldNames.end()) {
-      header.fields[static_cast<std::size_t>(field - kFieldNames.begin())] = i;
-    } else if (meaning == "link_layer") {
-      header.link_layer = i;
-    } else {
-      column.reserved = column.name.empty() || lower_case(column.name).starts_with(kPmaPrefix);
-      if (!column.reserved) find_counter(column);
-      if (!column.counter) continue;
-      meaning = "counter " + column.counter->name;
+    Header header{.separator = separator};
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      header.by_name.try_emplace(lower_case(header.names.emplace_back(trim(cells[i]))), i);
     }
-    column.reserved = !column.counter;
-    // In a table that describes its own streams, two spellings are two drivers' counters.
-    if (!meanings.insert(meaning).second && (column.reserved || !header[Field::schema])) {
-      throw Error("the column '" + column.name + "' repeats an earlier one; remove or rename one of them");
-    }
+    for (std::size_t i = 0; i < cells.size(); ++i) header.by_name.try_emplace(normal_name(cells[i]), i);
+    find_fields(header);
+    if (!header[Field::time_ns]) continue;
+    while (header.names.back().empty()) header.names.pop_back();
+    find_counters(header);
+    // Otherwise it is a sentence that happens to name the time and a counter.
+    if (separator != kBlanks || header[Field::time_ns] == 0U || header.skipped.size() < header.meanings.size())
+      return header;
   }
-  for (std::size_t i = 0; i < header.columns.size(); ++i)
-    header.by_name.try_emplace(normal_name(header.columns[i].name), i);
-  // Another sampler's columns of these names are not ours.
-  for (const Field field : {Field::seq, Field::flags, Field::schema}) {
-    if (!header[Field::stream]) header.fields[static_cast<std::size_t>(field)].reset();
-  }
-  rank_behind_roles(header.columns);
-  return header;
+  return std::nullopt;
 }
 
 }  // namespace rdmascope::capture::csv

@@ -22,7 +22,10 @@ void stream_words(auto& schema, auto&& word) {
   word("read_cost_ns", schema.read_cost_ns);
   word("link_layer", schema.link_layer);
   word("driver", schema.driver);
+  word("scope", schema.scope);
   word("label", schema.label);
+  word("card", schema.card);
+  word("link", schema.link);
 }
 
 void counter_words(auto& counter, auto&& word) {
@@ -45,6 +48,8 @@ template <>
 constexpr Behaviour kLast<Behaviour> = Behaviour::gauge;
 template <>
 constexpr LinkLayer kLast<LinkLayer> = LinkLayer::ethernet;
+template <>
+constexpr Scope kLast<Scope> = Scope::qp_set;
 
 template <class T>
 std::string word_for(const T& value) {
@@ -173,7 +178,7 @@ void read_schema_cell(std::string_view cell, Schema& schema) {
     }
     if (!good) throw Error("its schema is damaged at '" + printable(word.substr(0, kLongestQuotedWord)) + "'");
   }
-  schema = decode_schema(encode_schema(schema));  // For its checks.
+  schema = decode_schema(encode_schema(schema));  // For its checks, and the scope of a file that gives none.
 }
 
 void append_flags(std::string& cell, std::string_view column, Flags flags) {

@@ -1,12 +1,14 @@
 #include "engine/capture/csv/reader.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "engine/base/error.h"
+#include "engine/base/quantity.h"
 #include "engine/base/text.h"
-#include "engine/capture/csv/rows.h"
 #include "engine/capture/csv/table.h"
 #include "engine/capture/records.h"
 
@@ -15,11 +17,11 @@ namespace {
 
 constexpr std::uint64_t kMostTitleLines = 1000;
 constexpr std::size_t kMostOpenCounters = std::size_t{1} << 18;
-/// Rows of a stream from which its period and its columns are learnt.
-constexpr std::size_t kProbedRows = 128;
 constexpr std::size_t kCellsInABatch = std::size_t{1} << 16;
-/// Batches that a stream's first rows may wait for more of them.
-constexpr unsigned kLongestProbe = 64;
+/// Rows of a stream from which its schema is learnt. Rivals need all that can be held, since many count seldom.
+constexpr std::size_t kProbedRows = 128;
+constexpr std::size_t kMostHeldCells = std::size_t{1} << 22;
+constexpr std::size_t kCellsInARowsHeader = 16;
 constexpr std::size_t kMostNamesListed = 12;
 
 /// "traces/rack7.csv.gz" stands for a device "rack7".
@@ -31,235 +33,224 @@ std::string stem_of(const std::string& path) {
   return stem;
 }
 
-std::string list_unknown_columns(const Header& header) {
+std::string list_skipped(const Header& header) {
   std::vector<std::string> names;
-  for (const auto& column : header.columns) {
-    if (column.counter || column.reserved || names.size() > kMostNamesListed) continue;
-    names.push_back(names.size() < kMostNamesListed ? column.name.substr(0, 60) : "...");
+  for (const std::size_t column : header.skipped) {
+    if (names.size() <= kMostNamesListed)
+      names.push_back(names.size() < kMostNamesListed ? header.names[column].substr(0, 60) : "...");
   }
   return join(names);
 }
 
 class Reader final : public Player {
  public:
-  Reader(Input input, const PlayOptions& options)
-      : Player(input.name()), rows_(std::move(input)), given_{stem_of(rows_.input().name()), options.line_rate_bps} {
-    find_header();
+  Reader(Input input, const PlayOptions& options) : Player(input.name()), rows_(std::move(input)), options_(options) {
+    std::string problem;
+    while (!table_ && rows_.number() < kMostTitleLines && at_line([&] { return rows_.next(); })) {
+      if (rows_.line().find('\0') != std::string::npos) break;
+      std::optional<Header> header = at_line([&] { return read_header(rows_); });
+      if (header && !header->series.empty()) {
+        use(std::move(*header));
+      } else if (header) {
+        problem = fmt::format(
+            ", line {}: no column is a known counter ({}); give each counter a column of totals, named by role, such "
+            "as rx_bytes, or as the kernel does, such as port_rcv_data. If each row has one counter's name and value, "
+            "turn the rows into columns, as pandas' pivot() or DuckDB's PIVOT does",
+            rows_.number(), list_skipped(*header));
+      }
+    }
+    if (table_) return;
+    if (!problem.empty()) throw Error(name() + problem);
+    throw Error(
+        fmt::format("{} is neither a capture nor CSV with a time_ns column: no header row in UTF-8 names one, or a "
+                    "time, timestamp or ts, from line 1 to line {}",
+                    name(), rows_.number()));
   }
 
   bool pump(FrameSink& sink) override {
     if (finished_) return false;
     for (std::size_t cells = 0; cells < kCellsInABatch && !finished_;) {
-      finished_ = !at_line([&] { return rows_.next(); });
-      if (!finished_) take_line(sink);
+      finished_ = !at_line([&] { return rows_.next() && (take_line(sink), true); });
       // Each batch visits every stream, so blank lines under a wide header must not pass for rows.
-      cells += std::min(table_->header().columns.size(), rows_.line().size() + 1);
+      cells += std::min(table_->header().names.size(), rows_.line().size() + 1);
     }
-    release_all(sink, finished_);
-    if (finished_) finish(sink);
-    return !finished_;
+    at_line([&] { release_all(sink, finished_ || held_cells_ > kMostHeldCells); });
+    if (!finished_) return true;
+    end_table(sink);
+    if (contents_.frames == 0) warn("it has no row with a counter's value");
+    if (repeats_ != 0) warn("rows that only repeat the one before were skipped: " + std::to_string(repeats_));
+    if (rows_.input().cut_short()) warn("its gzip data is cut short, and whatever followed is gone");
+    contents_.complete = contents_.complete && !rows_.input().cut_short();
+    return false;
   }
 
  private:
   struct Open {
+    std::vector<std::size_t> columns;  ///< Where each of a row's values is in the table.
     Stream stream;
-    std::uint64_t order;
     std::optional<StreamId> id;
     bool settled = false;
-    unsigned batches_waited = 0;
+    Overlaps::Sketch sketch;
   };
-
-  [[noreturn]] void fail(const std::string& why, std::uint64_t line) const {
-    throw Error(rows_.input().name() + ", line " + std::to_string(line) + ": " + why);
-  }
 
   template <class Step>
   std::invoke_result_t<Step> at_line(Step step) {
     try {
       return step();
     } catch (const Error& error) {
-      fail(error.what(), rows_.number());
+      throw Error(fmt::format("{}, line {}: {}", name(), rows_.number(), error.what()));
     }
-  }
-
-  void find_header() {
-    std::optional<std::pair<Header, std::uint64_t>> without_counters;
-    while (rows_.number() < kMostTitleLines && at_line([&] { return rows_.next(); })) {
-      if (rows_.line().find('\0') != std::string::npos) break;
-      auto header = at_line([&] { return read_header(rows_.line()); });
-      if (header && header->has_counters()) return use(std::move(*header));
-      if (header) without_counters.emplace(std::move(*header), rows_.number());
-    }
-    if (without_counters) {
-      fail("no column is a known counter (" + list_unknown_columns(without_counters->first) +
-               "); give each counter a column of totals, named by role, such as rx_bytes, or as the kernel does, such "
-               "as port_rcv_data",
-           without_counters->second);
-    }
-    throw Error(rows_.input().name() +
-                " is neither a capture nor CSV with a time_ns column: no header row names one, from line 1 to line " +
-                std::to_string(rows_.number()));
   }
 
   void use(Header header) {
-    const std::string unknown = header[Field::schema] ? "" : list_unknown_columns(header);
-    if (!unknown.empty()) warn("these columns are not known counters or roles, and were skipped: " + unknown);
+    if (!header.skipped.empty())
+      warn("these columns are not known counters or roles, and were skipped: " + list_skipped(header));
     header_line_ = rows_.line();
-    rounded_ = rounded_ || (table_ && table_->rounded());
-    table_.emplace(std::move(header), given_);
+    table_.emplace(std::move(header));
+    unit_ = 0;
+  }
+
+  /// Files that were joined may differ in their columns.
+  bool take_header(FrameSink& sink) {
+    std::optional<Header> header = rows_.unfinished() ? std::nullopt : read_header(rows_);
+    if (!header || header->series.empty()) return false;
+    if (header->names == table_->header().names) return true;
+    end_table(sink);
+    use(std::move(*header));
+    return true;
   }
 
   void take_line(FrameSink& sink) {
     const std::string& line = rows_.line();
     if (line.find_first_not_of(",;| \t\"\x1a") == std::string::npos || line == header_line_) return;
-    if (!rows_.unfinished() && (line.find("ime") != std::string::npos || line.find("IME") != std::string::npos) &&
-        normal_name(line).find("time_ns") != std::string::npos) {
-      // Files that were joined may differ in their columns.
-      if (auto header = at_line([&] { return read_header(line); }); header && header->has_counters()) {
-        end_all(sink);
-        return use(std::move(*header));
-      }
-    }
-    if (line.starts_with("```")) return;
     if (line.starts_with('#')) {
-      const auto separators = std::ranges::count(line, table_->header().separator);
       // As a spreadsheet's #VALUE! does.
-      if (std::cmp_equal(separators + 1, table_->header().columns.size())) {
-        warn("line " + std::to_string(rows_.number()) + " looks like a row, but starts with # and was skipped");
-      }
+      const bool like_a_row =
+          std::cmp_equal(std::ranges::count(line, table_->header().separator) + 1, table_->header().names.size());
+      if (!take_header(sink) && like_a_row)
+        warn(fmt::format("line {} looks like a row, but starts with # and was skipped", rows_.number()));
       return;
     }
-
-    Open* open = nullptr;
-    std::optional<Stream> fresh;
     try {
-      table_->move_to(rows_.cells(table_->header().separator));
-      const auto found = streams_.find(table_->stream_key());
-      if (found != streams_.end()) open = &found->second;
-      if (open == nullptr || table_->restarts(open->stream)) fresh.emplace(table_->new_stream());
-      if (!table_->read_row(fresh ? *fresh : open->stream, row_)) {
-        ++repeats_;
-        return;
-      }
+      const Real time = table_->move_to(rows_);
+      for (const auto& [labels, columns] : table_->header().series) take_row(sink, labels, columns, {.time = time});
     } catch (const Error& error) {
-      if (!rows_.unfinished()) fail(error.what(), rows_.number());
-      return drop_last_line(error.what());
+      if (take_header(sink)) return;
+      if (!rows_.unfinished()) throw;
+      contents_.complete = false;
+      warn(fmt::format("line {}, the last, seems cut off and was skipped: {}", rows_.number(), error.what()));
     }
-    if (rows_.unfinished() && !trust_last_line(fresh ? *fresh : open->stream)) return;
-    if (fresh) open = &replace(sink, open, std::move(*fresh));
-    open->stream.hold(row_);
+  }
+
+  void take_row(FrameSink& sink, const Labels& labels, const std::vector<std::size_t>& columns, Row row) {
+    const auto [place, is_new] = places_.try_emplace(table_->stream_key(labels), streams_.size());
+    if (is_new) streams_.emplace_back();
+    std::unique_ptr<Open>& open = streams_[place->second];
+    if (!open || !table_->cell(Field::schema).empty()) start(sink, open, labels, columns);
+    if (!table_->read_row(open->stream, open->columns, row)) {
+      ++repeats_;
+      return;
+    }
+    if (rows_.unfinished()) check_last_cell(*open, row);
+    if (open->stream.outgrown_by(row)) start(sink, open, labels, columns);
+    held_cells_ += row.values.size() + kCellsInARowsHeader;
+    open->stream.hold(std::move(row));
   }
 
   /// A number that was cut short is nearly always less than the one before it.
-  bool trust_last_line(const Stream& stream) {
-    const auto place = std::ranges::find(stream.columns(), table_->header().columns.size() - 1);
-    const auto i = static_cast<std::size_t>(place - stream.columns().begin());
-    const bool at_risk = place != stream.columns().end();
-    const auto& last = stream.last();
-    if (rows_.input().cut_short() ||
-        (at_risk && ((row_.flags[i] & kMissing) != 0 || (last && row_.values[i] < last->values[i])))) {
-      drop_last_line("its last cell may be incomplete");
-      return false;
-    }
-    if (at_risk && (!last || row_.values[i] != last->values[i])) {
-      warn("line " + std::to_string(rows_.number()) + " has no line end, and was taken to be whole");
-    }
-    return true;
+  void check_last_cell(const Open& open, const Row& row) {
+    const auto i = static_cast<std::size_t>(std::ranges::find(open.columns, table_->header().names.size() - 1) -
+                                            open.columns.begin());
+    const bool at_risk = i < open.columns.size();
+    const std::uint64_t before = at_risk && open.stream.last() != nullptr ? open.stream.last()->values[i] : 0;
+    if (rows_.input().cut_short() || (at_risk && ((row.flags[i] & kMissing) != 0 || row.values[i] < before)))
+      throw Error("its last cell may be incomplete");
+    if (at_risk && row.values[i] != before)
+      warn(fmt::format("line {} has no line end, and was taken to be whole", rows_.number()));
   }
 
-  void drop_last_line(const std::string& why) {
-    contents_.complete = false;
-    warn("line " + std::to_string(rows_.number()) + ", the last, seems cut off and was skipped: " + why);
+  void start(FrameSink& sink, std::unique_ptr<Open>& open, const Labels& labels, std::vector<std::size_t> columns) {
+    Stream stream =
+        table_->new_stream(labels, {.device = stem_of(name()), .rate_bps = options_.line_rate_bps}, columns);
+    if (open) {
+      end(sink, *open);
+    } else if (table_->header()[Field::schema] && !stream.own()) {
+      warn(fmt::format("line {} starts {} without a schema, so its counters were taken by their names", rows_.number(),
+                       stream.schema().name));
+    }
+    open_counters_ += columns.size();
+    if (streams_.size() > kMaxStreams || open_counters_ > kMostOpenCounters) {
+      throw Error(
+          fmt::format("the file has more than {} streams or {} counters in all; do its device and port columns hold "
+                      "something else?",
+                      kMaxStreams, kMostOpenCounters));
+    }
+    open = std::make_unique<Open>(Open{std::move(columns), std::move(stream)});
   }
 
-  Open& replace(FrameSink& sink, Open* old, Stream stream) {
-    if (old != nullptr) end(sink, *old);
-    if (old == nullptr && table_->header()[Field::schema] && stream.kind() == Stream::Kind::readings) {
-      warn("line " + std::to_string(rows_.number()) + " starts " + stream.schema().name +
-           " without a schema, so its counters were taken by their names");
-    }
-    open_counters_ += stream.columns().size();
-    if (streams_.size() >= kMaxStreams || open_counters_ > kMostOpenCounters) {
-      fail("the file has more than " + std::to_string(kMaxStreams) + " streams or " +
-               std::to_string(kMostOpenCounters) +
-               " counters in all; do its device and port columns hold something else?",
-           rows_.number());
-    }
-    return streams_.insert_or_assign(table_->stream_key(), Open{std::move(stream), opened_++}).first->second;
-  }
-
-  void begin(FrameSink& sink, Open& open) {
-    open_counters_ -= open.stream.columns().size();
-    open.stream.settle();
-    open_counters_ += open.stream.columns().size();
-    open.settled = true;
-    if (open.stream.columns().empty()) return;
-    open.id = announce(sink, open.stream.schema());
+  /// A time's size gives its unit. But a clock that counts from boot can be as large as a Unix time in a longer unit,
+  /// so a unit in the column's name holds unless the rows refute it.
+  Nanos choose_unit() {
+    const Nanos named = table_->header().time_unit;
+    const Nanos by_size = table_->unix_unit();
+    if (named == 0) return by_size;
+    const auto plausible = [&](const auto& open) { return !open || open->stream.plausible(named); };
+    if (by_size == 0 || by_size == named || (by_size > named && std::ranges::all_of(streams_, plausible))) return named;
+    warn(fmt::format("its times were read in units of {}, which their size shows, and not as their column's name says",
+                     format_duration(by_size)));
+    return by_size;
   }
 
   void release(FrameSink& sink, Open& open) {
-    const FrameBlock block = open.stream.release();
-    if (block.frames != 0) deliver(sink, *open.id, block);
-  }
-
-  std::vector<Open*> in_order() {
-    std::vector<Open*> all;
-    for (auto& [key, open] : streams_) all.push_back(&open);
-    std::ranges::sort(all, {}, &Open::order);
-    return all;
+    if (unit_ == 0) unit_ = choose_unit();
+    if (!std::exchange(open.settled, true)) {
+      open.stream.settle(unit_);
+      if (!open.stream.schema().counters.empty()) open.id = announce(sink, open.stream.schema());
+    }
+    held_cells_ -= open.stream.held() * (open.columns.size() + kCellsInARowsHeader);
+    const FrameBlock block = open.stream.release(unit_);
+    if (!open.id || block.frames == 0) return;
+    if (options_.overlaps != nullptr && !open.stream.own()) open.sketch.add(block);
+    deliver(sink, *open.id, block);
   }
 
   void release_all(FrameSink& sink, bool even_probing) {
-    const std::vector<Open*> all = in_order();
-    for (Open* open : all) {
-      if (!open->settled && (even_probing || open->stream.kind() == Stream::Kind::totals ||
-                             open->stream.held() >= kProbedRows || ++open->batches_waited == kLongestProbe)) {
-        begin(sink, *open);
-      }
-    }
-    for (Open* open : all) {
-      if (open->settled) release(sink, *open);
+    for (const auto& open : streams_) {
+      if (!open) continue;
+      const Stream& stream = open->stream;
+      if (even_probing || open->settled || stream.own() || (stream.held() >= kProbedRows && !stream.has_rivals()))
+        release(sink, *open);
     }
   }
 
   void end(FrameSink& sink, Open& open) {
-    if (!open.settled) begin(sink, open);
     release(sink, open);
     if (open.id) sink.end_stream(*open.id);
-    if (const auto names = open.stream.implausible_counters(); !names.empty()) {
-      warn("on " + open.stream.schema().name + " these fall or leap in many rows, which were passed over: " +
-           join(names) + ". Are they running totals, and are time_ns and the line rate right?");
-    }
-    open_counters_ -= open.stream.columns().size();
+    for (std::string& doubt : open.stream.doubts()) warn(std::move(doubt));
+    if (options_.overlaps != nullptr) options_.overlaps->check(name(), open.stream.schema(), std::move(open.sketch));
+    open_counters_ -= open.columns.size();
   }
 
-  void end_all(FrameSink& sink) {
+  void end_table(FrameSink& sink) {
     release_all(sink, true);
-    for (Open* open : in_order()) end(sink, *open);
-    streams_.clear();
-  }
-
-  void finish(FrameSink& sink) {
-    end_all(sink);
-    if (contents_.frames == 0) warn("it has no row with a counter's value");
-    if (repeats_ != 0) warn("rows that only repeat the one before were skipped: " + std::to_string(repeats_));
-    if (rounded_ || table_->rounded()) warn("times and counts that have a fraction were rounded to whole numbers");
-    if (rows_.input().cut_short()) {
-      contents_.complete = false;
-      warn("its gzip data is cut short, and whatever followed is gone");
+    for (const auto& open : std::exchange(streams_, {})) {
+      if (open) end(sink, *open);
     }
+    places_.clear();
+    if (table_->rounded()) warn("counts that have a fraction were rounded to whole numbers");
+    if (table_->assumed_utc()) warn("its dates name no time zone, and were taken for UTC");
   }
 
   Rows rows_;
-  Table::Given given_;
+  PlayOptions options_;
   std::optional<Table> table_;
   std::string header_line_;
-  std::map<std::string, Open> streams_;
-  Stream::Row row_;
+  Nanos unit_ = 0;                              ///< Of the table's times; 0 until its first frames are due.
+  std::vector<std::unique_ptr<Open>> streams_;  ///< In the order of their first rows.
+  std::map<std::string, std::size_t> places_;   ///< In `streams_`, by key.
   std::size_t open_counters_ = 0;
-  std::uint64_t opened_ = 0;
+  std::size_t held_cells_ = 0;
   std::uint64_t repeats_ = 0;
-  bool rounded_ = false;
   bool finished_ = false;
 };
 

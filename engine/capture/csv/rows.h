@@ -1,10 +1,8 @@
 #pragma once
 
-#include <iconv.h>
+#include <csv.h>
 
-#include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,43 +14,46 @@ namespace rdmascope::capture::csv {
 /// Stands for any run of spaces and tabs.
 inline constexpr char kBlanks = ' ';
 
-/// Splits `line` into trimmed cells, which point into it: quotes are undone in place. False if a quote is left open.
-bool split_cells(std::string& line, char separator, std::vector<std::string_view>& cells);
+/// One row's cells, trimmed and unquoted.
+struct Cells {
+  std::string text;
+  std::vector<std::uint32_t> starts{0};  ///< And the last one's end.
+  char separator = ',';
+  bool whole = false;
 
-/// A text file as lines and cells: UTF-8, or UTF-16 with a byte-order mark; lines end in LF, CRLF or CR.
+  [[nodiscard]] std::size_t size() const noexcept { return starts.size() - 1; }
+  [[nodiscard]] std::string_view operator[](std::size_t i) const noexcept {
+    return {text.data() + starts[i], starts[i + 1] - starts[i]};
+  }
+};
+
+/// A UTF-8 file as lines, which libcsv splits. It goes line by line since titles and comments are not CSV.
 class Rows {
  public:
-  static constexpr std::size_t kLongestRow = std::size_t{4} << 20;
-
   explicit Rows(Input input);
+  Rows(const Rows&) = delete;
+  Rows& operator=(const Rows&) = delete;
+  ~Rows() { csv_free(&parser_); }
 
   /// Moves to the next line. False at the end. Throws an Error.
   [[nodiscard]] bool next();
-  [[nodiscard]] const std::string& line() const noexcept { return line_; }
-  /// The line's cells, valid until next(). It takes in further lines while a quote is open.
-  [[nodiscard]] std::vector<std::string_view>& cells(char separator);
+  /// Splits the line, less a leading #. False if a quote is left open; with `many_lines` it first takes in more lines.
+  [[nodiscard]] bool split(char separator, bool many_lines, Cells& cells);
 
-  /// From 1.
+  [[nodiscard]] const std::string& line() const noexcept { return line_; }
   [[nodiscard]] std::uint64_t number() const noexcept { return number_; }
-  /// Whether the file ends without ending this line.
-  [[nodiscard]] bool unfinished() const noexcept { return unfinished_; }
+  /// Whether the file ends in the middle of this row's first line.
+  [[nodiscard]] bool unfinished() const noexcept { return lines_ended_ < number_; }
   [[nodiscard]] const Input& input() const noexcept { return input_; }
 
  private:
   bool append_line();
-  bool refill();
 
   Input input_;
-  std::unique_ptr<void, int (*)(iconv_t)> from_utf16_{nullptr, iconv_close};
-  std::string converted_;
-  std::string_view text_;  ///< Read and not yet split into lines.
+  csv_parser parser_{};
   std::string line_;
-  std::string unquoted_;
-  std::vector<std::string_view> cells_;
   std::uint64_t number_ = 0;
-  std::uint64_t lines_read_ = 0;
-  bool after_return_ = false;
-  bool unfinished_ = false;
+  std::uint64_t lines_ended_ = 0;
 };
 
 }  // namespace rdmascope::capture::csv

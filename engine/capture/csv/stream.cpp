@@ -1,81 +1,121 @@
 #include "engine/capture/csv/stream.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <limits>
+#include <cmath>
+#include <numeric>
 #include <utility>
+
+#include "engine/base/error.h"
+#include "engine/base/quantity.h"
+#include "engine/base/text.h"
+#include "engine/capture/records.h"
 
 namespace rdmascope::capture::csv {
 namespace {
 
-constexpr std::uint64_t kDoubtsTolerated = 3;
-constexpr std::uint64_t kRowsForEachDoubt = 50;
+constexpr std::uint64_t kSuspectsTolerated = 3;
+constexpr std::uint64_t kRowsForEachSuspect = 50;
+constexpr Nanos kShortestPeriod = 2 * kMicrosecond;
 constexpr Nanos kLongestPeriod = 86400 * kSecond;
+constexpr double kLinksInABond = 4;
+/// Two counts of one thing differ by less, though one includes headers or is read a moment later.
+constexpr double kAgreement = 0.1;
 /// Where a port without PortCountersExtended stops, though the kernel shows its counters under the same names.
 constexpr std::uint64_t kNarrowPmaMaximum = std::numeric_limits<std::uint32_t>::max();
 
-/// Removes from each row of `cells` the columns that `keep` leaves out.
-template <class T>
-void keep_columns(std::vector<T>& cells, const std::vector<bool>& keep) {
-  std::vector<T> kept;
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (keep[i % keep.size()]) kept.push_back(std::move(cells[i]));
-  }
-  cells = std::move(kept);
-}
-
 }  // namespace
 
-Stream::Stream(Kind kind, Schema schema, std::vector<std::size_t> columns)
-    : kind_(kind), schema_(std::move(schema)), columns_(std::move(columns)) {}
+Stream::Stream(Schema schema, std::vector<Origin> origins)
+    : schema_(std::move(schema)),
+      origins_(std::move(origins)),
+      growth_(schema_.counters.size()),
+      filled_(growth_.size(), own()),
+      places_(growth_.size()) {
+  std::iota(places_.begin(), places_.end(), 0);
+}
 
-void Stream::hold(Row& row) {
-  if (std::exchange(released_, false)) {
-    headers_.clear();
-    values_.clear();
-    flags_.clear();
-  }
+void Stream::hold(Row row) {
+  last_.values.resize(row.values.size());
   for (std::size_t i = 0; i < row.values.size(); ++i) {
-    if ((row.flags[i] & kMissing) != 0) row.values[i] = last_ ? last_->values[i] : 0;
+    if ((row.flags[i] & kMissing) != 0) row.values[i] = last_.values[i];
+    if (filled_[i] && row.values[i] > last_.values[i])
+      growth_[i] += static_cast<double>(row.values[i] - last_.values[i]);
+    if ((row.flags[i] & kMissing) == 0) filled_[i] = true;
   }
-  headers_.push_back(row.header);
-  values_.insert(values_.end(), row.values.begin(), row.values.end());
-  flags_.insert(flags_.end(), row.flags.begin(), row.flags.end());
   last_ = row;
+  held_.push_back(std::move(row));
 }
 
-void Stream::settle() {
-  if (kind_ == Kind::totals) return;
-  std::vector<Nanos> gaps;
-  for (std::size_t i = 1; i < headers_.size(); ++i) gaps.push_back(headers_[i].time_ns - headers_[i - 1].time_ns);
-  std::ranges::sort(gaps);
-  schema_.period_ns = gaps.empty() ? 0 : std::min(gaps[(gaps.size() - 1) / 2], kLongestPeriod);
+Real Stream::median_step() const {
+  std::vector<Real> steps;
+  for (std::size_t i = 1; i < held_.size(); ++i) steps.push_back(held_[i].time - held_[i - 1].time);
+  std::ranges::sort(steps);
+  return steps.empty() ? 0 : steps[(steps.size() - 1) / 2];
+}
 
-  std::vector<bool> filled(columns_.size());
-  for (std::size_t cell = 0; cell < values_.size(); ++cell) {
-    Counter& counter = schema_.counters[cell % filled.size()];
-    if ((flags_[cell] & kMissing) == 0) filled[cell % filled.size()] = true;
-    if (values_[cell] > counter.mask()) counter.bits = 64;  // Its sampler has widened it.
+bool Stream::plausible(Nanos unit) const {
+  if (own() || held_.size() < 2) return true;
+  const auto seconds = static_cast<double>((held_.back().time - held_.front().time) * unit / kSecond);
+  return median_step() * unit >= kShortestPeriod && std::ranges::all_of(places_, [&](std::size_t i) {
+           const Counter& counter = schema_.counters[i];
+           return counter.behaviour == Behaviour::gauge ||
+                  growth_[i] <= kLinksInABond * seconds * max_per_second(counter, schema_.rate_bps);
+         });
+}
+
+std::map<std::string, std::vector<Stream::Rival>> Stream::rivals() const {
+  std::map<std::pair<std::string, Origin>, Rival> by_origin;
+  for (std::size_t i = 0; i < places_.size() && !own(); ++i) {
+    const Counter& counter = schema_.counters[i];
+    if (counter.role.empty()) continue;
+    Rival& rival = by_origin[{counter.role, origins_[places_[i]]}];
+    rival.counters.push_back(i);
+    rival.growth += growth_[places_[i]] * counter.scale.factor();
   }
-  keep_only(filled);
-  doubts_.resize(columns_.size());
-  if (!columns_.empty()) extender_ = std::make_unique<simd::Extender>(schema_.counters, schema_.rate_bps);
+  std::map<std::string, std::vector<Rival>> by_role;
+  for (auto& [key, rival] : by_origin) by_role[key.first].push_back(std::move(rival));
+  return by_role;
 }
 
-void Stream::keep_only(const std::vector<bool>& keep) {
-  keep_columns(schema_.counters, keep);
-  keep_columns(columns_, keep);
-  keep_columns(values_, keep);
-  keep_columns(flags_, keep);
-  keep_columns(last_->values, keep);
-  keep_columns(last_->flags, keep);
+bool Stream::has_rivals() const {
+  return std::ranges::any_of(rivals(), [](const auto& role) { return role.second.size() > 1; });
 }
 
-void Stream::extend(std::size_t row) {
-  const std::size_t count = columns_.size();
-  std::uint64_t* const values = &values_[row * count];
-  Flags* const flags = &flags_[row * count];
+void Stream::settle(Nanos unit) {
+  if (own()) return;
+  schema_.period_ns = std::llround(std::min<Real>(median_step() * unit, kLongestPeriod));
+  std::erase_if(places_, [&](std::size_t place) { return !filled_[place]; });
+  const std::vector<Counter> all = std::exchange(schema_.counters, {});
+  for (const std::size_t place : places_) {
+    Counter& counter = schema_.counters.emplace_back(all[place]);
+    const auto widened = [&](const Row& row) { return row.values[place] > counter.mask(); };
+    if (std::ranges::any_of(held_, widened)) counter.bits = 64;  // By its sampler.
+  }
+  for (auto& [role, contenders] : rivals()) {
+    // One that stands still while another counts is stuck, or was never filled.
+    std::ranges::stable_partition(contenders, [](const Rival& rival) { return rival.growth > 0; });
+    unsigned rank = schema_.counters[contenders.front().counters.front()].rank;
+    for (const Rival& rival : contenders) {
+      for (const std::size_t i : rival.counters) schema_.counters[i].rank = static_cast<std::uint8_t>(rank);
+      ++rank;
+    }
+  }
+  suspect_.resize(places_.size());
+  if (!places_.empty()) extender_ = std::make_unique<simd::Extender>(schema_.counters, schema_.rate_bps);
+}
+
+bool Stream::outgrown_by(const Row& row) const {
+  for (std::size_t i = 0; places_.size() < row.flags.size() && i < row.flags.size(); ++i) {
+    if (!filled_[i] && (row.flags[i] & kMissing) == 0) return true;
+  }
+  return false;
+}
+
+void Stream::extend(const FrameHeader& header, std::uint64_t* values, Flags* flags) {
   bool partial = false;
-  for (std::size_t i = 0; i < count; ++i) {
+  for (std::size_t i = 0; i < places_.size(); ++i) {
     extender_->raw()[i] = values[i];
     if ((flags[i] & kMissing) != 0) {
       extender_->errors()[i] = 1;
@@ -84,36 +124,63 @@ void Stream::extend(std::size_t row) {
       flags[i] |= kSaturated;
     }
   }
-  const Nanos start = headers_[row].time_ns;
-  const Nanos end = start + headers_[row].read_ns;
-  partial ? extender_->extend_partial(start, end) : extender_->extend(start, end);
-  for (std::size_t i = 0; i < count; ++i) {
+  const Nanos end = header.time_ns + header.read_ns;
+  partial ? extender_->extend_partial(header.time_ns, end) : extender_->extend(header.time_ns, end);
+  for (std::size_t i = 0; i < places_.size(); ++i) {
     values[i] = extender_->totals()[i];
     flags[i] |= extender_->flags()[i];
-    if ((flags[i] & (kReset | kUncertain)) != 0) ++doubts_[i];
+    if ((flags[i] & (kReset | kUncertain)) != 0) ++suspect_[i];
   }
   ++extended_;
 }
 
-std::vector<std::string> Stream::implausible_counters() const {
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < doubts_.size(); ++i) {
-    if (doubts_[i] > std::max(kDoubtsTolerated, extended_ / kRowsForEachDoubt))
-      names.push_back(schema_.counters[i].name);
+FrameBlock Stream::release(Nanos unit) {
+  headers_.clear();
+  values_.clear();
+  flags_.clear();
+  for (const Row& row : std::exchange(held_, {})) {
+    if (places_.empty()) break;
+    if (row.time * unit >= kLatestTime) throw Error("a time up to here is out of range; do all have the same unit?");
+    FrameHeader& header = headers_.emplace_back(row.header);
+    header.time_ns = std::llround(row.time * unit);
+    const std::size_t first = values_.size();
+    for (const std::size_t place : places_) {
+      values_.push_back(row.values[place]);
+      flags_.push_back(row.flags[place]);
+    }
+    if (extender_) extend(header, &values_[first], &flags_[first]);
+    for (const Flags flags : std::span(flags_).subspan(first)) header.flags |= flags;
   }
-  return names;
+  return {headers_.size(), places_.size(), headers_.data(), values_.data(), flags_.data()};
 }
 
-FrameBlock Stream::release() {
-  const std::size_t count = columns_.size();
-  const std::size_t rows = count == 0 ? 0 : held();
-  for (std::size_t row = 0; row < rows; ++row) {
-    if (extender_) extend(row);
-    for (std::size_t i = 0; i < count; ++i) headers_[row].flags |= flags_[row * count + i];
+std::vector<std::string> Stream::doubts() const {
+  std::vector<std::string> sentences;
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < suspect_.size(); ++i) {
+    if (suspect_[i] > std::max(kSuspectsTolerated, extended_ / kRowsForEachSuspect))
+      names.push_back(schema_.counters[i].name);
   }
-  released_ = true;
-  return {
-      .frames = rows, .counters = count, .headers = headers_.data(), .values = values_.data(), .flags = flags_.data()};
+  if (!names.empty()) {
+    sentences.push_back(
+        fmt::format("on {} these fall or leap in many rows, which were passed over: {}. Are they running totals of one "
+                    "port, and are the times and the line rate right?",
+                    schema_.name, join(names)));
+  }
+  const auto first_of = [&](const Rival& rival) -> const Counter& { return schema_.counters[rival.counters.front()]; };
+  for (const auto& [role, contenders] : rivals()) {
+    const Rival& used =
+        *std::ranges::min_element(contenders, {}, [&](const Rival& rival) { return first_of(rival).rank; });
+    for (const Rival& other : contenders) {
+      if (std::abs(other.growth - used.growth) <= kAgreement * used.growth) continue;
+      sentences.push_back(
+          fmt::format("on {} two columns disagree about {}: {} grew by {} and was used, and {} by {}. Take out the one "
+                      "that is wrong",
+                      schema_.name, role, first_of(used).name, format_si(used.growth, ""), first_of(other).name,
+                      format_si(other.growth, "")));
+    }
+  }
+  return sentences;
 }
 
 }  // namespace rdmascope::capture::csv

@@ -1,70 +1,77 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "engine/capture/csv/columns.h"
 #include "engine/model/frame.h"
 #include "engine/model/schema.h"
 #include "engine/simd/extender.h"
 
 namespace rdmascope::capture::csv {
 
+struct Row {
+  Real time = 0;       ///< In the file's unit, which its first rows may have to show.
+  FrameHeader header;  ///< All but its time.
+  std::vector<std::uint64_t> values;
+  std::vector<Flags> flags;
+};
+
 /// One stream's rows on their way to becoming frames.
 class Stream {
  public:
-  /// What the cells are.
-  enum class Kind : bool {
-    totals,    ///< Ours, under a schema that the file gave: they pass unchanged.
-    readings,  ///< Another sampler's, which may wrap, saturate or reset.
-  };
-  struct Row {
-    FrameHeader header;
-    std::vector<std::uint64_t> values;
-    std::vector<Flags> flags;
-  };
-
-  /// `columns` says where each of the schema's counters is in the table.
-  Stream(Kind kind, Schema schema, std::vector<std::size_t> columns);
+  /// With an origin for each counter, the cells are another sampler's readings, which may wrap, saturate or reset.
+  /// With none they are our own totals, which pass unchanged.
+  Stream(Schema schema, std::vector<Origin> origins);
 
   /// Fills in the row's missing values from the last row, and holds it.
-  void hold(Row& row);
+  void hold(Row row);
+  /// Whether the held rows could have been sampled if their times are in `unit`.
+  [[nodiscard]] bool plausible(Nanos unit) const;
+  /// Makes the schema final from the held rows: finds the period and the widths, drops the counters that were always
+  /// empty, and chooses among rivals.
+  void settle(Nanos unit);
+  /// The held rows as frames, valid until the next call.
+  [[nodiscard]] FrameBlock release(Nanos unit);
 
-  /// For readings, once enough rows are held: finds the period and the widths, and drops the counters that were always
-  /// empty. The schema is final from here on.
-  void settle();
+  /// Whether the row has a value for a counter that settle() dropped.
+  [[nodiscard]] bool outgrown_by(const Row& row) const;
+  /// Sentences about the columns that cannot be running totals, or that disagree with one another.
+  [[nodiscard]] std::vector<std::string> doubts() const;
 
-  /// The held rows as frames, valid until the next call on this stream.
-  [[nodiscard]] FrameBlock release();
-
-  /// The counters that have fallen or leapt so often that they cannot be running totals over nanoseconds.
-  [[nodiscard]] std::vector<std::string> implausible_counters() const;
-
-  [[nodiscard]] Kind kind() const noexcept { return kind_; }
+  [[nodiscard]] bool has_rivals() const;
+  [[nodiscard]] bool own() const noexcept { return origins_.empty(); }
   [[nodiscard]] const Schema& schema() const noexcept { return schema_; }
-  [[nodiscard]] const std::vector<std::size_t>& columns() const noexcept { return columns_; }
-  [[nodiscard]] std::size_t held() const noexcept { return released_ ? 0 : headers_.size(); }
-  /// As it was in the file. Empty before the first.
-  [[nodiscard]] const std::optional<Row>& last() const noexcept { return last_; }
+  [[nodiscard]] std::size_t held() const noexcept { return held_.size(); }
+  /// Null before the first.
+  [[nodiscard]] const Row* last() const noexcept { return last_.values.empty() ? nullptr : &last_; }
 
  private:
-  void keep_only(const std::vector<bool>& keep);
-  void extend(std::size_t row);
+  struct Rival {
+    std::vector<std::size_t> counters;
+    double growth = 0;  ///< In the role's unit.
+  };
+  /// For each role, the one that is believed first.
+  [[nodiscard]] std::map<std::string, std::vector<Rival>> rivals() const;
+  [[nodiscard]] Real median_step() const;
+  void extend(const FrameHeader& header, std::uint64_t* values, Flags* flags);
 
-  Kind kind_;
   Schema schema_;
-  std::vector<std::size_t> columns_;
+  // These three are in the order of a row's values.
+  std::vector<Origin> origins_;
+  std::vector<double> growth_;
+  std::vector<bool> filled_;
+  std::vector<std::size_t> places_;     ///< Where each of the schema's counters is in a row.
+  std::vector<std::uint64_t> suspect_;  ///< For each of those, the frames with a reset or an impossible increase.
+  std::uint64_t extended_ = 0;
   std::unique_ptr<simd::Extender> extender_;
-  std::optional<Row> last_;
+  Row last_;
+  std::vector<Row> held_;
   std::vector<FrameHeader> headers_;
   std::vector<std::uint64_t> values_;
   std::vector<Flags> flags_;
-  bool released_ = false;
-  std::uint64_t extended_ = 0;
-  std::vector<std::uint64_t> doubts_;  ///< For each counter, the rows with a reset or an impossible increase.
 };
 
 }  // namespace rdmascope::capture::csv
