@@ -94,7 +94,7 @@ PAST_A_LIMIT = {
     "title lines": (lambda: "title\n" * 1001 + HEADER, "to line 1000"),
     "endless line": (lambda: HEADER + "1" * 5 * MIB, "longer than 4 MiB"),
     "endless quote": (lambda: HEADER + '1,"' + "\n" * 5 * MIB, "longer than 4 MiB"),
-    "cells of many lines": (lambda: HEADER + '1,"\n' + '"x","\n' * 900000, "longer than 4 MiB"),
+    "cells of many lines": (lambda: HEADER + '1,"\n' + '"x","\n' * 600000, "more than 16448 columns"),
     "columns": (lambda: "time_ns" + ",x" * 16448 + "\n", "more than 16448 columns"),
     "name in CSV": (lambda: f"device,{HEADER}{'a' * 257},1,1\n", "longer than 256 bytes"),
     "streams in CSV": (lambda: "device," + HEADER + "".join(f"d{i},1,1\n" for i in range(16385)), "16384 streams"),

@@ -34,10 +34,10 @@ bool is_grouped(std::string_view whole) {
 }  // namespace
 
 /// Takes out the marks between thousands, and makes the decimal mark a point.
-void Numbers::make_plain(std::string& digits, Notation notation) {
+void Numbers::make_plain(std::string& digits, Notation notation, bool scientific) {
   if (const std::size_t last = digits.find_last_of(".,"); last != kNone) {
     const char mark = digits[last];
-    char decimal = !is_grouped(digits) ? mark : mark == '.' ? ',' : '.';
+    char decimal = scientific || !is_grouped(digits) ? mark : mark == '.' ? ',' : '.';
     if (decimal != mark && digits.find(mark) == last) {  // 1.234 or 1,234
       const bool english =
           notation == Notation::count ? mark == ',' && separator_ == ',' : mark == '.' && separator_ != ';';
@@ -74,7 +74,7 @@ std::optional<Real> Numbers::real(std::string_view cell, Notation notation) {
   std::string digits = text.substr(0, text.find('e'));
   const std::string exponent = text.substr(digits.size());
   if (digits.find_first_not_of("0123456789., ") != kNone) not_a_number();
-  make_plain(digits, notation);
+  make_plain(digits, notation, !exponent.empty());
   text = digits + exponent;
 
   Real value = 0;

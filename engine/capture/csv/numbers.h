@@ -34,7 +34,7 @@ class Numbers {
   [[nodiscard]] bool rounded() const noexcept { return rounded_; }
 
  private:
-  void make_plain(std::string& digits, Notation notation);
+  void make_plain(std::string& digits, Notation notation, bool scientific);
 
   char separator_;
   char decimal_mark_ = 0;  ///< 0 until it is known.

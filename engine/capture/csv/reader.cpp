@@ -70,7 +70,8 @@ class Reader final : public Player {
   bool pump(FrameSink& sink) override {
     if (finished_) return false;
     for (std::size_t cells = 0; cells < kCellsInABatch && !finished_;) {
-      finished_ = !at_line([&] { return rows_.next() && (take_line(sink), true); });
+      finished_ = !at_line([&] { return rows_.next(); });
+      if (!finished_) at_line([&] { take_line(sink); });
       // Each batch visits every stream, so blank lines under a wide header must not pass for rows.
       cells += std::min(table_->header().names.size(), rows_.line().size() + 1);
     }
@@ -174,7 +175,7 @@ class Reader final : public Player {
         table_->new_stream(labels, {.device = stem_of(name()), .rate_bps = options_.line_rate_bps}, columns);
     if (open) {
       end(sink, *open);
-    } else if (table_->header()[Field::schema] && !stream.own()) {
+    } else if (table_->header()[Field::schema] && table_->cell(Field::schema).empty()) {
       warn(fmt::format("line {} starts {} without a schema, so its counters were taken by their names", rows_.number(),
                        stream.schema().name));
     }

@@ -170,9 +170,12 @@ bool Table::read_row(const Stream& stream, const std::vector<std::size_t>& colum
 
   row.values.assign(columns.size(), 0);
   row.flags.assign(columns.size(), 0);
-  for (const auto& [name, flag] : read_flags_cell(cell(Field::flags))) {
-    const auto place = std::ranges::find(columns, header_.find(name));
-    if (place != columns.end()) row.flags[static_cast<std::size_t>(place - columns.begin())] |= flag;
+  if (!cell(Field::flags).empty()) {
+    std::vector<Flags> by_column(header_.names.size());
+    for (const auto& [name, flag] : read_flags_cell(cell(Field::flags))) {
+      if (const auto column = header_.find(name)) by_column[*column] |= flag;
+    }
+    for (std::size_t i = 0; i < columns.size(); ++i) row.flags[i] = by_column[columns[i]];
   }
   bool changed = false;
   bool fell = false;

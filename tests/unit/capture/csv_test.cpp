@@ -133,6 +133,12 @@ TEST(OtherCsv, ReadsTheSameHoweverItWasSaved) {
   }
 }
 
+TEST(OtherCsv, TakesANewHeaderWhereFilesWereJoined) {
+  const Played played = play_bytes("time_ns,rx_bytes\n1000,5\ncnp_sent;ts\n7;1800000000\n");
+  EXPECT_EQ(played.streams.at(1).schema.counters.at(0).name, "cnp_sent");
+  EXPECT_EQ(played.streams.at(1).frames.at(0).header.time_ns, 1'800'000'000 * kSecond);
+}
+
 TEST(OtherCsv, NamesTheLineAndTheCauseOfWhatItCannotTrust) {
   const std::string start = "time_ns,rx_bytes\n1000,5\n";
   EXPECT_SAYS(refusal(start + "1.79E+18,6\n"), "line 3: time_ns '1.79E+18' has lost its last digits");
@@ -162,6 +168,7 @@ TEST(OtherCsv, ReadsNumbersExactlyOrNotAtAll) {
   EXPECT_EQ(read("1.798196400000000001e+18"), 1798196400000000001U);
   EXPECT_EQ(read("1.234.567"), 1234567U);
   EXPECT_EQ(read("1 234 567,5"), 1234568U);
+  EXPECT_EQ(read("1.000E+03"), 1000U);
   EXPECT_EQ(read("1'234"), 1234U);
   EXPECT_EQ(read("1.234", true), 1'234'000'000U);
   EXPECT_EQ(read("0,000125", true), 125'000U);
