@@ -169,7 +169,8 @@ def test_merging_gives_an_empty_string_to_each_key_that_the_profiler_left_withou
     (tmp_path / "torch.json").write_text('{"before": , "traceEvents": [{"args": {"a": , "b": 1, "c":\n}}], "after":}')
     result = rdmascope("export", incast, "--merge", tmp_path / "torch.json")
     merged = json.loads(result.stdout)
-    assert (merged["before"], merged["traceEvents"][0], merged["after"]) == ("", {"args": {"a": "", "b": 1, "c": ""}}, "")
+    assert merged["before"] == merged["after"] == ""
+    assert merged["traceEvents"][0] == {"args": {"a": "", "b": 1, "c": ""}}
     assert any(event.get("ph") == "C" for event in merged["traceEvents"]) and "without a value" in result.stderr
 
 

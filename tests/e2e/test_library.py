@@ -75,7 +75,8 @@ int main(void) {
 
 def test_a_roles_value_is_exact_in_bytes_or_nanoseconds_and_its_total_stays_unscaled(tmp_path):
     (tmp_path / "main.c").write_text(SCALED)
-    output_of("cc", "-I", SOURCES, tmp_path / "main.c", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}", "-o", tmp_path / "main")
+    output_of("cc", "-I", SOURCES, tmp_path / "main.c", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}",
+              "-o", tmp_path / "main")
     total = 2**53 + 3
     assert list(map(int, output_of(tmp_path / "main").split())) == [total, total * 4, total // 8, total * 1000]
     assert "rdmascope_role_value@@RDMASCOPE_1.1" in output_of("nm", "--dynamic", LIBRARY)

@@ -61,7 +61,8 @@ std::optional<Meaning> meaning_of(std::string_view name) {
   if (const catalog::Role* role = catalog::find_role(normal)) return role_column(*role);
   if (normal.ends_with("_total") && (normal.starts_with("node_") || normal.starts_with("rdmascope_")))
     return metric(normal);
-  if (auto meaning = kernel_counter(normal); meaning || (meaning = kernel_counter(name))) return meaning;
+  if (auto meaning = kernel_counter(normal)) return meaning;
+  if (auto meaning = kernel_counter(name)) return meaning;
   // UFM and ibdiagnet add this to the name of a field of PortCountersExtended.
   if (!normal.ends_with("extended")) return std::nullopt;
   auto twin = kernel_counter(normal_name(normal.substr(0, normal.rfind("extended"))));

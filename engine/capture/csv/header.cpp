@@ -112,6 +112,7 @@ std::optional<Header> read_header(Rows& rows) {
   Cells cells;
   for (const char separator : {',', ';', '\t', '|', kBlanks}) {
     if (!rows.split(separator, false, cells) || cells.size() < 2) continue;
+    cells.drop_empty_beyond(1);
     if (cells.size() > kMaxColumns) throw Error("it has more than " + std::to_string(kMaxColumns) + " columns");
     Header header{.separator = separator};
     for (std::size_t i = 0; i < cells.size(); ++i) {
@@ -120,7 +121,6 @@ std::optional<Header> read_header(Rows& rows) {
     for (std::size_t i = 0; i < cells.size(); ++i) header.by_name.try_emplace(normal_name(cells[i]), i);
     find_fields(header);
     if (!header[Field::time_ns]) continue;
-    while (header.names.back().empty()) header.names.pop_back();
     find_counters(header);
     // Otherwise it is a sentence that happens to name the time and a counter.
     if (separator != kBlanks || header[Field::time_ns] == 0U || header.skipped.size() < header.meanings.size())

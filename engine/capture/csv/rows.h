@@ -25,6 +25,10 @@ struct Cells {
   [[nodiscard]] std::string_view operator[](std::size_t i) const noexcept {
     return {text.data() + starts[i], starts[i + 1] - starts[i]};
   }
+  /// Spreadsheets end rows with spare separators.
+  void drop_empty_beyond(std::size_t count) {
+    while (size() > count && (*this)[size() - 1].empty()) starts.pop_back();
+  }
 };
 
 /// A UTF-8 file as lines, which libcsv splits. It goes line by line since titles and comments are not CSV.

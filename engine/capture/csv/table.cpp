@@ -55,7 +55,7 @@ Real Table::move_to(Rows& rows) {
   std::swap(cells_, previous_);
   if (!rows.split(header_.separator, true, cells_)) throw Error("a quote is opened and never closed");
   const std::size_t columns = header_.names.size();
-  while (cells_.size() > columns && cells_[cells_.size() - 1].empty()) cells_.starts.pop_back();
+  cells_.drop_empty_beyond(columns);
   if (cells_.size() == columns) return read_time();
   throw Error("it has " + counted(cells_.size(), "cell") + " where the header has " + std::to_string(columns) +
               (cells_.size() > columns ? "; does a number or a name contain the separator?"

@@ -19,10 +19,15 @@ std::optional<Date> parse_date(std::string_view text) {
   if (rest == nullptr) return std::nullopt;
   Nanos fraction = 0;
   if (*rest == '.' || *rest == ',') {
-    for (Nanos place = kSecond / 10; *++rest >= '0' && *rest <= '9'; place /= 10) fraction += (*rest - '0') * place;
+    Nanos place = kSecond;
+    for (++rest; *rest >= '0' && *rest <= '9'; ++rest) {
+      place /= 10;
+      fraction += (*rest - '0') * place;
+    }
   }
   const bool zoned = *rest != '\0';
-  if (zoned && ((rest = ::strptime(rest, " %z", &parts)) == nullptr || *rest != '\0')) return std::nullopt;
+  if (zoned) rest = ::strptime(rest, " %z", &parts);
+  if (rest == nullptr || *rest != '\0') return std::nullopt;
   const long offset = parts.tm_gmtoff;  // timegm() clears it.
   return Date{static_cast<Real>(::timegm(&parts) - offset) * kSecond + fraction, zoned};
 }

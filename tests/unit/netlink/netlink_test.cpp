@@ -104,6 +104,7 @@ TEST(NetlinkReply, RefusesMalformedFraming) {
 TEST(NetlinkParsing, RefusesCountersThatAreCutShortOrLackAName) {
   const Buffer whole = counters({{"first", 1}, {"second", 2}});
   EXPECT_EQ(parse_counter_names(Attributes(whole)), (std::vector<std::string>{"first", "second"}));
+  EXPECT_EQ(parse_counter_values(Attributes(whole)).at("second"), 2U);
   for (std::size_t size = 0; size < whole.size(); ++size) {
     EXPECT_FALSE(parse_counter_names(Attributes(Bytes(whole).first(size)))) << size;
   }

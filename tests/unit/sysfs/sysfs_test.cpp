@@ -108,6 +108,13 @@ TEST(Catalog, RecognisesAFamilyOnlyWhenItsNamesTell) {
   EXPECT_EQ(catalog::recognise(Names{}), "");
 }
 
+TEST(Catalog, LengthensTheDefaultPeriodOnlyOfDriversThatFrequentReadsPutAtRisk) {
+  EXPECT_EQ(catalog::safe_period("irdma", kMillisecond), 10 * kMillisecond);
+  EXPECT_EQ(catalog::safe_period("bnxt_re", kSecond), kSecond);
+  EXPECT_EQ(catalog::safe_period("mlx5", kMillisecond), kMillisecond);
+  EXPECT_EQ(catalog::safe_period("", kMillisecond), kMillisecond);
+}
+
 TEST(Catalog, FindsOtherSamplersColumnsInAnyCase) {
   EXPECT_EQ(catalog::find("CNPSENT")->name, "cnpSent");
   EXPECT_EQ(catalog::find("PortXmitData")->name, "port_xmit_data");
