@@ -52,8 +52,9 @@ void find_fields(Header& header) {
 Labels take_labels(std::string& name) {
   const std::string normal = normal_name(name);
   if (glob_matches("port_[0-8]_*", normal)) {
-    name = normal.substr(normal.find('_', sizeof "port") + 1);
-    return {{Field::port, {static_cast<char>(normal[sizeof "port"] + 1)}}};
+    const std::size_t digit = normal.find('_') + 1;
+    name = normal.substr(digit + 2);
+    return {{Field::port, std::to_string(normal[digit] - '0' + 1)}};  // DOCA counts ports from 0.
   }
   const std::size_t brace = name.find('{');
   if (brace == std::string::npos) return {};
@@ -65,8 +66,10 @@ Labels take_labels(std::string& name) {
   name = brace == 0 ? given["name"] : name.substr(0, brace);
   if (name == "rdmascope_hardware_total") name = given["counter"];
   Labels labels;
-  for (const auto& [field, keys] : std::span(kOtherNames).subspan(1, 3)) {
+  for (const auto& [field, keys] : kOtherNames) {
+    if (field != Field::host && field != Field::device && field != Field::port) continue;
     for (const std::string& key : split(keys, ' ')) {
+      // Prometheus's instance is HOST:PORT.
       if (given.contains(key))
         labels.try_emplace(field, given[key].substr(0, key == "instance" ? given[key].rfind(':') : std::string::npos));
     }

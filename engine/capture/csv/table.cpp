@@ -158,16 +158,10 @@ Stream Table::new_stream(const Labels& labels, Schema defaults, std::vector<std:
   return {std::move(schema), {}};
 }
 
-bool Table::read_row(const Stream& stream, const std::vector<std::size_t>& columns, Row& row) {
+/// True if any differs from the last row's.
+bool Table::read_values(const Stream& stream, const std::vector<std::size_t>& columns, Row& row) {
   static const Meaning kTotal;
   const Row* const last = stream.last();
-  const std::size_t time_column = *header_[Field::time_ns];
-  if (last != nullptr && row.time < last->time) {
-    refuse_if_another_port(true);
-    refuse(time_column,
-           "runs backwards; sort the rows by time, and give rows of several ports device and port columns");
-  }
-
   row.values.assign(columns.size(), 0);
   row.flags.assign(columns.size(), 0);
   if (!cell(Field::flags).empty()) {
@@ -196,6 +190,19 @@ bool Table::read_row(const Stream& stream, const std::vector<std::size_t>& colum
              "is less than the total before it, which rdmascope never writes; was the file sorted or edited?");
   }
   if (fell) refuse_if_another_port(false);
+  return changed;
+}
+
+bool Table::read_row(const Stream& stream, const std::vector<std::size_t>& columns, Row& row) {
+  const Row* const last = stream.last();
+  const std::size_t time_column = *header_[Field::time_ns];
+  if (last != nullptr && row.time < last->time) {
+    refuse_if_another_port(true);
+    refuse(time_column,
+           "runs backwards; sort the rows by time, and give rows of several ports device and port columns");
+  }
+
+  const bool changed = read_values(stream, columns, row);
 
   const std::uint64_t next = last != nullptr ? last->header.seq + 1 : 0;
   row.header = {.read_ns = static_cast<Nanos>(number(Field::read_ns, kLatestTime / 2).value_or(0)),

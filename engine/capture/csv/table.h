@@ -33,6 +33,7 @@ class Table {
 
  private:
   [[nodiscard]] Real read_time();
+  [[nodiscard]] bool read_values(const Stream& stream, const std::vector<std::size_t>& columns, Row& row);
   [[nodiscard]] std::string text(Field field, const Labels& labels) const;
   [[nodiscard]] std::optional<std::uint64_t> number(Field field, std::uint64_t most);
   [[nodiscard]] auto parse(std::size_t column, auto parser) const;
