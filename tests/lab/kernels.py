@@ -59,15 +59,14 @@ def index_modules(folder, version, boot_modules):
 
 
 def unpack_headers(debs, folder, version):
-    """Returns the folder in which `make` builds modules."""
     for deb in debs:
         run("dpkg-deb", "-x", deb, folder)
     makefile = folder / f"usr/src/linux-headers-{version}/Makefile"
     makefile.write_text(re.sub("(?<=[ =])/usr/src/", f"{folder}/usr/src/", makefile.read_text()))
-    return makefile.parent
 
 
-def build_modules(headers, sources, *settings):
+def build_modules(folder, version, sources, *settings):
+    headers = folder / f"usr/src/linux-headers-{version}"
     run("make", "-s", "-j2", "-C", headers, f"M={sources}", "CONFIG_DEBUG_INFO_BTF_MODULES=", *settings, "modules")
 
 
@@ -76,7 +75,7 @@ class Kernel:
 
     def __init__(self, series):
         self.series = series
-        self.folder = cached(f"linux-{series}-{digest(KEPT.pattern, BOOT_MODULES)}", self._unpack)
+        self.folder = cached(f"linux-{series}-{digest(KEPT.pattern, BOOT_MODULES, FWCTL_SOURCES)}", self._unpack)
         self.modules = self.folder / "lib/modules"
         self.version = next(self.modules.iterdir()).name
         self.image = self.folder / "vmlinuz"
@@ -92,17 +91,20 @@ class Kernel:
         with downloaded(f"linux-headers-{self.version}", dependencies="linux-(?:headers|kbuild)") as debs:
             unpack_headers(debs, folder, self.version)
 
-    def extra_files(self):
-        """What the guest finds in /run/lab: the stub provider."""
-        sources = {path.name: path.read_text() for path in sorted((LAB / "ibstub").iterdir())}
+    def _build(self, sources):
+        headers = cached(f"headers-{self.version}", self._unpack_headers)
+        build_modules(headers, self.version, sources)
+
+    def lab_module(self, name):
+        """The path of the module that is built from the lab's folder `name`."""
+        sources = {path.name: path.read_text() for path in sorted((LAB / name).iterdir())}
 
         def build(folder):
-            headers = cached(f"headers-{self.version}", self._unpack_headers) / f"usr/src/linux-headers-{self.version}"
-            for name, text in sources.items():
-                (folder / name).write_text(text)
-            build_modules(headers, folder)
+            for file, text in sources.items():
+                (folder / file).write_text(text)
+            self._build(folder)
 
-        return [cached(f"ibstub-{self.version}-{digest(sources)}", build) / "ibstub.ko"]
+        return cached(f"{name}-{self.version}-{digest(sources)}", build) / f"{name}.ko"
 
 
 def write_script(path, text):
@@ -111,13 +113,12 @@ def write_script(path, text):
 
 
 def adapt_build_tools(tree):
-    """Lets a newer release's kernel build run here. Returns the settings for `make`."""
+    """Lets a newer release's kernel build run here."""
     libraries = tree / "usr/lib/x86_64-linux-gnu"
     for tool in list(tree.glob("usr/lib/linux-kbuild-*/**/*.real-*")):  # modpost and objtool need a newer C library.
         program = tool.rename(f"{tool}.elf")
         write_script(tool, f'exec "{libraries}/ld-linux-x86-64.so.2" --library-path "{libraries}" "{program}" "$@"')
     write_script(tree / "cc", 'exec gcc "${@/#-fstrict-flex-arrays*/-pipe}"')  # gcc 12 lacks this option.
-    return [f"CC={tree}/cc", "CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT=", "CONFIG_CC_OPT_INLINE_MEMSET="]
 
 
 def extract_fwctl(source_deb, folder):
@@ -144,23 +145,25 @@ class NewestKernel(Kernel):
             (image,) = apt.dependencies("linux-image-amd64", "linux-image-")
             parts = apt.dependencies(image, "linux-(?:base|binary|modules)-")
             version = unpack_kernel(apt.download(image, *parts), folder)
-            self._add_fwctl(apt, version, folder / f"lib/modules/{version}/extra")
+            # The headers are fetched now and kept, since old versions leave the suite.
+            package = f"linux-headers-{version}"
+            debs = apt.download(package, *apt.dependencies(package, "linux-(?:headers|kbuild)"), "libc6", "libelf1t64")
+            unpack_headers(debs, folder / "headers", version)
+            adapt_build_tools(folder / "headers")
+            (source_deb,) = apt.download("linux-source-" + re.match(r"\d+\.\d+", version)[0])
+            sources = extract_fwctl(source_deb, apt.folder)
+            self._build_with(folder / "headers", version, sources, "CONFIG_FWCTL=m", "CONFIG_FWCTL_MLX5=m")
+            for module in sources.rglob("*.ko"):
+                shutil.copy(module, folder / f"lib/modules/{version}/kernel/drivers")
         index_modules(folder, version, BOOT_MODULES)
 
     @staticmethod
-    def _add_fwctl(apt, version, target):
-        package, tree = f"linux-headers-{version}", apt.folder / "tree"
-        debs = apt.download(package, *apt.dependencies(package, "linux-(?:headers|kbuild)"), "libc6", "libelf1t64")
-        headers = unpack_headers(debs, tree, version)
-        (source_deb,) = apt.download("linux-source-" + re.match(r"\d+\.\d+", version)[0])
-        sources = extract_fwctl(source_deb, tree)
-        build_modules(headers, sources, *adapt_build_tools(tree), "CONFIG_FWCTL=m", "CONFIG_FWCTL_MLX5=m")
-        target.mkdir()
-        for module in sources.rglob("*.ko"):
-            shutil.copy(module, target)
+    def _build_with(headers, version, sources, *settings):
+        older_compiler = f"CC={headers}/cc", "CONFIG_CC_HAS_MIN_FUNCTION_ALIGNMENT=", "CONFIG_CC_OPT_INLINE_MEMSET="
+        build_modules(headers, version, sources, *older_compiler, *settings)
 
-    def extra_files(self):
-        return []
+    def _build(self, sources):
+        self._build_with(self.folder / "headers", self.version, sources)
 
 
 @functools.cache

@@ -71,8 +71,10 @@ class Guest:
         (root / "visible").write_text("".join(f"{path}\n" for path in (ROOT, BUILD, Path.cwd(), kernel.modules)))
         names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
         run("cpio", "--quiet", "-o", "-H", "newc", "-O", self.folder / "initrd", input=names, cwd=root)
-        for path in kernel.extra_files():
-            shutil.copy(path, self.folder)
+        if self.series != "newest":  # The stub provider is written for the RDMA core of the two others.
+            shutil.copy(kernel.lab_module("ibstub"), self.folder)
+        if self.connectx:
+            shutil.copy(kernel.lab_module("config_window"), self.folder)
 
         environment = {"PATH": f"{BUILD}:/usr/sbin:/usr/bin:/sbin:/bin:{LAB}/guest", "HOME": "/root", "LANG": "C.UTF-8"}
         environment |= {name: value for name, value in os.environ.items() if name.startswith("RDMASCOPE_")}
@@ -81,7 +83,7 @@ class Guest:
                  ["mkdir", "-p", "/lib/modules"],
                  ["mount", "--bind", str(kernel.modules), "/lib/modules"],
                  ["ulimit", "-l", "unlimited"],
-                 *([["sh", "-c", launch.BRING_UP]] if self.connectx else []),
+                 *([["sh", str(launch.BRING_UP)]] if self.connectx else []),
                  ["cd", str(Path.cwd())],
                  ["exec", "bash", "-c", command]]
         (self.folder / "command").write_text(" &&\n".join(map(shlex.join, steps)) + "\n")

@@ -17,7 +17,7 @@ def main(shape, log_path, *descriptors):
     interrupts = Interrupts(qtest)
     card = Card(shape, Log(log_path), interrupts.send)
     servers = {server.link: server
-               for server in (interrupts, Control(serial, card), *map(Proxy, proxies, card.functions))}
+               for server in (interrupts, Control(serial, card), *map(Proxy, proxies, card.pfs))}
     while True:
         wait = card.firmware.work() - time.monotonic()
         for link in select.select(servers, [], [], min(max(wait, 0), LONGEST_WAIT))[0]:

@@ -26,14 +26,15 @@ DEVICE = {
 COUNTERS = {
     "roce_accl": (329, 1, 1), "cc_query_allowed": (353, 1, 1), "cc_modify_allowed": (354, 1, 1),
     "rts2rts_qp_counters_set_id": (361, 1, 1), "out_of_seq_cnt": (384, 1, 1), "vport_counters": (385, 1, 1),
-    "retransmission_q_counters": (386, 1, 1), "enhanced_error_q_counters": (433, 1, 1),
+    "retransmission_q_counters": (386, 1, 1), "pcam_reg": (426, 1, 1), "enhanced_error_q_counters": (433, 1, 1),
 }
 USER_CONTEXTS = {"log_max_uctx": (1123, 5, 16), "log_max_umem": (1131, 5, 24), "uctx_cap": (1696, 32, 0b111)}
-PORT_OWNER = {
-    "vport_group_manager": (416, 1, 1), "ets": (421, 1, 1), "mcam_reg": (425, 1, 1), "pcam_reg": (426, 1, 1),
-    "qos": (539, 1, 1),
+PF_ONLY = {
+    "vport_group_manager": (416, 1, 1), "ets": (421, 1, 1), "eswitch_manager": (423, 1, 1), "mcam_reg": (425, 1, 1),
+    "qos": (539, 1, 1), "q_counter_aggregation": (825, 1, 1), "q_counter_other_vport": (826, 1, 1),
+    "log_max_l2_table": (1155, 5, 10),
 }
-LAG = {"lag_master": (635, 1, 1), "num_lag_ports": (636, 4, 2)}
+LAG = {"lag_native_fdb_selection": (633, 1, 1), "lag_master": (635, 1, 1), "num_lag_ports": (636, 4, 2)}
 USER_REGISTERS = {"access_register_user": (210, 1, 1)}  # Linux does not name this bit; DPDK does.
 
 ETHERNET = {
@@ -50,23 +51,37 @@ FLOW_TABLE = {
     "identified_miss_table_mode": (5, 1, 1), "flow_table_modify": (6, 1, 1), "table_miss_action_domain": (23, 1, 1),
     "log_max_ft_size": (34, 6, 24), "max_ft_level": (56, 8, 255), "log_max_ft_num": (120, 8, 16),
     "log_max_flow_counter": (144, 8, 16), "log_max_destination": (152, 8, 8), "log_max_flow": (184, 8, 24),
-    "ft_field_support": (256, 32, 0xFFFFFFFF),
+    "max_modify_header_actions": (48, 8, 16), "ft_field_support": (256, 32, 0xFFFFFFFF),
 }
-FLOW_TABLE_PLACES = {"nic_receive": 512, "nic_receive_rdma": 1024, "nic_transmit": 2048, "nic_transmit_rdma": 2560}
+
+
+def flow_tables(**starts):
+    return {f"{table}.{name}": (start + bit, width, value)
+            for table, start in starts.items() for name, (bit, width, value) in FLOW_TABLE.items()}
+
+
+# These, the metadata register and `flow_source` let the driver merge the switches of bonded PFs.
+SWITCH = {
+    "esw_shared_ingress_acl": (7, 1, 1), "esw_uplink_ingress_acl": (8, 1, 1), "root_ft_on_other_esw": (9, 1, 1),
+    "merged_eswitch": (29, 1, 1),
+}
+SWITCH_FLOW_TABLES = {
+    **flow_tables(nic_esw_fdb=512, esw_acl_ingress=1024, esw_acl_egress=1536), "fdb_to_vport_reg_c_id": (0, 8, 1),
+    "flow_source": (23, 1, 1),
+}
 NIC_FLOW_TABLES = {
-    **{f"{table}.{name}": (start + bit, width, value)
-       for table, start in FLOW_TABLE_PLACES.items() for name, (bit, width, value) in FLOW_TABLE.items()},
+    **flow_tables(nic_receive=512, nic_receive_rdma=1024, nic_transmit=2048, nic_transmit_rdma=2560),
     # The kernel offers its optional CNP counters only if it can match on the opcode.
     "nic_receive_rdma.bth_opcode": (5390, 1, 1), "nic_transmit_rdma.bth_opcode": (6158, 1, 1),
 }
 GENERAL_TYPE = 0
-OTHER_TYPES = {1: ETHERNET, 4: ROCE, 7: NIC_FLOW_TABLES}
+OTHER_TYPES = {1: ETHERNET, 4: ROCE, 7: NIC_FLOW_TABLES, 8: SWITCH_FLOW_TABLES, 9: SWITCH}
 
 
 def general(function):
-    rows = LIMITS | DEVICE | COUNTERS | USER_CONTEXTS | PORT_OWNER
-    if len(function.card.ports) > 1:
-        rows |= LAG
+    rows = LIMITS | DEVICE | COUNTERS | USER_CONTEXTS | {"vhca_id": (48, 16, function.number)}
+    if not function.pf:
+        rows |= PF_ONLY | (LAG if len(function.card.pfs) > 1 else {})
     if function.card.grants_user_registers:
         rows |= USER_REGISTERS
     return rows

@@ -1,26 +1,16 @@
 """The firmware's commands: one row each, with the function that answers it."""
 import time
-from enum import IntEnum
 from typing import Callable, NamedTuple
 
 from . import capabilities, counters, registers
 from .events import EventQueue
 from .fields import HEADER_BITS, Field, Layout
-
-
-class Status(IntEnum):
-    OK = 0
-    BAD_OPCODE = 2
-
-
-class Refusal(Exception):
-    def __init__(self, status, syndrome=0):
-        self.status, self.syndrome = status, syndrome
-
+from .refusal import BAD_OPCODE, Refusal
 
 REQUEST = Layout(opcode=(0, 16), uid=(16, 16), op_mod=(48, 16))
 REPLY = Layout(status=(0, 8), syndrome=(32, 32))
 OBJECT_NUMBER = Field(72, 24)  # In the reply that creates an object, and in the commands that name it.
+VPORT_CHOICE = Layout(other_vport=(64, 1), vport_number=(80, 16))
 ADAPTER = Layout(HEADER_BITS, ieee_vendor_id=(200, 24), psid=(1920, 128))
 ISSI = Layout(supported_issi_dw0=(864, 32))
 SPECIAL_CONTEXTS = Layout(resd_lkey=(96, 32))
@@ -39,7 +29,7 @@ def succeed(function, command, reply):
 
 
 def unknown(function, command, reply):
-    raise Refusal(Status.BAD_OPCODE)
+    raise Refusal(BAD_OPCODE)
 
 
 def constant(layout, **values):
@@ -48,6 +38,17 @@ def constant(layout, **values):
 
 def report(layout):
     return lambda function, command, reply: function.counters.report(reply, layout, command.name)
+
+
+def of_chosen_vport(answer):
+    """A PF can ask such a command about one of its VFs."""
+
+    def redirected(function, command, reply):
+        if VPORT_CHOICE.other_vport.get(command.mailbox):
+            function = function.vport(VPORT_CHOICE.vport_number.get(command.mailbox))
+        answer(function, command, reply)
+
+    return redirected
 
 
 def create(function, command, reply):
@@ -93,7 +94,7 @@ def query_vport_state(function, command, reply):
 
 
 def query_vport_context(function, command, reply):
-    VPORT_CONTEXT.fill(reply, roce_en=1, mtu=function.port.mtu, system_image_guid=function.card.functions[0].guid,
+    VPORT_CONTEXT.fill(reply, roce_en=1, mtu=function.port.mtu, system_image_guid=function.card.pfs[0].guid,
                        port_guid=function.guid, node_guid=function.guid, permanent_address=function.mac)
 
 
@@ -128,8 +129,8 @@ def pair(opcode, making, undoing, step=1):
 COMMANDS = {
     # Counters and registers.
     0x76F: Row("QUERY_VNIC_ENV"),
-    0x770: Row("QUERY_VPORT_COUNTER", report(counters.VPORT), Field(192, 1)),
-    0x773: Row("QUERY_Q_COUNTER", report(counters.QUEUES), Field(192, 1)),
+    0x770: Row("QUERY_VPORT_COUNTER", of_chosen_vport(report(counters.VPORT)), Field(192, 1)),
+    0x773: Row("QUERY_Q_COUNTER", of_chosen_vport(report(counters.QUEUES)), Field(192, 1)),
     0x805: Row("ACCESS_REG", registers.access),
     0x822: Row("QUERY_CONG_STATUS", constant(CONGESTION_STATUS, enable=1)),
     0x823: Row("MODIFY_CONG_STATUS"),
@@ -139,7 +140,7 @@ COMMANDS = {
     0x93B: Row("QUERY_FLOW_COUNTER", report(counters.FLOW), Field(192, 1)),
     0xB0C: Row("ACCESS_REGISTER_USER", access_user_register),
     # Starting and stopping. The firmware wants no pages of the host's memory.
-    0x100: Row("QUERY_HCA_CAP", capabilities.query),
+    0x100: Row("QUERY_HCA_CAP", of_chosen_vport(capabilities.query)),
     0x101: Row("QUERY_ADAPTER", constant(ADAPTER, ieee_vendor_id=MELLANOX_OUI,
                                          psid=int.from_bytes(b"RDMASCOPE_LAB".ljust(16, b"\0"), "big"))),
     0x102: Row("INIT_HCA"), 0x103: Row("TEARDOWN_HCA"), 0x104: Row("ENABLE_HCA"), 0x105: Row("DISABLE_HCA"),
@@ -149,7 +150,9 @@ COMMANDS = {
     0x80D: Row("NOP"),
     # The port.
     0x750: Row("QUERY_VPORT_STATE", query_vport_state), 0x751: Row("MODIFY_VPORT_STATE"),
-    0x754: Row("QUERY_NIC_VPORT_CONTEXT", query_vport_context), 0x755: Row("MODIFY_NIC_VPORT_CONTEXT"),
+    0x754: Row("QUERY_NIC_VPORT_CONTEXT", of_chosen_vport(query_vport_context)),
+    0x755: Row("MODIFY_NIC_VPORT_CONTEXT"), 0x752: Row("QUERY_ESW_VPORT_CONTEXT"),
+    0x753: Row("MODIFY_ESW_VPORT_CONTEXT"), 0x740: Row("QUERY_ESW_FUNCTIONS"),
     0x761: Row("SET_ROCE_ADDRESS"), 0x765: Row("QUERY_HCA_VPORT_PKEY"),
     0x829: Row("SET_L2_TABLE_ENTRY"), 0x82B: Row("DELETE_L2_TABLE_ENTRY"),
     0x840: Row("CREATE_LAG", set_lag_state(1)), 0x841: Row("MODIFY_LAG"), 0x842: Row("QUERY_LAG", query_lag),
@@ -170,6 +173,7 @@ COMMANDS = {
     **pair(0x916, "CREATE_RQT", "DESTROY_RQT", 2), 0x917: Row("MODIFY_RQT"),
     0x92F: Row("SET_FLOW_TABLE_ROOT"), 0x93C: Row("MODIFY_FLOW_TABLE"),
     **pair(0x930, "CREATE_FLOW_TABLE", "DESTROY_FLOW_TABLE"), **pair(0x933, "CREATE_FLOW_GROUP", "DESTROY_FLOW_GROUP"),
+    **pair(0x940, "ALLOC_MODIFY_HEADER_CONTEXT", "DEALLOC_MODIFY_HEADER_CONTEXT"),
     0x936: Row("SET_FLOW_TABLE_ENTRY"), 0x938: Row("DELETE_FLOW_TABLE_ENTRY"),
     # Other objects.
     0x771: Row("ALLOC_Q_COUNTER", lend("Q_COUNTER")), 0x772: Row("DEALLOC_Q_COUNTER", take_back("Q_COUNTER")),

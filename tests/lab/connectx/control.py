@@ -8,6 +8,7 @@ from .commands import OPCODES
 from .counters import BUSY_PORT, NAMES, steady
 from .firmware import Fault
 from .port import FEC_MODES, Port
+from .refusal import BAD_PARAMETER
 from .registers import Register
 
 MATCHED = {"function", "name", "opcode", "uid", "user", "op_mod", "register", "group", "priority", "writes", "clears"}
@@ -28,13 +29,13 @@ def matching(match):
 
 
 class Requests:
-    """Each public method is a request. `function` is a function's number, or None for all of them."""
+    """Each public method is a request. `function` is a function's number, or None for all PFs."""
 
     def __init__(self, card):
         self._card, self._firmware = card, card.firmware
 
     def _functions(self, function):
-        return self._card.functions if function is None else [self._card.functions[function]]
+        return self._card.pfs if function is None else [self._card.functions[function]]
 
     def reset(self):
         """Undoes every other request. Counters keep their totals, and a bond that the driver made stays."""
@@ -43,8 +44,9 @@ class Requests:
         self.set_command_time(0)
         self.grant_user_registers(False)
         self.set_lag_state(None)
-        self.move()
         for each in self._card.functions:
+            self.move({} if each.pf else BUSY_PORT, each.number)
+        for each in self._card.pfs:
             each.change_port(cable_in=True, pfc_mask=Port.pfc_mask, global_pause=Port.global_pause, fec=Port.fec)
 
     def mark(self, label=""):
@@ -80,7 +82,7 @@ class Requests:
         episodes = [{"function": n} | episode for n, replay in enumerate(replays) for episode in replay.episodes]
         return {"seconds": max(replay.seconds for replay in replays), "episodes": episodes}
 
-    def refuse(self, status=3, syndrome=0x1AB, times=math.inf, **match):
+    def refuse(self, status=BAD_PARAMETER, syndrome=0x1AB, times=math.inf, **match):
         self._firmware.refusals.append(Fault(matching(match), status=status, syndrome=syndrome, times=times))
 
     def accept(self):

@@ -4,7 +4,8 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
-from .commands import REPLY, Refusal
+from .commands import REPLY
+from .refusal import Refusal
 
 
 @dataclass

@@ -18,14 +18,16 @@ SEGMENT = Layout(fw_minor=(0, 16), fw_major=(16, 16), command_interface=(32, 16)
 COMMAND_DOORBELL = 0x18
 # Past the MSI-X table the BAR is doorbell pages, which ALLOC_UAR hands out by number.
 PAGE_BYTES, SEND_DOORBELLS = 4096, 0x800
-SCARCE_NUMBERS = {"EQ": range(16, 256), "Q_COUNTER": range(1, 256), "UAR": range(16, pci.BAR_BYTES // PAGE_BYTES)}
+SCARCE_NUMBERS = {"EQ": range(16, 256), "Q_COUNTER": range(1, 256), "UAR": range(16, pci.VF_BAR_BYTES // PAGE_BYTES)}
 
 
 class Function:
-    def __init__(self, card, number, port):
-        self.card, self.number, self.port = card, number, port
+    def __init__(self, card, number, port, pf=None):
+        """A VF has a `pf`, and shares its port."""
+        self.card, self.number, self.port, self.pf, self.vfs = card, number, port, pf, []
+        self.devfn = pci.vf_devfn(pf.number, len(pf.vfs)) if pf else pci.pf_devfn(number)
         self.guid, self.mac = MELLANOX_OUI << 40 | 0x0300_C0DE00 + number, 0x0200_00C0DE00 + number
-        self.config = pci.ConfigSpace(pci.CONNECTX_7, multifunction=len(card.ports) > 1)
+        self.config = pci.ConfigSpace(pci.VIRTUAL_FUNCTION if pf else pci.physical_function(number))
         self._msix = pci.MsixTable(card.send_interrupt)
         self.events = Events(card.memory, self._msix.interrupt)
         self.counters = Counters(number)
@@ -34,12 +36,17 @@ class Function:
         self.object_numbers = itertools.count(16)
         self.spare_numbers = {kind: deque(numbers) for kind, numbers in SCARCE_NUMBERS.items()}
 
+    def vport(self, number):
+        """The function behind a port of this PF's switch. Numbers that are no VF's are the PF's and the uplink's."""
+        return self.vfs[number - 1] if 0 < number <= len(self.vfs) else self
+
     def change_port(self, **settings):
         was_up = self.port.up
         vars(self.port).update(settings)
         if self.port.up != was_up:
             self.counters.add({"link_down_events_phy": int(was_up)})
-            self.events.link_changed(self.port.up)
+            for function in (self, *self.vfs):
+                function.events.link_changed(self.port.up)
 
     def read_bar(self, offset, size):
         if offset in self._msix.SPAN:

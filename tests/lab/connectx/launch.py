@@ -8,14 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .card import SHAPES
+from .pci import CARD_SLOT
 
 LAB = Path(__file__).resolve().parents[1]
-SLOT = 6
 # Two virtual CPUs in threads of their own deadlock when both use a proxy.
 ACCELERATOR = "tcg,thread=single"
-# The netdevs get no address: the card completes no send, and the driver's recovery from that hangs.
-BRING_UP = """modprobe mlx5_ib && { modprobe -q mlx5_fwctl || true; } &&
-for netdev in /sys/bus/pci/drivers/mlx5_core/*/net/*; do ip link set "${netdev##*/}" up; done"""
+BRING_UP = LAB / "connectx/bring-up.sh"
 
 
 class Plug(NamedTuple):
@@ -29,7 +27,7 @@ def qemu_options(megabytes, qtest, serial, *proxies):
                "-chardev", f"socket,id=qtest,fd={qtest}", "-object", "qtest,id=interrupts,chardev=qtest,log=none",
                "-chardev", f"socket,id=control,fd={serial}", "-serial", "chardev:control"]
     for number, proxy in enumerate(proxies):
-        options += ["-device", f"x-pci-proxy-dev,id=connectx{number},fd={proxy},addr={SLOT}.{number},multifunction=on"]
+        options += ["-device", f"x-pci-proxy-dev,id=pf{number},fd={proxy},addr={CARD_SLOT}.{number},multifunction=on"]
     return options
 
 

@@ -5,7 +5,7 @@ import socket
 import struct
 from enum import IntEnum
 
-from .pci import BAR_BYTES
+from .pci import BAR_2
 
 
 class Message(IntEnum):
@@ -67,17 +67,17 @@ class Proxy:
 
     def _access(self, kind, body):
         if kind == Message.RESET:
-            return None
-        function = self._function
-        if kind in (Message.CONFIG_READ, Message.CONFIG_WRITE):
-            form, read, write = CONFIG_ACCESS, function.config.read, function.config.write
-        else:
-            form, read, write = BAR_ACCESS, function.read_bar, function.write_bar
+            return self._function.config.hide(BAR_2)
+        form = CONFIG_ACCESS if kind in (Message.CONFIG_READ, Message.CONFIG_WRITE) else BAR_ACCESS
         address, value, size = form.unpack_from(body)
-        offset = address % BAR_BYTES  # A BAR is aligned to its size.
-        if kind in (Message.CONFIG_READ, Message.BAR_READ):
-            return read(offset, size)
-        return write(offset, value.to_bytes(8, "little")[:size])
+        data, bus = value.to_bytes(8, "little")[:size], self._function.card.bus
+        if form is BAR_ACCESS:
+            function, offset = bus.memory(self._function, address)
+            return function.read_bar(offset, size) if kind == Message.BAR_READ else function.write_bar(offset, data)
+        space, offset = bus.config(self._function, address)
+        if space is None:
+            return b"\xff" * size
+        return space.read(offset, size) if kind == Message.CONFIG_READ else space.write(offset, data)
 
 
 class Interrupts:

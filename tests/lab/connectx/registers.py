@@ -56,6 +56,8 @@ def describe(mailbox, op_mod):
 
 
 def read_counters(function, command, reply):
+    if function.pf:  # A VF may not see the port's counters, and reads zeros.
+        return
     if command.group == PER_PRIORITY_GROUP and command.priority in counters.PRIORITIES:
         layout = counters.PER_PRIORITY[command.priority]
     else:
@@ -69,8 +71,10 @@ def shows(layout, values):
     return lambda function, command, reply: layout.fill(reply, **values(function.port))
 
 
-def all_set(layout):
-    return shows(layout, lambda port: dict.fromkeys(vars(layout), 1))
+def features(layout, *of_a_vf):
+    """A reader that sets every bit of `layout` for a PF."""
+    return lambda function, command, reply: layout.fill(
+        reply, **dict.fromkeys(of_a_vf if function.pf else vars(layout), 1))
 
 
 READERS = {
@@ -84,8 +88,8 @@ READERS = {
         pptx=port.global_pause, pprx=port.global_pause, pfctx=port.pfc_mask, pfcrx=port.pfc_mask)),
     Register.PPLM: shows(PPLM, lambda port: dict(
         fec_mode_active=port.fec, fec_override_cap_400g_8x=sum(FEC_MODES.values()))),
-    Register.PCAM: all_set(PCAM),
-    Register.MCAM: all_set(MCAM),
+    Register.PCAM: features(PCAM, "ptys_extended_ethernet"),
+    Register.MCAM: features(MCAM),
     Register.PPCNT: read_counters,
     Register.MPCNT: read_counters,
 }
@@ -109,7 +113,7 @@ def access(function, command, reply):
     """A register that is in neither table reads as the request, which is zeros but for the index fields."""
     start, end = HEADER_BITS // 8, min(len(command.mailbox), len(reply))
     reply[start:end] = command.mailbox[start:end]
-    if command.writes and command.register in WRITERS:
+    if command.writes and command.register in WRITERS and not function.pf:
         WRITERS[command.register](function, command.mailbox)
     if command.register in READERS:
         READERS[command.register](function, command, reply)

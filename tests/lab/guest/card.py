@@ -4,6 +4,7 @@ import json
 import os
 import time
 from contextlib import contextmanager
+from glob import glob
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +14,8 @@ from support.product import wait_for
 
 LOG = Path("/run/lab/firmware.log")
 DRIVER = Path("/sys/bus/pci/drivers/mlx5_core")
+PFS, VFS_PER_PF = 2, 8
+UPLINK = VFS_PER_PF + 2  # It follows the ports of the PF and of its VFs.
 PPCNT, MPCNT, PFCC = 0x5008, 0x9051, 0x5007
 TAINTS = {7: "oops", 9: "warning", 19: "fwctl at a scope above 1"}
 
@@ -24,12 +27,12 @@ def numbers_in(folder):
 class Function:
     """A PCI function of the card. Each reading of counters is the kernel's own decoding."""
 
-    def __init__(self, number):
-        self.number, self.pci_address = number, f"0000:00:06.{number}"
-        self.sysfs = Path("/sys/bus/pci/devices", self.pci_address)
+    def __init__(self, number, pci_address):
+        self.number, self.pci_address = number, pci_address
+        self.sysfs = Path("/sys/bus/pci/devices", pci_address)
 
     def _child(self, kind):
-        return min((path.name for path in self.sysfs.glob(f"{kind}/*")), default=None)
+        return next((os.path.basename(path) for path in glob(f"{self.sysfs}/{kind}/*")), None)
 
     @property
     def device(self):
@@ -37,26 +40,44 @@ class Function:
 
     @property
     def netdev(self):
-        return self._child("net")
+        """Its own, which is older than any representor."""
+        netdevs = {int((path / "ifindex").read_text()): path.name for path in self.sysfs.glob("net/*")}
+        return netdevs[min(netdevs)] if netdevs else None
+
+    @property
+    def port(self):
+        """1, or in switchdev mode the uplink's."""
+        return UPLINK if glob(f"{self.sysfs}/infiniband/*/ports/{UPLINK}") else 1
+
+    @property
+    def port_folder(self):
+        return DEVICES / f"{self.device}/ports/{self.port}"
 
     @property
     def fwctl(self):
         return (name := self._child("fwctl")) and Path("/dev/fwctl", name)
 
     def port_file(self, name):
-        return (DEVICES / self.device / "ports/1" / name).read_text().strip()
+        return (self.port_folder / name).read_text().strip()
+
+    def is_registered(self):
+        """The kernel adds a device's ports one by one, and its verbs node after them."""
+        return bool(self._child("infiniband_verbs"))
 
     def is_active(self):
-        return bool(self.device) and self.port_file("state") == "4: ACTIVE"
+        try:
+            return self.port_file("state") == "4: ACTIVE" and self.is_registered()
+        except OSError:  # The driver is replacing the device.
+            return False
 
     def counters(self):
-        return numbers_in(DEVICES / self.device / "ports/1/counters")
+        return numbers_in(self.port_folder / "counters")
 
     def hw_counters(self):
-        return numbers_in(DEVICES / self.device / "ports/1/hw_counters")
+        return numbers_in(self.port_folder / "hw_counters")
 
     def rdma_statistic(self):
-        return rdma_statistic(f"{self.device}/1")
+        return rdma_statistic(f"{self.device}/{self.port}")
 
     def ethtool(self):
         return ethtool_statistics(self.netdev)
@@ -70,6 +91,18 @@ class Function:
     def lossless_priorities(self):
         shown = json.loads(sh(f"dcb -j pfc show dev {self.netdev}"))
         return [priority for priority, on in enumerate(shown["prio_pfc"]) if on]
+
+    def set_vfs(self, count):
+        """Replaces this PF's VFs with so many new ones, up to 8, and returns them. Their links are down."""
+        for value in (0, count):
+            (self.sysfs / "sriov_numvfs").write_text(str(value))
+        return [Function(PFS + VFS_PER_PF * self.number + vf, (self.sysfs / f"virtfn{vf}").resolve().name)
+                for vf in range(count)]
+
+    def set_switchdev(self, on=True):
+        """Comes before `set_vfs`, whose VFs then have representors."""
+        sh(f"devlink dev eswitch set pci/{self.pci_address} mode {'switchdev' if on else 'legacy'}")
+        wait_for(lambda: self.port == (UPLINK if on else 1) and self.is_registered(), "the RDMA device to return")
 
     def unbind(self):
         (DRIVER / "unbind").write_text(self.pci_address)
@@ -86,7 +119,7 @@ class Card:
     """Any method that is not defined here is a request to the card: see connectx/control.py."""
 
     def __init__(self):
-        self.functions = [Function(0), Function(1)]
+        self.functions = [Function(number, f"0000:00:06.{number}") for number in range(PFS)]
 
     def __getattr__(self, name):
         if name.startswith("_"):
@@ -121,7 +154,10 @@ class Card:
         return SimpleNamespace(start_ns=now, end_ns=now + int(plan["seconds"] * 1e9), episodes=episodes)
 
     def bond(self, mode="balance-xor"):
-        """Joins the two netdevs in bond0, upon which the driver replaces their RDMA devices with mlx5_bond_0."""
+        """Joins the two netdevs in bond0, upon which the driver replaces their RDMA devices with mlx5_bond_0.
+
+        Either the PFs have no VFs, or both are in switchdev mode. The latter makes no mlx5_bond_0 on Debian's 6.12.
+        """
         sh(f"modprobe bonding max_bonds=0 && ip link add bond0 type bond mode {mode} miimon 100")
         for function in self.functions:
             sh(f"ip link set {function.netdev} down && ip link set {function.netdev} master bond0")
@@ -132,13 +168,18 @@ class Card:
     def unbond(self):
         if os.path.exists("/sys/class/net/bond0"):
             sh("ip link delete bond0")
-            wait_for(lambda: all(f.device and "bond" not in f.device for f in self.functions), "the bond to end")
+            wait_for(lambda: all("bond" not in (f.device or "bond") and f.is_registered() for f in self.functions),
+                     "the bond to end")
 
     def restore(self):
         request("reset")
-        sh("modprobe mlx5_ib && { modprobe -q mlx5_fwctl || true; }")
+        sh("modprobe -a mlx5_ib ib_uverbs && { modprobe -q mlx5_fwctl || true; }")
+        for function in self.functions:
+            function.set_vfs(0)
         self.unbond()
         for function in self.functions:
+            if function.port > 1:
+                function.set_switchdev(False)
             function.bring_up()
 
     @staticmethod

@@ -10,7 +10,7 @@ from itertools import pairwise
 import pytest
 
 from card import MPCNT, PFCC, PPCNT, harm_in
-from rig import DEVICES, sh
+from rig import DEVICES, ethtool_statistics, rdma_statistic, sh
 from support import product
 from support.product import wait_for
 
@@ -104,9 +104,9 @@ def test_the_log_tells_reads_from_writes(card):
     read = {(command.register, command.group, command.priority) for command in commands if command.function == 1}
     assert read >= {(PPCNT, 0x10, 7), (PPCNT, 0x12, 0), (PPCNT, 0x16, 0), (MPCNT, 0, None)}
     with card.logged() as commands:
-        sh(f"dcb pfc set dev {card.functions[0].netdev} prio-pfc 4:on")
+        sh(f"ethtool -A {card.functions[0].netdev} rx on tx on")
     assert PFCC in {command.register for command in harm_in(commands)}
-    assert card.functions[0].lossless_priorities() == [3, 4]
+    assert "rx_global_pause" in card.functions[0].ethtool()
 
 
 def test_a_refusal_reaches_the_kernel_and_can_spare_it(card):
@@ -156,8 +156,8 @@ def test_one_firmware_serves_one_command_at_a_time(card):
 def test_a_function_and_the_modules_can_go_and_return(card):
     card.functions[1].unbind()
     assert os.listdir(DEVICES) == ["mlx5_0"]
-    sh("rmmod mlx5_ib")
-    assert os.listdir(DEVICES) == []
+    sh("modprobe -r -a mlx5_ib rdma_rxe ib_uverbs ib_core")
+    assert not DEVICES.exists()
     card.restore()
     assert [function.device for function in card.functions] == ["mlx5_0", "mlx5_1"]
 
@@ -170,6 +170,47 @@ def test_the_driver_bonds_the_functions_and_adds_up_their_congestion(card):
     assert "CREATE_LAG" in {command.name for command in commands}
     assert os.listdir(DEVICES) == ["mlx5_bond_0"]
     assert card.functions[0].rdma_statistic()["np_cnp_sent"] == sum(card.values(n)["np_cnp_sent"] for n in (0, 1))
+
+
+def test_a_vf_has_its_own_traffic_and_none_of_the_ports_counters(card):
+    pf = card.functions[1]
+    _, vf = pf.set_vfs(2)
+    vf.bring_up()
+    assert (vf.sysfs / "physfn").resolve() == pf.sysfs.resolve()
+    assert len({(DEVICES / function.device / "sys_image_guid").read_text() for function in (pf, vf)}) == 1
+    card.add({"rx_vport_rdma_unicast_bytes": 4000, "rx_bytes_phy": 4000}, function=vf.number)
+    shown = vf.ethtool()
+    assert shown["rx_vport_rdma_unicast_bytes"] == card.values(vf.number)["rx_vport_rdma_unicast_bytes"]
+    assert shown["rx_bytes_phy"] == 0 < pf.ethtool()["rx_bytes_phy"]
+    assert vf.port_file("rate").startswith("400 Gb/sec")
+    card.set_link(False, function=1)
+    wait_for(lambda: not vf.is_active(), "the VF to lose its PF's link")
+
+
+def test_in_switchdev_mode_the_uplink_is_the_last_port_and_a_representor_shows_its_vf(card):
+    pf = card.functions[0]
+    pf.set_switchdev()
+    (vf,) = pf.set_vfs(1)
+    assert pf.port == 10 and f"netdev {pf.netdev}" in sh(f"rdma link show {pf.device}/10")
+    assert (DEVICES / pf.device / "hw_counters/np_cnp_sent").exists()
+    (representor,) = set(os.listdir(pf.sysfs / "net")) - {pf.netdev}
+    card.add({"tx_vport_rdma_unicast_bytes": 4000, "out_of_buffer": 9}, function=vf.number)
+    truth = card.values(vf.number)
+    assert ethtool_statistics(representor)["vport_rx_bytes"] == truth["tx_vport_rdma_unicast_bytes"]
+    if not os.uname().release.startswith("6.1."):  # It has no queue counters for representors.
+        assert rdma_statistic(f"{pf.device}/2")["vport_out_of_buffer"] == truth["out_of_buffer"]
+
+
+@pytest.mark.kernel("6.1", "newest")
+def test_a_bond_in_switchdev_mode_has_the_second_pfs_ports_after_the_uplink(card):
+    for pf in card.functions:
+        pf.set_switchdev()
+    card.bond()
+    assert os.listdir(DEVICES) == ["mlx5_bond_0"]
+    assert len(os.listdir(DEVICES / "mlx5_bond_0/ports")) == 19
+    assert f"netdev {card.functions[0].netdev}" in sh("rdma link show mlx5_bond_0/10")
+    (vf,) = card.functions[1].set_vfs(1)
+    vf.bring_up()
 
 
 def through_fwctl(function, mailbox):
