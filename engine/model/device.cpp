@@ -1,5 +1,6 @@
 #include "engine/model/device.h"
 
+#include <algorithm>
 #include <array>
 
 namespace rdmascope {
@@ -12,7 +13,8 @@ const Port* Device::find_port(std::uint32_t number) const {
 }
 
 const Port* Device::uplink() const {
-  return !ports.empty() && ports.back().kind == PortKind::uplink ? &ports.back() : nullptr;
+  const auto port = std::ranges::find(ports, PortKind::uplink, &Port::kind);
+  return port != ports.end() ? &*port : nullptr;
 }
 
 bool Port::is_down() const {

@@ -58,7 +58,7 @@ class MadSource final : public Source {
   [[nodiscard]] std::string_view name() const override { return "mad"; }
 
   Survey survey(const Device& device) override {
-    Survey survey;
+    Survey survey{.resources = attachments_of(device)};
     const bool infiniband = std::ranges::count(device.ports, LinkLayer::infiniband, &Port::link_layer) != 0;
     if (!infiniband) {
       if (device.rdma && named_)
@@ -82,12 +82,22 @@ class MadSource final : public Source {
   }
 
  private:
-  /// A device's surveys come one at a time, so only the map of these needs the lock.
   struct Attachment {
-    std::uint64_t instance = 0;
     std::optional<std::uint16_t> lid;
     std::optional<Fabric> fabric;
   };
+  /// By port. A device's surveys come one at a time, so only the map of these needs the lock.
+  using Attachments = std::map<std::uint32_t, Attachment>;
+
+  /// They last as long as the device's surveys, since an open umad node holds its module.
+  std::shared_ptr<Attachments> attachments_of(const Device& device) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(attachments_, [](const auto& entry) { return entry.second.expired(); });
+    std::weak_ptr<Attachments>& known = attachments_[{device.name, device.instance}];
+    std::shared_ptr<Attachments> attachments = known.lock();
+    if (!attachments) known = attachments = std::make_shared<Attachments>();
+    return attachments;
+  }
 
   [[nodiscard]] bool sysfs_has_pma(const Device& device) const {
     const std::string path = fmt::format("{}/{}/ports/{}/counters", sysfs::devices_directory(root_), device.name,
@@ -96,15 +106,12 @@ class MadSource final : public Source {
   }
 
   Fabric& fabric_behind(const Device& device, const Port& port) {
-    std::unique_lock lock(mutex_);
-    Attachment& attachment = attachments_[{device.name, port.number}];
-    lock.unlock();
-    if (!attachment.fabric || attachment.instance != device.instance || attachment.fabric->session()->dead()) {
+    Attachment& attachment = (*attachments_of(device))[port.number];
+    if (!attachment.fabric || attachment.fabric->session()->dead()) {
       attachment.fabric.emplace(std::make_shared<Session>(device.name, port.number));
     } else if (attachment.lid != port.lid) {
       attachment.fabric = Fabric(attachment.fabric->session());  // The subnet has been numbered anew.
     }
-    attachment.instance = device.instance;
     attachment.lid = port.lid;
     return *attachment.fabric;
   }
@@ -204,7 +211,7 @@ class MadSource final : public Source {
   const bool named_;
   const std::string root_;
   std::mutex mutex_;
-  std::map<std::pair<std::string, std::uint32_t>, Attachment> attachments_;
+  std::map<std::pair<std::string, std::uint64_t>, std::weak_ptr<Attachments>> attachments_;
   std::mutex carrier_mutex_;
   std::optional<Presence> carrier_;
 };

@@ -48,11 +48,12 @@ Survey Function::survey(const MemberOpener& open_member) && {
             .resources = own};
   }
   // In switchdev mode a bond can form with no sign in sysfs, and from then on this function counts only a part.
-  const std::optional<bool> lag = reports_bond(*own);
-  changes_.emplace_back([own, lag] {
-    const std::optional<bool> now = reports_bond(*own);
-    return now && now != lag;
-  });
+  const std::optional<bool> lag = device_.virtual_function ? false : reports_bond(*own);
+  if (!device_.virtual_function)
+    changes_.emplace_back([own, lag] {
+      const std::optional<bool> now = reports_bond(*own);
+      return now && now != lag;
+    });
 
   const bool two_ports = capabilities[kOwnPorts] == kMostPorts && device_.uplink() == nullptr;
   for (const Port& port : device_.ports) {

@@ -64,17 +64,18 @@ std::string Netdevs::sibling_of(std::uint32_t port) const {
   return {};
 }
 
-Netdevs::Bond Netdevs::bond_of(const std::string& netdev) const {
+Netdevs::Bond Netdevs::bond_of(const std::string& netdev, const std::string& function) const {
   if (netdev.empty()) return {};
   Bond bond{members_of(netdev).empty() ? link_name(path_of(netdev) + "/master") : netdev};
   if (bond.netdev.empty()) return {};
+  int devices = 0;
   for (const std::string& member : members_of(bond.netdev)) {
-    const std::string function = link_name(path_of(member) + "/device");
-    // A NIC merges its RDMA devices only if the bond is made of its own ports. Otherwise each keeps its own.
-    const bool other = !parent_.empty() && !function.empty() && function != parent_;
-    const bool has_own = other && !list_directory(path_of(member) + "/device/infiniband").empty();
-    if (other && (has_own || slot_of(function) != slot_of(parent_))) return {};
-    bond.members.push_back({member, function});
+    const std::string address =
+        bond.members.emplace_back(BondMember{member, pci_address_of(path_of(member))}).pci_address;
+    if (function.empty() || address.empty()) continue;
+    // A NIC merges only its own ports. Otherwise each member keeps its RDMA device.
+    devices += list_directory(path_of(member) + "/device/infiniband").empty() ? 0 : 1;
+    if (devices > 1 || slot_of(address) != slot_of(function)) return {};
   }
   return bond.members.empty() ? Bond{} : bond;
 }

@@ -24,9 +24,9 @@ class Netdevs {
     std::string netdev;
     std::vector<BondMember> members;
   };
-  /// The bond that `netdev` is or is part of, if this one RDMA device carries the traffic of all its members. Else
-  /// none.
-  [[nodiscard]] Bond bond_of(const std::string& netdev) const;
+  /// The bond that `netdev` is or is part of, if the card of the physical `function` has merged its members into one
+  /// RDMA device. Else none. A software device has no function, and takes any bond.
+  [[nodiscard]] Bond bond_of(const std::string& netdev, const std::string& function) const;
 
  private:
   [[nodiscard]] bool belongs(const std::string& netdev, std::uint32_t port) const;

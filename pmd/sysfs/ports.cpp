@@ -1,7 +1,8 @@
 #include "pmd/sysfs/ports.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
+
+#include <algorithm>
 
 #include "engine/base/text.h"
 #include "pmd/sysfs/cards.h"
@@ -28,28 +29,56 @@ Port read_state(const std::string& device_path, std::uint32_t number, PortKind k
   return port;
 }
 
-void find_netdev(Port& port, const Netdevs& netdevs, const WirePort& wire) {
+/// The port's own rate is that of one member.
+void take_rate(Port& port, const Netdevs& netdevs, const Netdevs::Bond& bond) {
+  if (const std::uint64_t speed = read_link_speed(netdevs.path_of(bond.netdev)); speed != 0) port.rate_bps = speed;
+}
+
+void find_netdev(Port& port, const Netdevs& netdevs, const WirePort& wire, const std::string& function) {
   port.netdev = netdevs.bound_to(port.number);
   if (port.kind == PortKind::representor) return;
   const bool uplink = port.kind == PortKind::uplink;
   const std::string own = uplink && !wire.netdev.empty() ? wire.netdev : netdevs.sibling_of(uplink ? 1 : port.number);
   if (port.netdev.empty()) port.netdev = own;
-  Netdevs::Bond bond = netdevs.bond_of(port.netdev);
+  Netdevs::Bond bond = netdevs.bond_of(port.netdev, function);
   if (bond.members.empty()) {
     // The kernel also names the bond for a port that is only one of its members.
     if (!read_attribute(netdevs.path_of(port.netdev) + "/bonding/slaves").empty()) port.netdev = own;
     return;
   }
-  // The port's own rate is that of one member.
-  if (const std::uint64_t speed = read_link_speed(netdevs.path_of(bond.netdev)); speed != 0) port.rate_bps = speed;
+  take_rate(port, netdevs, bond);
   port.netdev = std::move(bond.netdev);
   port.members = std::move(bond.members);
 }
 
-std::string netdev_states(const Device& device, const std::string& path) {
+/// The uplink is the last of its function's ports. A bond appends those of the other members, less their uplinks.
+std::uint32_t uplink_number(const Device& device, const Netdevs& netdevs, const Netdevs::Bond& bond) {
+  const auto most_vfs = [&](const std::string& function) {
+    return static_cast<std::int64_t>(read_number(function + "/sriov_totalvfs").value_or(0));
+  };
+  const std::int64_t last = device.ports.back().number;
+  const std::int64_t members = std::ssize(bond.members);
+  std::int64_t ports = last + members - 1;  // As if each member had as many as the first.
+  for (const BondMember& member : bond.members) {
+    const auto first = std::ranges::find(bond.members, device.pci_address, &BondMember::pci_address);
+    if (first == bond.members.end()) return last;
+    ports -=
+        most_vfs(netdevs.path_of(member.netdev) + "/device") - most_vfs(netdevs.path_of(first->netdev) + "/device");
+  }
+  const bool fits = members > 1 && ports % members == 0 && device.find_port(ports / members) != nullptr;
+  return fits ? ports / members : last;
+}
+
+/// Changes whenever a representor comes, goes or changes its state.
+std::string netdev_states(const Device& device, const std::string& path, const Netdevs& netdevs,
+                          const Netdevs::Bond& bond) {
   std::string states = std::to_string(device.instance);
-  for (const std::string& netdev : list_directory(path + "/device/net")) {
-    states += " " + netdev + " " + read_attribute(path + "/device/net/" + netdev + "/operstate");
+  std::vector<std::string> folders{path + "/device/net/"};
+  for (const BondMember& member : bond.members) folders.push_back(netdevs.path_of(member.netdev) + "/device/net/");
+  for (const std::string& folder : folders) {
+    for (const std::string& netdev : list_directory(folder)) {
+      states += " " + netdev + " " + read_attribute(folder + netdev + "/operstate");
+    }
   }
   return states;
 }
@@ -67,9 +96,16 @@ std::set<std::uint32_t> port_numbers(const std::string& path) {
 
 std::vector<Port> PortReader::read(const Device& device) {
   const std::string path = devices_directory(root_) + "/" + device.name;
-  // mlx5 has device-wide counters in switchdev mode only. Its last port is then the uplink.
-  const bool switchdev = device.driver == "mlx5" && !list_directory(path + "/hw_counters").empty();
-  Representors representors{switchdev ? netdev_states(device, path) : ""};
+  // mlx5 has device-wide counters in switchdev mode only.
+  const bool switchdev =
+      device.driver == "mlx5" && !device.ports.empty() && !list_directory(path + "/hw_counters").empty();
+  const Netdevs netdevs(root_, path);
+  const PhysicalFunction function = physical_function_of(path);
+  const WirePort wire = device.ports.size() == 1 || switchdev ? wire_port_of(function) : WirePort{};
+  const Netdevs::Bond bond = netdevs.bond_of(wire.netdev, function.pci_address);
+  const std::uint32_t uplink = switchdev ? uplink_number(device, netdevs, bond) : 0;
+
+  Representors representors{switchdev ? netdev_states(device, path, netdevs, bond) : ""};
   std::unique_lock lock(mutex_);
   if (const auto known = known_.find(device.name);
       known != known_.end() && known->second.netdev_states == representors.netdev_states) {
@@ -77,26 +113,25 @@ std::vector<Port> PortReader::read(const Device& device) {
   }
   lock.unlock();
 
-  const Netdevs netdevs(root_, path);
-  const PhysicalFunction function = physical_function_of(path);
-  const WirePort wire = device.ports.size() == 1 || switchdev ? wire_port_of(function) : WirePort{};
   const bool has_virtual_functions = !function.path.empty() && !link_name(function.path + "/virtfn0").empty();
   std::vector<Port> ports;
   for (const Port& numbered : device.ports) {
     const std::uint32_t number = numbered.number;
-    const PortKind kind = !switchdev                             ? PortKind::plain
-                          : number == device.ports.back().number ? PortKind::uplink
-                                                                 : PortKind::representor;
+    const PortKind kind = !switchdev ? PortKind::plain : number == uplink ? PortKind::uplink : PortKind::representor;
     const auto known = representors.ports.find(number);
     Port& port = ports.emplace_back(known != representors.ports.end() ? known->second : read_state(path, number, kind));
     if (kind == PortKind::representor) representors.ports[number] = port;
-    if (!port.is_unused()) find_netdev(port, netdevs, wire);
+    if (!port.is_unused()) find_netdev(port, netdevs, wire, function.pci_address);
     port.pci_address = device.pci_address;
     if (port.pci_address.empty() && !port.netdev.empty())
       port.pci_address = pci_address_of(netdevs.path_of(port.netdev));
     if (kind == PortKind::representor) continue;
     const std::string owner = function.pci_address.empty() ? device.name : function.pci_address;
     port.link = wire.name.empty() ? fmt::format("{}/{}", owner, switchdev ? 1 : number) : device.card + "/" + wire.name;
+    if (!bond.members.empty()) {  // A virtual function's traffic is spread over its card's bond too.
+      port.link = device.card + "/" + bond.netdev;
+      take_rate(port, netdevs, bond);
+    }
     port.link_shared = switchdev || has_virtual_functions || device.virtual_function;
   }
   lock.lock();

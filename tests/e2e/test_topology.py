@@ -137,3 +137,21 @@ def test_no_device_wide_counter_of_a_namespaces_stand_in_is_ever_opened(tree, tm
 def test_a_stand_in_is_told_to_mount_the_hosts_sys(tree):
     tree.add("nic", port(), pci="0000:10:00.0", driver="efa", hw_counters={"submitted_cmds": 1})
     assert "mount the host's /sys" in rdmascope("dump", "--sysfs-root", tree, status=1).stderr
+
+
+@pytest.mark.parametrize("most_vfs, uplink, last", [((2, 2), 4, 7), ((1, 4), 3, 8), ((4, 0), 6, 7)])
+def test_a_bond_in_switchdev_mode_has_its_uplink_among_the_ports_and_carries_both_functions_vfs(
+        tree, most_vfs, uplink, last):
+    ports = {number: port({"port_rcv_data": 1}, state="4: ACTIVE" if number == uplink else "1: DOWN")
+             for number in range(1, last + 1)}
+    bond = tree.add("mlx5_bond_0", ports, pci="0000:10:00.0", driver="mlx5_core", netdev="eth0",
+                    hw_counters={"np_cnp_sent": 5})
+    functions = bond.path.parents[1], tree.add_function("0000:10:00.1", "mlx5_core", "eth1")
+    for number, function in enumerate(functions):
+        write_files(function, {"sriov_totalvfs": most_vfs[number], f"net/eth{number}": {"phys_port_name": f"p{number}"}})
+    add_bond(tree, ["eth0", "eth1"])
+    link(tree.add_mlx5("vf", pci="0000:10:02.1").path.parents[1] / "physfn", functions[1])
+    devices = listed(tree)
+    (found,) = [each for each in devices["mlx5_bond_0"]["ports"] if each["kind"] == "uplink"]
+    assert (found["port"], found["rate_bps"], found["members"]) == (uplink, 200 * G, ["eth0", "eth1"])
+    assert (devices["vf"]["ports"][0]["link"], devices["vf"]["ports"][0]["rate_bps"]) == (found["link"], 200 * G)
