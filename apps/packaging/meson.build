@@ -38,5 +38,5 @@ endforeach
 install_data('systemd/sysusers.conf', rename: 'rdmascope.conf', install_dir: 'lib/sysusers.d')
 
 configs = files('run.toml', 'serve.toml')
-install_data(configs, 'systemd/bar.conf', 'systemd/netlink.conf', 'systemd/mad.rules', install_dir: docdir / 'examples')
+install_data(configs, 'systemd/bar.conf', 'systemd/fwctl.conf', 'systemd/netlink.conf', 'systemd/mad.rules', install_dir: docdir / 'examples')
 meson.add_install_script('install-configs.sh', config_dir, configs)

@@ -116,10 +116,10 @@ def engine(directory, *args, **options):
 def announced(process):
     """The periods that an engine has logged, each with its stream's `name`, its `read_time` and `why`; in seconds."""
     units = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60}
-    pattern = r"(\S+): .*every ([\d.]+) (\w+)(?: \((.*)\))?.*; a read takes ([\d.]+) (\w+)"
-    return [SimpleNamespace(name=name, period=float(period) * units[unit], why=why,
+    pattern = r"(?m)^rdmascope: ((\S+): .*every ([\d.]+) (\w+)(?: \((.*)\))?.*; a read takes ([\d.]+) (\w+))"
+    return [SimpleNamespace(line=line, name=name, period=float(period) * units[unit], why=why,
                             read_time=float(cost) * units[cost_unit])
-            for name, period, unit, why, cost, cost_unit in re.findall(pattern, process.stderr)]
+            for line, name, period, unit, why, cost, cost_unit in re.findall(pattern, process.stderr)]
 
 
 def public_capture(name):

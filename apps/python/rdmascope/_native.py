@@ -48,7 +48,7 @@ class Stream(ctypes.Structure):
 class Writer(ctypes.Structure):
     _fields_ = [("state", c_uint32), *_members(c_int32, "pid cpu"), ("padding", c_uint32),
                 *_members(c_uint64, "published missed_deadlines capacity"),
-                *_members(c_int64, "age_ns clock_ahead_ns"), ("reserved", c_uint64 * 9)]
+                *_members(c_int64, "age_ns clock_ahead_ns period_ns read_cost_ns"), ("reserved", c_uint64 * 7)]
 
 
 FRAME = np.dtype({"names": ["seq", "time_ns", "read_ns", "lost", "missed", "flags"],

@@ -27,6 +27,8 @@ class WriterStatus:
     capacity: int
     age_ns: int
     clock_ahead_ns: int
+    period_ns: int = 0  # In force now: on a NIC with firmware it follows the cost of a read.
+    read_cost_ns: int = 0
 
 
 def streams(ring: Optional[PathLike] = None) -> list[Stream]:
@@ -121,7 +123,7 @@ class Reader:
         with self._open() as handle:
             checked(library.rdmascope_get_writer(handle, byref(c)))
         return WriterStatus(_STATES[c.state], c.pid, None if c.cpu < 0 else c.cpu, c.published, c.missed_deadlines,
-                            c.capacity, c.age_ns, c.clock_ahead_ns)
+                            c.capacity, c.age_ns, c.clock_ahead_ns, c.period_ns, c.read_cost_ns)
 
     def close(self) -> None:
         with self._lock:

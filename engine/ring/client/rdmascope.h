@@ -239,7 +239,9 @@ typedef struct rdmascope_writer {
   uint64_t capacity;      /**< How many frames the ring keeps. */
   int64_t age_ns;         /**< Since its last frame. */
   int64_t clock_ahead_ns; /**< How far its timestamps are ahead of a host clock that was stepped back. */
-  uint64_t reserved[9];
+  int64_t period_ns;      /**< In force now: on a NIC with firmware it follows the cost of a read. */
+  int64_t read_cost_ns;
+  uint64_t reserved[7];
 } rdmascope_writer;
 
 /** Returns 0, or -EIO if the file is damaged. Makes system calls. */

@@ -211,6 +211,8 @@ int rdmascope_get_writer(rdmascope_reader* reader, rdmascope_writer* writer) {
              .missed_deadlines = status.missed_deadlines,
              .capacity = reader->ring.capacity(),
              .age_ns = status.age_ns,
-             .clock_ahead_ns = status.clock_ahead_ns};
+             .clock_ahead_ns = status.clock_ahead_ns,
+             .period_ns = status.pace.period_ns,
+             .read_cost_ns = status.pace.read_cost_ns};
   return 0;
 }
