@@ -27,6 +27,13 @@ def test_every_devx_counter_agrees_with_the_kernel_and_nothing_is_written_or_cle
         assert any(command.uid for command in commands) and harm_in(commands) == []
 
 
+def test_reading_every_default_source_writes_and_clears_nothing(card):
+    with card.logged() as commands:
+        frames = dump("--count", 1)
+    assert {frame["device"] for frame in frames} == {"mlx5_0", "mlx5_1"}
+    assert {command.function for command in commands} == {0, 1} and harm_in(commands) == []
+
+
 @pytest.mark.kernel("6.12")
 def test_pause_counters_agree_with_the_kernel_where_the_firmware_grants_them_to_devx(card):
     card.freeze()
