@@ -1,6 +1,7 @@
 #include "pmd/sysfs/ports.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -51,6 +52,14 @@ void find_netdev(Port& port, const Netdevs& netdevs, const WirePort& wire, const
   port.members = std::move(bond.members);
 }
 
+/// Only then does mlx5 have device-wide counters. A network namespace may hide those, but not that the ports lack GIDs.
+bool is_in_switchdev_mode(const Device& device, const std::string& path) {
+  if (device.driver != "mlx5" || device.ports.empty()) return false;
+  const std::string gids = path + "/ports/1/gids";
+  const bool lacks_gids = ::access(gids.c_str(), F_OK) == 0 && ::access((gids + "/0").c_str(), F_OK) != 0;
+  return (device.ports.size() > 1 && lacks_gids) || !list_directory(path + "/hw_counters").empty();
+}
+
 /// The uplink is the last of its function's ports. A bond appends those of the other members, less their uplinks.
 std::uint32_t uplink_number(const Device& device, const Netdevs& netdevs, const Netdevs::Bond& bond) {
   const auto most_vfs = [&](const std::string& function) {
@@ -96,9 +105,7 @@ std::set<std::uint32_t> port_numbers(const std::string& path) {
 
 std::vector<Port> PortReader::read(const Device& device) {
   const std::string path = devices_directory(root_) + "/" + device.name;
-  // mlx5 has device-wide counters in switchdev mode only.
-  const bool switchdev =
-      device.driver == "mlx5" && !device.ports.empty() && !list_directory(path + "/hw_counters").empty();
+  const bool switchdev = is_in_switchdev_mode(device, path);
   const Netdevs netdevs(root_, path);
   const PhysicalFunction function = physical_function_of(path);
   const WirePort wire = device.ports.size() == 1 || switchdev ? wire_port_of(function) : WirePort{};
