@@ -37,6 +37,7 @@ benchmarks += {
   ],
 }
 configure_file(input: 'node_exporter.py', output: 'bench_node_exporter', configuration: {'SOURCE': meson.project_source_root()})
+configure_file(input: 'connectx.py', output: 'bench_connectx', configuration: {'SOURCE': meson.project_source_root()})
 
 foreach area, parts : benchmarks
   executable('bench_' + area, parts[0], dependencies: [parts[1], rounds_dep])

@@ -28,11 +28,15 @@ AT_MOST = {
     "memory_beside_rings_mib": 64,
     "netlink_vs_bare": 1.2,
     "devx_vs_bare": 1.2,
+    "connectx_period_vs_read": 5.5,
+    "connectx_fwctl_period_vs_read": 5.5,
+    "connectx_fwctl_pause_vs_cnp_period": 1.0,
     "mad_sweep_vs_serial": 0.5,
     "record_bytes_per_value": 1.0,
     "analyze_peak_mib": 256,
 }
-AT_LEAST = {"analyze_values_per_second": 1e8, "record_frames_kept": 1.0}
+AT_LEAST = {"analyze_values_per_second": 1e8, "record_frames_kept": 1.0,
+            "connectx_fast_commands": 0.75, "connectx_fwctl_fast_commands": 0.75}
 
 # What Google Benchmark says of every run, as opposed to our figures.
 ITS_OWN = {"family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations",
