@@ -3,6 +3,7 @@ subdir('cli')
 # What the commands build on. The folders below add their libraries to it.
 app_deps = [cli_dep, pmd_dep, engine_deps, fmt]
 subdir('doctor')
+subdir('explain')
 subdir('listing')
 subdir('perfquery')
 subdir('recorder')

@@ -31,7 +31,11 @@ class Arguments {
   [[nodiscard]] bool has_flag(std::string_view name) const;
   /// Every value, in the order given.
   [[nodiscard]] std::vector<std::string> all(std::string_view name) const;
-  /// Likewise, each split at commas. If `known` is not empty, anything else is a UsageError.
+  /// Likewise, with where each was written.
+  [[nodiscard]] std::vector<Value> values(std::string_view name) const {
+    return has(name) ? values_.find(name)->second : std::vector<Value>{};
+  }
+  /// Every value, each split at commas. If `known` is not empty, anything else is a UsageError.
   [[nodiscard]] std::vector<std::string> list(std::string_view name, const std::vector<std::string>& known = {}) const;
 
   // Of an option that was given twice these take the last value. They throw a UsageError that names its origin.

@@ -24,6 +24,7 @@ using Options = std::map<std::string, Option>;
 void add_options(const Command& command, Options& options) {
   for (const Option& option : options_of(command)) options.emplace(option.name, option);
   options.erase("config");
+  options.erase("parameter");
 }
 
 std::string read_text(const std::string& path) {
@@ -67,7 +68,7 @@ class ConfigFile {
                                                                           const Options& known) const {
     std::map<std::string, std::vector<Arguments::Value>> options;
     for (const auto& [key, node] : table) {
-      if (&table == &root_ && key == "devices" && node.is_table()) continue;
+      if (&table == &root_ && (key == "devices" || key == "analysis") && node.is_table()) continue;
       std::string name(key.str());
       std::ranges::replace(name, '_', '-');
       const auto option = known.find(name);
@@ -139,6 +140,16 @@ std::vector<Arguments::DeviceSection> device_sections(const ConfigFile& file, co
   return sections;
 }
 
+/// The [analysis] table, as NAME=VALUE. The commands that analyse check the names.
+void add_parameters(const ConfigFile& file, Arguments& arguments) {
+  const toml::table* table = file.root()["analysis"].as_table();
+  if (table == nullptr) return;
+  for (const auto& [key, node] : *table) {
+    const std::string value = node.is_number() ? std::to_string(node.value_or(0.0)) : node.value_or("");
+    arguments.add("analysis", {std::string(key.str()) + "=" + value, "[analysis]", file.at(key.source())});
+  }
+}
+
 }  // namespace
 
 void apply_config(const Command& command, std::span<const Command> commands, Arguments& arguments) {
@@ -151,6 +162,7 @@ void apply_config(const Command& command, std::span<const Command> commands, Arg
   for (const Command& other : commands) {
     if ((other.groups & kSources) != 0) add_options(other, all);
   }
+  add_parameters(file, arguments);
   arguments.device_sections = device_sections(file, all, arguments);
   for (const auto& [name, values] : file.read(file.root(), all)) {
     if (!own.contains(name) || arguments.has(name)) continue;

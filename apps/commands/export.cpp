@@ -6,6 +6,8 @@
 #include "apps/cli/settings.h"
 #include "apps/cli/signals.h"
 #include "apps/commands/commands.h"
+#include "apps/explain/explain.h"
+#include "apps/explain/parameters.h"
 #include "engine/base/log.h"
 #include "engine/base/quantity.h"
 #include "engine/base/text.h"
@@ -76,34 +78,39 @@ bool wants_trace(const cli::Arguments& arguments, const std::string& output) {
   return trace;
 }
 
+std::vector<std::pair<std::string, std::string>> describe_episode(const analysis::Episode& episode, const rate::PortInfo& port) {
+  const explain::Explanation text = explain::describe(episode, port);
+  return {{"headline", text.headline}, {"evidence", join(text.evidence, " ")}, {"advice", text.advice}};
+}
+
 int export_frames(const cli::Arguments& arguments) {
   const std::string input = *arguments.text("FILE");
   const std::string output = arguments.text("output").value_or("-");
   const bool trace = wants_trace(arguments, output);
   const std::string merge = arguments.text("merge").value_or("");
-  export_::TraceOptions options{.step_ns = arguments.duration("step").value_or(0)};
+  export_::TraceOptions options{.step_ns = arguments.duration("step").value_or(0), .parameters = explain::parameters_from(arguments), .describe = describe_episode};
   if (arguments.has("merge") && capture::is_stream(merge)) {
     throw UsageError("--merge reads its trace twice, so give it a file and not a pipe");
   }
   protect_sources(output, {input, merge});
 
   const capture::PlayOptions play_options{arguments.parse("line-rate", parse_bit_rate).value_or(0)};
-  export_::Scope scope{cli::selection_from(arguments)};
+  export_::Filter filter{cli::selection_from(arguments)};
   Survey survey;
   std::optional<Nanos> first_ns;
   if (!capture::is_stream(input)) first_ns = capture::play(input, survey, play_options).first_ns;
-  scope.selection.check_streams(survey.schemas);
-  scope.from_ns = moment(arguments, "from", first_ns).value_or(scope.from_ns);
-  scope.to_ns = moment(arguments, "to", first_ns).value_or(scope.to_ns);
-  if (scope.to_ns < scope.from_ns) throw UsageError("--to is before --from");
-  options.first_ns = std::max(first_ns.value_or(0), scope.from_ns);
+  filter.selection.check_streams(survey.schemas);
+  filter.from_ns = moment(arguments, "from", first_ns).value_or(filter.from_ns);
+  filter.to_ns = moment(arguments, "to", first_ns).value_or(filter.to_ns);
+  if (filter.to_ns < filter.from_ns) throw UsageError("--to is before --from");
+  options.first_ns = std::max(first_ns.value_or(0), filter.from_ns);
 
   const auto player = capture::open(input, play_options);
   if (arguments.has("merge")) options.merge_into = export_::outline_trace(merge);
   cli::catch_stop_signals();  // So that no half-made file is left.
   export_::OutputFile out(output);
   const auto play = [&](FrameSink& sink) {
-    export_::Excerpt excerpt(sink, scope);
+    export_::Excerpt excerpt(sink, filter);
     while (out.wanted() && player->pump(excerpt)) {
       if (cli::stop_requested()) throw Error("stopped by a signal before the export was complete");
     }
@@ -112,15 +119,16 @@ int export_frames(const cli::Arguments& arguments) {
     if (excerpt.frames_passed() == 0)
       log::warn(player->name() + " has no frames" + (contents.frames == 0 ? "" : " among those asked for"));
     std::erase_if(contents.events,
-                  [&](const auto& event) { return event.time_ns < scope.from_ns || event.time_ns > scope.to_ns; });
+                  [&](const auto& event) { return event.time_ns < filter.from_ns || event.time_ns > filter.to_ns; });
     return contents;
   };
   if (trace) {
+    options.streams = survey.schemas;
     export_::write_trace(out, play, options);
   } else {
     export_::CsvWriter writer(out.get());
     for (const Schema& schema : survey.schemas) {
-      if (const auto narrowed = scope.narrow(schema)) writer.expect(*narrowed);
+      if (const auto narrowed = filter.narrow(schema)) writer.expect(*narrowed);
     }
     play(writer);
     writer.finish();
@@ -147,7 +155,8 @@ cli::Command export_command() {
                   {"step", "D", "In a trace, average rates over at least this long, for a smaller file"},
                   {"from", "TIME", "Leave out what is earlier: a time_ns, or a duration after the first frame"},
                   {"to", "TIME", "Leave out what is later"},
-                  {"line-rate", "RATE", "The ports' line rate, such as 100G, where the file lacks it or has it wrong"}},
+                  {"line-rate", "RATE", "The ports' line rate, such as 100G, where the file lacks it or has it wrong"},
+ explain::kParameterOption},
       .operands = {{"FILE", "A capture or a CSV file; - for standard input"}},
       .run = export_frames};
 }

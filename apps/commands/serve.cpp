@@ -1,5 +1,6 @@
 #include "apps/cli/session.h"
 #include "apps/commands/commands.h"
+#include "apps/explain/parameters.h"
 #include "apps/serve/exporter.h"
 #include "engine/base/log.h"
 
@@ -11,6 +12,7 @@ int serve_metrics(const cli::Arguments& arguments) {
   options.address = arguments.parse("listen", serve::parse_address).value_or(options.address);
   options.peak_window = arguments.duration("peak-window", kSecond).value_or(options.peak_window);
   options.node_metrics = !arguments.has("no-node-metrics");
+  options.parameters = explain::parameters_from(arguments);
 
   // The port first: if it is taken, no device need be opened.
   serve::Exporter exporter(options);
@@ -35,7 +37,8 @@ cli::Command serve_command() {
       .groups = cli::kLive,
       .options = {{"listen", "HOST:PORT", "Where to listen (127.0.0.1:14791); port 0 takes any that is free"},
                   {"peak-window", "D", "How long a peak is remembered (60s); keep it above the scrape interval"},
-                  {"no-node-metrics", "", "Leave out node_infiniband_*, where node_exporter serves them already"}},
+                  {"no-node-metrics", "", "Leave out node_infiniband_*, where node_exporter serves them already"},
+ explain::kParameterOption},
       .run = serve_metrics,
   };
 }

@@ -1,11 +1,12 @@
 #include "apps/commands/commands.h"
+#include "apps/explain/parameters.h"
 #include "apps/top/watch.h"
 
 namespace rdmascope::commands {
 namespace {
 
 int show_top(const cli::Arguments& arguments) {
-  top::Options options{.plain = arguments.has("plain")};
+  top::Options options{.plain = arguments.has("plain"), .parameters = explain::parameters_from(arguments)};
   options.interval_ns = arguments.duration("interval", 100 * kMillisecond).value_or(options.interval_ns);
   if (options.interval_ns > 60 * kSecond) throw UsageError("--interval: give at most 60s");
   std::vector<std::string> names{"port"};
@@ -30,7 +31,8 @@ cli::Command top_command() {
           .options = {{"interval", "D", "The time that each mean and peak covers, from 100ms to 60s (1s)", 'i'},
                       {"sort", "COLUMN",
                        "port, or the largest first of rx, tx, marks, cnp_out, cnp_in, pause_in and so on"},
-                      {"plain", "", "Print lines, even on a terminal"}},
+                      {"plain", "", "Print lines, even on a terminal"},
+ explain::kParameterOption},
           .run = show_top};
 }
 

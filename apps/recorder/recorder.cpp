@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <map>
 #include <utility>
 
 #include "apps/cli/status_line.h"
@@ -21,6 +22,54 @@ constexpr std::string_view kSignalName = "SIGUSR1";
 constexpr int kLooksAtAnIdleTrigger = 3;
 
 std::atomic<bool> signalled{false};
+
+/// Missing this share of a stream's deadlines leaves short episodes unseen.
+constexpr double kManyMissed = 0.1;
+/// A stream's first few frames say little, since a start is often slow.
+constexpr double kDeadlinesToJudge = 100;
+constexpr Nanos kTimeToJudgeDeadlines = 5 * kSecond;
+
+/// Passes frames on, and counts the deadlines that their pollers missed.
+class DeadlineCounter final : public FrameSink {
+ public:
+  explicit DeadlineCounter(FrameSink& out) : out_(out) {}
+
+  void begin_stream(StreamId id, const Schema& schema) override {
+    tallies_[id] = &by_name_[schema.name];
+    out_.begin_stream(id, schema);
+  }
+  void frames(StreamId id, const FrameBlock& block) override {
+    Tally& tally = *tallies_.at(id);
+    tally.met += static_cast<double>(block.frames);
+    for (std::size_t i = 0; i < block.frames; ++i) tally.missed += block.headers[i].missed;
+    out_.frames(id, block);
+  }
+  void end_stream(StreamId id) override {
+    tallies_.erase(id);
+    out_.end_stream(id);
+  }
+
+  /// About the worst stream, if it has missed many. Returns whether it has.
+  bool warn() const {
+    const auto worst = std::ranges::max_element(by_name_, {}, [](const auto& stream) { return stream.second.share(); });
+    if (worst == by_name_.end() || worst->second.share() < kManyMissed) return false;
+    log::warn(fmt::format("{} missed {:.0f}% of its deadlines, so that time goes unobserved, though its counts are kept; "
+                          "lengthen --period, or give the poller a core of its own with --cores",
+                          worst->first, 100 * worst->second.share()));
+    return true;
+  }
+
+ private:
+  struct Tally {
+    double met = 0;
+    double missed = 0;
+    [[nodiscard]] double share() const { return met + missed < kDeadlinesToJudge ? 0 : missed / (met + missed); }
+  };
+
+  FrameSink& out_;
+  std::map<std::string, Tally> by_name_;
+  std::map<StreamId, Tally*> tallies_;
+};
 
 class Recording {
  public:
@@ -40,7 +89,8 @@ class Recording {
     cli::StatusLine status;
     const Nanos start = monotonic_now();
     Nanos next_look = start;
-    FrameSink& sink = flight_ ? static_cast<FrameSink&>(*flight_) : archive_;
+    DeadlineCounter sink(flight_ ? static_cast<FrameSink&>(*flight_) : archive_);
+    bool warned_of_deadlines = false;
     for (bool going = true; going;) {
       going = session.pump(sink);
       if (signalled.exchange(false)) take_signal();
@@ -51,12 +101,14 @@ class Recording {
         next_look = now + kSecond;
         if (!session.polls_for_itself()) watch_engine(session.feed());
         if (flight_) watch_triggers();
+        if (!warned_of_deadlines && now - start > kTimeToJudgeDeadlines) warned_of_deadlines = sink.warn();
       }
       if (status.due(now)) status.show(format_duration(now - start) + ": " + progress());
     }
     if (flight_) flight_->finish();
     archive_.close();
     summarise();
+    sink.warn();
   }
 
  private:

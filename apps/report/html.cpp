@@ -3,9 +3,9 @@
 #include <initializer_list>
 #include <utility>
 
+#include "apps/explain/explain.h"
 #include "apps/report/page_data.h"
 #include "apps/report/page_template.h"
-#include "engine/analysis/render.h"
 #include "engine/base/text.h"
 
 namespace rdmascope::report {
@@ -28,7 +28,7 @@ std::string script_data(std::string_view json) { return replace(json, '<', "\\u0
 std::string to_html(const analysis::Report& report, std::span<const std::string> files) {
   // In the template's order. What has been filled in is never searched, so a name cannot pass for a slot.
   const std::initializer_list<std::pair<std::string_view, std::string>> slots{
-      {"@slot(text)", html_text(analysis::to_text(report))},
+      {"@slot(text)", html_text(explain::to_text(report))},
       {"@slot(data)", script_data(page_data(report, files))},
   };
   std::string page;

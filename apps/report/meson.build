@@ -11,7 +11,7 @@ page_source = custom_target(
   command: [find_program('python3'), '@INPUT@', dygraphs, '@OUTPUT@', '@DEPFILE@'],
 )
 
-report_deps = [engine_deps, fmt]
+report_deps = [engine_deps, explain_dep, fmt]
 report_dep = declare_dependency(
   dependencies: report_deps,
   link_with: static_library(

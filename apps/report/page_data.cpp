@@ -3,14 +3,15 @@
 #include <map>
 #include <utility>
 
-#include "engine/analysis/findings.h"
-#include "engine/analysis/json.h"
+#include "apps/explain/explain.h"
+#include "apps/explain/json.h"
+#include "apps/explain/parameters.h"
 
 namespace rdmascope::report {
 namespace {
 
 using namespace analysis;
-using namespace analysis::json;
+using namespace explain::json;
 
 Json moment(Nanos unix_ns) { return std::to_string(unix_ns); }
 
@@ -31,17 +32,18 @@ class Phrases {
  public:
   std::size_t index(const std::string& phrase) {
     const auto [found, added] = indices_.try_emplace(phrase, all_.size());
-    if (added) all_.push_back(phrase);
+    if (added) all_.push_back(found->first);
     return found->second;
   }
   [[nodiscard]] const std::vector<std::string_view>& all() const { return all_; }
 
  private:
-  std::map<std::string_view, std::size_t> indices_;
+  std::map<std::string, std::size_t> indices_;
   std::vector<std::string_view> all_;
 };
 
-Json episode_json(const Episode& episode, Phrases& phrases) {
+Json episode_json(const Episode& episode, const PortInfo& port, Phrases& phrases) {
+  const explain::Explanation words = explain::describe(episode, port);
   const auto phrase = [&phrases](const std::string& text) { return phrases.index(text); };
   const auto count_json = [](const Count& count) {
     return sparse({{"signal", index_of(count.signal)},
@@ -58,9 +60,9 @@ Json episode_json(const Episode& episode, Phrases& phrases) {
                  {"ongoing", episode.ongoing},
                  {"cause", to_string(episode.cause)},
                  {"direction", to_string(episode.direction)},
-                 {"headline", phrase(episode.headline)},
-                 {"evidence", array(episode.evidence, phrase)},
-                 {"advice", phrase(episode.advice)},
+                 {"headline", phrase(words.headline)},
+                 {"evidence", array(words.evidence, phrase)},
+                 {"advice", phrase(words.advice)},
                  {"counts", array(episode.counts, count_json)},
                  {"dip", rounded(episode.throughput.dip)},
                  {"recovery", episode.throughput.recovery_ns},
@@ -93,10 +95,10 @@ Json port_json(const PortSummary& port) {
                  {"simulated", info.simulated},
                  {"rx", traffic_json(port.rx)},
                  {"tx", traffic_json(port.tx)},
-                 {"totals", array(port.totals.items)},
-                 {"resolutions", array(info.signals.items, [](const SignalSource& one) { return one.resolution_ns; })},
-                 {"cnpSentPerGb", port.cnp_sent_per_gb},
-                 {"cnpHandledPerGb", port.cnp_handled_per_gb},
+                 {"totals", array(port.totals.items, [](const Total& one) { return one.value(); })},
+                 {"resolutions", array(info.signals.items, [](const rate::SignalSource& one) { return one.resolution_ns; })},
+                 {"cnpSentPerGb", port.per_gigabyte(Signal::cnp_sent, Signal::rx_bytes)},
+                 {"cnpHandledPerGb", port.per_gigabyte(Signal::cnp_handled, Signal::tx_bytes)},
                  {"episodeCount", port.episodes},
                  {"congested", port.congested_ns},
                  {"lost", port.time_lost_ns}});
@@ -118,31 +120,42 @@ Json plot_json(const Plot& plot, Nanos origin) {
 }
 
 Json signal_json(const SignalDef& signal) {
-  return sparse({{"name", to_string(signal.signal)}, {"unit", to_string(signal.unit)}, {"words", signal.words}});
+  return sparse({{"name", to_string(signal.signal)}, {"unit", to_string(signal.unit)}, {"words", explain::words_of(signal.signal)}});
 }
 
-/// The page shows senders that were only held back within their receiver's finding.
-Json findings_json(const Report& report) {
-  std::vector<Finding> findings = findings_of(report);
-  std::erase_if(findings, [](const Finding& finding) { return finding.follows; });
-  return array(findings, [](const Finding& finding) {
-    return sparse({{"episodes", array(finding.episodes)}, {"worst", finding.worst}, {"length", finding.length}});
-  });
+Json finding_json(const Finding& finding, const Report& report) {
+  const explain::Explanation words = explain::describe(finding, report);
+  Nanos length = 0;
+  for (const std::size_t i : finding.episodes) length += report.episodes[i].observed_ns();
+  return sparse({{"kind", to_string(finding.kind)},
+                 {"severity", to_string(finding.severity)},
+                 {"ports", array(finding.ports)},
+                 {"headline", words.headline},
+                 {"evidence", array(words.evidence)},
+                 {"peers", explain::peers_of(finding, report)},
+                 {"advice", words.advice},
+                 {"episodes", array(finding.episodes)},
+                 {"length", length}});
 }
 
-Json link_json(const Link& link) { return sparse({{"receiver", link.receiver}, {"senders", array(link.senders)}}); }
+Json link_json(const Link& link) { return sparse({{"receiver", link.receiver}, {"senders", array(link.senders)}, {"firm", link.basis == Link::Basis::counts}}); }
 
 }  // namespace
 
 std::string page_data(const Report& report, std::span<const std::string> files) {
   Phrases phrases;
-  const Json episodes = array(report.episodes, [&](const Episode& one) { return episode_json(one, phrases); });
+  const Json episodes = array(report.episodes, [&](const Episode& one) { return episode_json(one, report.ports[one.port_id].info, phrases); });
+  const explain::Coverage coverage = explain::coverage_of(report);
+  const auto parameter = [](const explain::ParameterValue& one) { return std::string(one.name) + "=" + one.text; };
   return sparse({{"files", array(files)},
                  {"simulated", report.simulated},
                  {"startNs", moment(report.start_ns)},
                  {"length", report.end_ns - report.start_ns},
                  {"clockError", report.clock_error_ns},
-                 {"caveats", array(report.caveats)},
+                 {"caveats", array(explain::notes_of(report))},
+{"examined", explain::listed(coverage.examined)},
+{"notExamined", explain::listed(coverage.not_examined)},
+{"parameters", array(explain::values_of(report.parameters), parameter)},
                  {"signals", array(kSignals, signal_json)},
                  {"ports", array(report.ports, port_json)},
                  {"ranking", array(report.ranking)},
@@ -150,7 +163,7 @@ std::string page_data(const Report& report, std::span<const std::string> files) 
                  {"omitted", report.episodes_omitted},
                  {"phrases", array(phrases.all())},
                  {"links", array(report.links, link_json)},
-                 {"findings", findings_json(report)},
+                 {"findings", array(report.findings, [&](const Finding& one) { return finding_json(one, report); })},
                  {"plots", array(report.plots, [&](const Plot& one) { return plot_json(one, report.start_ns); })}})
       .text;
 }

@@ -34,7 +34,7 @@ void Activity::intervals(const PortInfo& port, Signal signal, std::span<const In
   if (peak >= 0 && unix_now() - intervals.back().end_ns < peak_window_)
     own.peaks[signal].add(peak, monotonic_now(), peak_window_);
 
-  if (definition(signal).unit != Unit::bytes || port.rate_bps == 0) return;
+  if ((signal != Signal::rx_bytes && signal != Signal::tx_bytes) || port.rate_bps == 0) return;
   const auto way = static_cast<std::size_t>(signal == Signal::rx_bytes ? Direction::rx : Direction::tx);
   TrafficShape& shape = own.traffic[way] ? *own.traffic[way] : own.traffic[way].emplace();
   const double line_bytes = static_cast<double>(port.rate_bps) / 8;
@@ -52,8 +52,8 @@ void Activity::intervals(const PortInfo& port, Signal signal, std::span<const In
 void Activity::count(const Episode& episode) {
   CauseTally& tally = port_at(episode.port_id).causes[static_cast<std::size_t>(episode.cause)];
   ++tally.episodes;
-  tally.length_ns += episode.length();
-  tally.time_lost_ns += episode.time_lost_ns;
+  tally.length_ns += episode.observed_ns();
+  tally.time_lost_ns += episode.time_lost_ns.value_or(0);
 }
 
 ActivitySnapshot Activity::snapshot(const PortInfo& port) const {

@@ -4,10 +4,10 @@
 #include <array>
 #include <deque>
 #include <optional>
+#include <vector>
 
-#include "engine/analysis/interval.h"
 #include "engine/analysis/report.h"
-#include "engine/analysis/traffic_bursts.h"
+#include "engine/rate/traffic_bursts.h"
 
 /// What happens on a port between two scrapes, kept in forms that any number of scrapers can read.
 namespace rdmascope::serve {
@@ -52,16 +52,17 @@ struct CauseTally {
   Nanos time_lost_ns = 0;
   Nanos ongoing_ns = 0;  ///< How long the episode that is under way has lasted; 0 if there is none.
 };
-using CauseTallies = std::array<CauseTally, analysis::kCauseNames.size()>;
+using CauseTallies = std::array<CauseTally, analysis::kEpisodeCauses>;
 
 struct ActivitySnapshot {
   std::array<std::optional<TrafficShape>, 2> traffic;  ///< By Direction. None without bytes or a line rate.
   analysis::PerSignal<std::optional<double>> peaks;    ///< A second.
   analysis::PerSignal<Nanos> resolutions;
   CauseTallies causes{};
+  std::vector<analysis::Finding> conditions;
 };
 
-class Activity final : public analysis::IntervalSink {
+class Activity final : public rate::IntervalSink {
  public:
   explicit Activity(Nanos peak_window) : peak_window_(peak_window) {}
 
@@ -75,7 +76,7 @@ class Activity final : public analysis::IntervalSink {
  private:
   struct Port {
     std::array<std::optional<TrafficShape>, 2> traffic;
-    std::array<analysis::TrafficBursts, 2> splitters;
+    std::array<rate::TrafficBursts, 2> splitters;
     analysis::PerSignal<SlidingPeak> peaks;
     CauseTallies causes{};
   };

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 
 #include "apps/serve/activity.h"
 #include "apps/serve/snapshot.h"
 #include "engine/analysis/analyzer.h"
-#include "engine/model/frame_sink.h"
+#include "engine/model/topology.h"
 #include "engine/ring/feed.h"
 
 namespace rdmascope::serve {
@@ -15,7 +16,7 @@ namespace rdmascope::serve {
 /// Takes every frame, and keeps what scrapes need. It belongs to the thread that reads the rings.
 class Collector final : public FrameSink {
  public:
-  explicit Collector(Nanos peak_window);
+  explicit Collector(Nanos peak_window, const analysis::Parameters& parameters = {});
 
   void begin_stream(StreamId id, const Schema& schema) override;
   void frames(StreamId id, const FrameBlock& block) override;
@@ -25,33 +26,43 @@ class Collector final : public FrameSink {
   [[nodiscard]] Snapshot snapshot(std::span<const ring::Feed::Stream> streams, bool engine_running) const;
 
  private:
-  struct RoleTotal {
+  /// What one stream's counters of one role have counted since this process first read them. It outlives the stream,
+  /// so that one which replaces it goes on from there.
+  struct Tally {
     Wide value = 0;
-    // What fed it last, and how far: a stream that is replaced goes on from there.
-    std::string feeder;
+    std::optional<Wide> last;  ///< The latest total, in the hardware's unit.
     std::uint64_t next_seq = 0;
-    Wide last = 0;
   };
-
-  struct RoleSource {
+  struct Role {
     RoleSum sum;
-    std::string name;            ///< Of its stream and its counters.
-    RoleTotal* total = nullptr;  ///< Its port's; null unless this is the best of that port's streams for the role.
-    std::optional<Wide> last;    ///< What has been added to it, in the hardware's unit.
+    Tally* tally;
   };
-
   struct Stream {
     StreamSnapshot seen;
-    std::string port_name;
-    std::vector<RoleSource> roles;
+    std::vector<Role> roles;
+  };
+  /// One role of one port. Neither a restart nor another source makes it jump.
+  struct Total {
+    struct Part {
+      StreamId stream;
+      const Role* role;
+      Wide from;  ///< Its tally when it became a part.
+    };
+    Wide earlier = 0;  ///< What earlier parts counted.
+    std::vector<Part> parts;
+    std::string owner;
+
+    [[nodiscard]] Wide value() const;
   };
 
-  void assign_roles(const std::string& port_name);
+  void join_roles(const Schema& changed);
+  void add_totals(PortSnapshot& port, const Topology::Row& row, const std::set<StreamId>& up) const;
   void add_activity(Snapshot& snapshot) const;
 
+  Topology topology_;
   std::map<StreamId, Stream> streams_;
-  /// By port and role. They outlive streams, so neither a restart nor another source makes them jump.
-  std::map<std::pair<std::string, std::string>, RoleTotal> role_totals_;
+  std::map<std::string, Tally> tallies_;  ///< By the names of the stream and its counters.
+  std::map<Topology::Row, std::map<std::string, Total>> totals_;
   Activity activity_;
   analysis::Analyzer analyzer_;
 };

@@ -15,7 +15,7 @@ constexpr Nanos kPatience = 5 * kSecond;
 
 Exporter::Exporter(const Options& options)
     : node_metrics_(options.node_metrics),
-      collector_(options.peak_window),
+      collector_(options.peak_window, options.parameters),
       server_(options.address, [this](Nanos arrived) { return page(arrived); }) {}
 
 Exporter::~Exporter() { exchange_.close(); }

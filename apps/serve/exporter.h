@@ -18,6 +18,7 @@ class Exporter {
     Address address;
     Nanos peak_window = 60 * kSecond;
     bool node_metrics = true;
+    analysis::Parameters parameters;
   };
 
   /// Throws an Error if it cannot listen.

@@ -96,7 +96,7 @@ std::string_view metadata(const Schema& schema, const std::string& key) {
 bool describes_local_rdma_device(const Schema& schema) {
   // A NIC without RDMA goes by its netdev or its PCI address.
   const bool rdma = std::ranges::find(schema.aliases, schema.device) == schema.aliases.end();
-  return rdma && !schema.metadata.contains("remote") && schema.label.empty() && schema.source != "ethtool";
+  return rdma && (schema.scope == Scope::port || schema.scope == Scope::device) && schema.source != "ethtool";
 }
 
 /// Where two streams have one counter, the kernel's own figure is the one that node_exporter would give.

@@ -41,6 +41,8 @@ constexpr Metric kEpisodes{"rdmascope_episodes_total", counter, "Congestion epis
 constexpr Metric kEpisodeTime{"rdmascope_episode_seconds_total", counter, "Time spent in those episodes."};
 constexpr Metric kTimeLost{"rdmascope_time_lost_seconds_total", counter, "How far those episodes set traffic back."};
 constexpr Metric kOngoing{"rdmascope_ongoing_episode_seconds", gauge, "How long an episode under way has lasted."};
+constexpr Metric kCondition{"rdmascope_condition", gauge, "1 while a condition held in the last minute; else absent."};
+constexpr Metric kWholeLink{"rdmascope_whole_link_info", gauge, "A role that another port counts for this one; always 1."};
 
 std::string seconds(Nanos length) { return scaled_decimal(std::max<Nanos>(length, 0), {.divisor = kSecond}); }
 std::string_view one_if(bool condition) { return condition ? "1" : "0"; }
@@ -70,7 +72,7 @@ void add_health(Exposition& page, const StreamSnapshot& stream) {
 void add_counters(Exposition& page, const StreamSnapshot& stream) {
   const Schema& schema = *stream.schema;
   if (!stream.up() || stream.values.empty()) return;
-  const bool whole = schema.label.empty();
+  const bool whole = schema.scope != Scope::member && schema.scope != Scope::qp_set;
   Labels common = port_labels(schema).with("source", schema.source);
   if (!whole) common = common.with("part", schema.label);
 
@@ -125,6 +127,9 @@ void add_activity(Exposition& page, const Labels& port, const ActivitySnapshot& 
     page.add(kTimeLost, labels, seconds(tally.time_lost_ns));
     if (tally.ongoing_ns > 0) page.add(kOngoing, labels, seconds(tally.ongoing_ns));
   }
+  for (const analysis::Finding& condition : activity.conditions) {
+    page.add(kCondition, port.with("kind", to_string(condition.kind)).with("severity", to_string(condition.severity)), "1");
+  }
 }
 
 void add_port(Exposition& page, const PortSnapshot& port) {
@@ -133,11 +138,14 @@ void add_port(Exposition& page, const PortSnapshot& port) {
   page.add(kPortInfo,
            labels.with("driver", schema.driver)
                .with("link_layer", to_string(schema.link_layer))
-               .with("remote", true_if(schema.metadata.contains("remote")))
+               .with("remote", true_if(schema.scope == Scope::remote))
                .with("simulated", true_if(schema.simulated)),
            "1");
   if (schema.rate_bps != 0) page.add(kLineRate, labels, schema.rate_bps / 8);
   add_role_totals(page, labels, port.role_totals);
+  for (const auto& [role, owner] : port.owners) {
+    if (catalog::find_role(role) != nullptr) page.add(kWholeLink, labels.with("role", role).with("owner", owner), "1");
+  }
   add_activity(page, labels, port.activity);
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "apps/explain/explain.h"
 #include "apps/top/trend.h"
 #include "engine/analysis/report.h"
 #include "engine/ring/status.h"
@@ -15,10 +16,34 @@
 namespace rdmascope::top {
 
 using analysis::Signal;
-using EpisodePtr = std::shared_ptr<const analysis::Episode>;
+
+/// An episode, with what is needed to show it.
+struct Episode : analysis::Episode {
+  std::string port_name;
+  bool simulated = false;
+  explain::Explanation text;
+};
+using EpisodePtr = std::shared_ptr<const Episode>;
+
+/// What has held on a port lately, whether or not it came in episodes.
+struct Condition {
+  std::string port_name;
+  analysis::Cause kind{};
+  analysis::Severity severity{};
+  explain::Explanation text;
+};
+
+/// What happened between two ticks.
+struct News {
+  Nanos time_ns = 0;
+  std::vector<EpisodePtr> episodes;   ///< Those that ended.
+  std::vector<Condition> conditions;  ///< Those that began, or became worse.
+  std::vector<std::pair<std::string, std::string>> periods;  ///< Ports whose stretched period changed, and to what.
+};
 
 struct Trend {
   bool present = false;
+  std::string owner;  ///< The port that counts it for the whole link, if that is another.
   Recent recent;
   History history;
   History congestion;  ///< For bytes: has an amount wherever there was an episode in their direction.
@@ -37,6 +62,9 @@ struct PortRow {
   std::string_view link_trouble;  ///< "down", "init" or "armed"; empty if it is active, or not known.
   bool simulated = false;
   std::string sources;  ///< "bar every 10 us, sysfs every 1 s".
+  Nanos period_ns = 0;  ///< Of its fastest stream.
+  std::string period_reason;  ///< Why that is longer than was asked for; empty if it is not.
+  bool shares_link = false;
 
   std::optional<ring::WriterState> writer;  ///< Nothing once its rings have gone.
   Nanos age_ns = 0;
@@ -46,6 +74,7 @@ struct PortRow {
   analysis::PerSignal<Trend> trends;
   std::deque<EpisodePtr> episodes;  ///< The last few that are over, the newest first.
   std::vector<EpisodePtr> open_episodes;
+  std::vector<Condition> conditions;  ///< The most important first.
 
   [[nodiscard]] bool live() const noexcept { return writer == ring::WriterState::live; }
   [[nodiscard]] std::string_view state() const { return writer ? to_string(*writer) : "gone"; }

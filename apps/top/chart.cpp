@@ -9,7 +9,8 @@ namespace {
 constexpr int kLevels = 8;
 
 Style style_of(Signal signal) {
-  return signal == Signal::rx_bytes ? Style::rx : signal == Signal::tx_bytes ? Style::tx : Style::warning;
+  if (signal == Signal::rx_bytes || signal == Signal::wire_rx_bytes) return Style::rx;
+  return signal == Signal::tx_bytes || signal == Signal::wire_tx_bytes ? Style::tx : Style::warning;
 }
 
 }  // namespace

@@ -36,18 +36,25 @@ Figure peak(const PortRow& port) {
   return figure_of(port.trends[kSignal].present, port.trends[kSignal].recent.value().peak(), short_gigabits);
 }
 
-/// The sum of those that the port has. It is unknown if any of them is.
-template <Signal... kSignals>
-Figure total(const PortRow& port) {
+/// The sum of the signals that the port has among those that `counts`. It is unknown if any of them is.
+Figure total(const PortRow& port, bool (*counts)(const analysis::SignalDef&)) {
   bool present = false;
   std::optional<double> sum = 0;
-  for (const Trend* trend : {&port.trends[kSignals]...}) {
-    if (!trend->present) continue;
+  for (const analysis::SignalDef& def : analysis::kSignals) {
+    if (!port.trends[def.signal].present || !counts(def)) continue;
     present = true;
-    const std::optional<double> rate = trend->recent.value().mean();
+    const std::optional<double> rate = port.trends[def.signal].recent.value().mean();
     sum = sum && rate ? std::optional(*sum + *rate) : std::nullopt;
   }
   return figure_of(present, sum, short_count);
+}
+
+Figure cnps_in(const PortRow& port) {
+  return total(port, [](const analysis::SignalDef& def) { return def.signal == cnp_handled || def.signal == cnp_ignored; });
+}
+
+Figure errors(const PortRow& port) {
+  return total(port, [](const analysis::SignalDef& def) { return def.is_error(); });
 }
 
 /// The share of time where the NIC counts it, else frames.
@@ -63,13 +70,12 @@ constexpr Column kColumns[] = {
     {"tx_peak", "TX Gb/s", "peak", false, peak<tx_bytes>},
     {"marks", "ECN", "/s", true, mean<ecn_marked_rx>},
     {"cnp_out", "CNP/s", "out", true, mean<cnp_sent>},
-    {"cnp_in", "CNP/s", "in", true, total<cnp_handled, cnp_ignored>},
+    {"cnp_in", "CNP/s", "in", true, cnps_in},
     {"pause_out", "PAUSE", "out", true, pause<pause_tx_duration, pause_tx>},
     {"pause_in", "PAUSE", "in", true, pause<pause_rx_duration, pause_rx>},
     {"wait", "WAIT", "/s", true, mean<xmit_wait>},
     {"errors", "ERR", "/s", true,
-     total<out_of_buffer, rnr_nak_rx, out_of_sequence, seq_nak_rx, implied_nak, ack_timeout, retransmit, rx_discard,
-           tx_discard>},
+errors},
 };
 
 }  // namespace
@@ -118,6 +124,10 @@ std::string time_of_day(Nanos unix_ns, bool milliseconds) {
   return milliseconds ? fmt::format("{}.{:03}", text, unix_ns % kSecond / kMillisecond) : text;
 }
 
+std::string period_of(const PortRow& port) {
+  return "every " + format_duration(port.period_ns) + (port.period_reason.empty() ? "" : " (" + port.period_reason + ")");
+}
+
 std::string length_of(const analysis::Episode& episode) {
   const bool longer = episode.ongoing || episode.start_unseen;
   return (longer ? ">" : episode.shorter_than_sample ? "<" : "") + format_duration(episode.length());
@@ -132,10 +142,10 @@ std::string summary_of(const analysis::Episode& episode, std::string_view arrow)
   }
   for (const analysis::Count& count : episode.counts) {
     const analysis::SignalDef& def = definition(count.signal);
-    const std::string amount = def.unit == Unit::seconds ? format_duration(std::llround(count.total * kSecond))
+    const std::string amount = def.unit == Unit::seconds ? format_duration(rate::to_nanos(count.total))
                                : count.total < 1000      ? fmt::format("{:.0f}", count.total)
                                                          : short_count(count.total);
-    parts.push_back(fmt::format("{} {}", amount, def.words));
+    parts.push_back(fmt::format("{} {}", amount, explain::words_of(count.signal)));
   }
   return join(parts);
 }

@@ -40,6 +40,9 @@ struct Column {
 /// "03:12:07", or "03:12:07.123", in the local time zone.
 [[nodiscard]] std::string time_of_day(Nanos unix_ns, bool milliseconds);
 
+/// "every 2 ms", or "every 2 ms (firmware budget)" with the reason why it is no shorter.
+[[nodiscard]] std::string period_of(const PortRow& port);
+
 /// "5.2 ms", or "<1 ms" for one that is shorter than a sample, or ">2 s" for one with an edge unseen.
 [[nodiscard]] std::string length_of(const analysis::Episode& episode);
 /// "tx 95 -> 12 Gb/s, 41 CNPs handled", with `arrow` between the rates before and during.

@@ -47,6 +47,11 @@ void draw_signal(Canvas& canvas, Rows rows, const PortRow& port, Signal signal, 
 int draw_detail(Canvas& canvas, Rows rows, const Board& board, const View& view, const PortRow& port) {
   draw_title(canvas, rows.top, board, view, port);
   int y = rows.top + 1;
+  if (!port.period_reason.empty()) canvas.write(1, y++, "Read " + period_of(port), Style::warning);
+  if (const auto* borrowed = std::ranges::find_if(port.trends.items, [](const Trend& one) { return !one.owner.empty(); });
+      borrowed != port.trends.items.end()) {
+    canvas.write(1, y++, "Pause, wire and link errors are the whole link's, as " + borrowed->owner + " counts them", Style::faint);
+  }
   for (const auto& [name, notice] : port.notices) {
     if (y < rows.end()) canvas.write(1, y++, fmt::format("{}: {}", name, notice.subject), Style::warning);
   }
@@ -56,7 +61,8 @@ int draw_detail(Canvas& canvas, Rows rows, const Board& board, const View& view,
   int traffic = 0;
   for (const analysis::SignalDef& def : analysis::kSignals) {
     const bool packets = def.signal == Signal::rx_packets || def.signal == Signal::tx_packets;
-    if (!port.trends[def.signal].present || (packets && traffic > 0)) continue;
+    const bool wire = def.signal == Signal::wire_rx_bytes || def.signal == Signal::wire_tx_bytes;
+    if (!port.trends[def.signal].present || (packets && traffic > 0) || (wire && !port.shares_link)) continue;
     Chart chart(board, port, {def.signal}, canvas.width() - kChartStart, view.zoom());
     traffic += def.unit == Unit::bytes ? 1 : 0;
     if (def.unit == Unit::bytes || chart.ever_grew()) charts.emplace_back(def.signal, std::move(chart));

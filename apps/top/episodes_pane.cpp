@@ -6,10 +6,9 @@
 namespace rdmascope::top {
 namespace {
 
-using analysis::Episode;
-
 constexpr int kIndent = 3;
 constexpr int kLengthWidth = 8;
+constexpr int kSeverityWidth = 8;
 
 std::vector<const Episode*> newest_first(std::span<const PortRow* const> ports) {
   std::vector<const Episode*> episodes;
@@ -49,6 +48,29 @@ const Episode* latest_episode(const PortRow& port) {
   return episodes.empty() ? nullptr : episodes.front();
 }
 
+int draw_conditions(Canvas& canvas, Rows rows, std::span<const PortRow* const> ports, bool explain) {
+  std::vector<const Condition*> conditions;
+  for (const PortRow* port : ports) {
+    for (const Condition& condition : port->conditions) conditions.push_back(&condition);
+  }
+  if (conditions.empty() || rows.count < 2) return 0;
+  std::ranges::stable_sort(conditions, std::greater(), &Condition::severity);
+  canvas.rule(rows.top);
+  const std::size_t shown = std::min<std::size_t>(conditions.size(), rows.count - 1);
+  canvas.write(1, rows.top, " Conditions in the last minute " + (shown < conditions.size() ? "(" + std::to_string(shown) + " of " + std::to_string(conditions.size()) + ") " : ""), Style::strong);
+  int y = rows.top + 1;
+  for (const Condition* condition : conditions) {
+    if (y >= rows.end()) break;
+    const Style style = condition->severity == analysis::Severity::info ? Style::plain : condition->severity == analysis::Severity::warning ? Style::warning : Style::alarm;
+    canvas.write(1, y, to_string(condition->severity), style);
+    int x = canvas.write(kSeverityWidth + 2, y, condition->port_name, Style::plain, canvas.width() / 5) + 2;
+    x = canvas.write(x, y, to_string(condition->kind), style) + 2;
+    canvas.write(x, y++, join(condition->text.evidence, " "));
+    if (explain && conditions.size() == 1) y = write_paragraph(canvas, y, rows.end(), condition->text.advice, Style::strong);
+  }
+  return y - rows.top;
+}
+
 void draw_episodes(Canvas& canvas, Rows rows, std::span<const PortRow* const> ports, bool explain) {
   if (rows.count < 2) return;
   canvas.rule(rows.top);
@@ -72,8 +94,8 @@ void draw_episodes(Canvas& canvas, Rows rows, std::span<const PortRow* const> po
     canvas.write(x += 2, y, to_string(episode->cause), Style::alarm);
     canvas.write(x + cause_width + 2, y++, summary_of(*episode, canvas.pick("→", "->")));
     if (explain && episode == episodes.front()) {
-      y = write_paragraph(canvas, y, rows.end(), join(episode->evidence, " "), Style::plain);
-      y = write_paragraph(canvas, y, rows.end(), episode->advice, Style::strong);
+      y = write_paragraph(canvas, y, rows.end(), join(episode->text.evidence, " "), Style::plain);
+      y = write_paragraph(canvas, y, rows.end(), episode->text.advice, Style::strong);
     }
   }
 }

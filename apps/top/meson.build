@@ -1,4 +1,4 @@
-top_deps = [cli_dep, engine_deps, fmt]
+top_deps = [cli_dep, engine_deps, explain_dep, fmt]
 
 top_dep = declare_dependency(
   dependencies: top_deps,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "apps/top/columns.h"
 #include "engine/base/quantity.h"
 #include "engine/base/text.h"
 
@@ -14,13 +15,8 @@ constexpr std::size_t kEpisodesOfAPort = 64;
 constexpr Nanos kNoticeLasts = 3 * kSecond;
 constexpr Nanos kGoneLasts = 60 * kSecond;
 
-/// A stream that counts a part of a port, such as one QP set, is not the port.
-bool is_shown(const Schema& schema) { return schema.label.empty(); }
-
-/// From the kernel's "1: DOWN".
-std::string_view link_trouble(std::string_view state) {
-  return state.starts_with("1:") ? "down" : state.starts_with("2:") ? "init" : state.starts_with("3:") ? "armed" : "";
-}
+/// By rate::LinkState.
+constexpr std::array<std::string_view, 5> kLinkTroubles{"", "down", "init", "armed", ""};
 
 /// The stream whose state and age stand for the port's: one in trouble, else the fastest that runs.
 bool speaks_before(const ring::Feed::Stream* a, const ring::Feed::Stream* b) {
@@ -45,6 +41,10 @@ void describe_writers(PortRow& port, std::vector<const ring::Feed::Stream*>& str
       if (std::ranges::find(sources, source) == sources.end()) sources.push_back(source);
     }
     port.sources = join(sources);
+    const Schema& fastest = *std::ranges::min(streams, {}, [](const auto* one) { return one->schema->period_ns; })->schema;
+    const auto reason = fastest.metadata.find("period.reason");
+    port.period_ns = fastest.period_ns;
+    port.period_reason = reason != fastest.metadata.end() ? reason->second : "";
   }
   port.age_ns = std::max<Nanos>(now - port.sampled_ns, 0);
 }
@@ -54,35 +54,7 @@ void mark_congestion(PortRow& port, const analysis::Episode& episode, Nanos buck
       {episode.start_ns, std::max(episode.end_ns, episode.start_ns + 1), 1}, bucket_ns);
 }
 
-}  // namespace
-
-Monitor::Monitor(Nanos interval, std::size_t ticks)
-    : ticks_(ticks),
-      board_{.interval_ns = interval, .bucket_ns = interval / kBucketsInInterval},
-      analyzer_({.most_episodes = 0,
-                 .on_episode = [this](const analysis::Episode& episode) { add_episode(episode); },
-                 .tap = this}) {}
-
-void Monitor::begin_stream(StreamId id, const Schema& schema) {
-  if (!is_shown(schema)) return;
-  Stream& stream = streams_[id] = {schema.port_name()};
-  for (const Counter& counter : schema.counters) stream.counters.push_back(counter.name);
-  board_.host = schema.host;
-  PortRow& port = board_.ports[stream.port];
-  port.name = stream.port;
-  port.simulated = schema.simulated;
-  if (schema.rate_bps != 0) port.rate_bps = schema.rate_bps;
-  if (schema.link_layer != LinkLayer::unknown) port.link_layer = schema.link_layer;
-  if (schema.metadata.contains("state")) port.link_trouble = link_trouble(schema.metadata.at("state"));
-  analyzer_.begin_stream(id, schema);
-}
-
-void Monitor::frames(StreamId id, const FrameBlock& block) {
-  const auto stream = streams_.find(id);
-  if (stream == streams_.end()) return;
-  analyzer_.frames(id, block);
-
-  PortRow& port = board_.ports[stream->second.port];
+void note_flags(PortRow& port, const Schema& schema, const FrameBlock& block) {
   Flags noted = 0;
   for (std::size_t frame = block.frames; frame-- > 0;) {
     const FrameHeader& header = block.headers[frame];
@@ -93,10 +65,44 @@ void Monitor::frames(StreamId id, const FrameBlock& block) {
       Notice& notice = port.notices[name] = {header.time_ns};
       for (std::size_t i = 0; i < block.counters; ++i) {
         if ((block.flags_of(frame)[i] & flag) == 0) continue;
-        notice.subject.append(notice.subject.empty() ? "" : ", ").append(stream->second.counters[i]);
+        notice.subject.append(notice.subject.empty() ? "" : ", ").append(schema.counters[i].name);
       }
     }
     noted |= header.flags;
+  }
+}
+
+}  // namespace
+
+Monitor::Monitor(Nanos interval, std::size_t ticks, const analysis::Parameters& parameters)
+    : ticks_(ticks),
+      board_{.interval_ns = interval, .bucket_ns = interval / kBucketsInInterval},
+      analyzer_({.parameters = parameters,
+                 .most_episodes = 0,
+                 .on_episode = [this](const analysis::Episode& episode) { add_episode(episode); },
+                 .tap = this}) {}
+
+void Monitor::begin_stream(StreamId id, const Schema& schema) {
+  if (schema.scope == Scope::qp_set) return;
+  topology_.expect(streams_[id] = schema);
+  board_.host = schema.host;
+  PortRow& port = board_.ports[schema.port_name()];
+  port.name = schema.port_name();
+  port.simulated = schema.simulated;
+  if (schema.rate_bps != 0) port.rate_bps = schema.rate_bps;
+  if (schema.link_layer != LinkLayer::unknown) port.link_layer = schema.link_layer;
+  if (schema.metadata.contains("state") && schema.scope != Scope::member) {
+    port.link_trouble = kLinkTroubles.at(static_cast<std::size_t>(rate::link_state_of(schema.metadata)));
+  }
+  analyzer_.begin_stream(id, schema);
+}
+
+void Monitor::frames(StreamId id, const FrameBlock& block) {
+  const auto stream = streams_.find(id);
+  if (stream == streams_.end()) return;
+  analyzer_.frames(id, block);
+  for (const Topology::Row& row : topology_.rows_of(stream->second)) {
+    if (const auto port = board_.ports.find(row.second); port != board_.ports.end()) note_flags(port->second, stream->second, block);
   }
 }
 
@@ -117,13 +123,18 @@ void Monitor::intervals(const analysis::PortInfo& port, Signal signal, std::span
 void Monitor::clock_stepped(const analysis::PortInfo& port) {
   const auto row = board_.ports.find(port.name);
   if (row == board_.ports.end()) return;
-  for (Trend& trend : row->second.trends.items) trend = {.present = trend.present};
+  for (Trend& trend : row->second.trends.items) trend = {.present = trend.present, .owner = trend.owner};
   row->second.notices.clear();
 }
 
+EpisodePtr Monitor::described(const analysis::Episode& episode) const {
+  const analysis::PortInfo& port = analyzer_.ports().at(episode.port_id);
+  return std::make_shared<Episode>(Episode{episode, port.name, port.simulated, explain::describe(episode, port)});
+}
+
 void Monitor::add_episode(const analysis::Episode& episode) {
-  ending_.push_back(std::make_shared<analysis::Episode>(episode));
-  const auto row = board_.ports.find(episode.port_name);
+  ending_.push_back(described(episode));
+  const auto row = board_.ports.find(ending_.back()->port_name);
   if (row == board_.ports.end()) return;
   PortRow& port = row->second;
   port.episodes.push_front(ending_.back());
@@ -131,47 +142,65 @@ void Monitor::add_episode(const analysis::Episode& episode) {
   mark_congestion(port, episode, board_.bucket_ns);
 }
 
-void Monitor::tick(Nanos now, std::span<const ring::Feed::Stream> streams, bool engine_running) {
+void Monitor::tick_writers(std::span<const ring::Feed::Stream> streams) {
   std::map<std::string, std::vector<const ring::Feed::Stream*>> by_port;
-  board_.now_ns = now;
   for (const ring::Feed::Stream& stream : streams) {
-    if (is_shown(*stream.schema)) by_port[stream.schema->port_name()].push_back(&stream);
-    board_.now_ns = std::max(board_.now_ns, now + stream.status.clock_ahead_ns);
+    for (const Topology::Row& row : topology_.rows_of(*stream.schema)) by_port[row.second].push_back(&stream);
   }
-  board_.engine_running = engine_running;
   for (auto& [name, port] : board_.ports) {
+    const std::pair before(port.period_ns, port.period_reason);
     describe_writers(port, by_port[name], board_.now_ns);
+    const bool stretched = !port.period_reason.empty() || !before.second.empty();
+    if (stretched && before != std::pair(port.period_ns, port.period_reason)) news_.periods.emplace_back(name, period_of(port));
     std::erase_if(port.notices, [&](const auto& notice) {
       return board_.now_ns - notice.second.seen_ns > std::max({kNoticeLasts, 2 * board_.interval_ns, port.age_ns * 2});
     });
     port.open_episodes.clear();
   }
   std::erase_if(board_.ports, [](const auto& port) { return !port.second.writer && port.second.age_ns > kGoneLasts; });
-  tick_rates();
+}
 
-  for (analysis::Episode& episode : analyzer_.open_episodes()) {
-    const auto row = board_.ports.find(episode.port_name);
+void Monitor::tick(Nanos now, std::span<const ring::Feed::Stream> streams, bool engine_running) {
+  board_.now_ns = now;
+  for (const ring::Feed::Stream& stream : streams) board_.now_ns = std::max(board_.now_ns, now + stream.status.clock_ahead_ns);
+  board_.engine_running = engine_running;
+  news_ = {.time_ns = board_.now_ns, .episodes = std::exchange(ending_, {})};
+  tick_writers(streams);
+  tick_rates();
+  for (const analysis::Episode& episode : analyzer_.open_episodes()) {
+    const auto row = board_.ports.find(analyzer_.ports().at(episode.port_id).name);
     if (row == board_.ports.end()) continue;
     mark_congestion(row->second, episode, board_.bucket_ns);
-    row->second.open_episodes.push_back(std::make_shared<analysis::Episode>(std::move(episode)));
+    row->second.open_episodes.push_back(described(episode));
   }
-  ended_ = std::exchange(ending_, {});
+}
+
+void Monitor::tick_conditions(PortRow& port, const analysis::PortInfo& info) {
+  const std::vector<Condition> before = std::exchange(port.conditions, {});
+  for (const analysis::Finding& finding : analyzer_.recent_conditions(info.id)) {
+    port.conditions.push_back({port.name, finding.kind, finding.severity, explain::describe(finding, info)});
+    const auto known = std::ranges::find(before, finding.kind, &Condition::kind);
+    if (known == before.end() || known->severity < finding.severity) news_.conditions.push_back(port.conditions.back());
+  }
 }
 
 void Monitor::tick_rates() {
   for (const analysis::PortInfo& info : analyzer_.ports()) {
     const auto row = board_.ports.find(info.name);
     if (row == board_.ports.end()) continue;
+    tick_conditions(row->second, info);
+    row->second.shares_link = topology_.link_rows({info.host, info.name}).size() > 1;
     for (const analysis::SignalDef& def : analysis::kSignals) {
       Trend& trend = row->second.trends[def.signal];
       trend.present = info.has(def.signal);
       if (!trend.present) continue;
       // A counter that is read more seldom than the view is drawn keeps its rate until the next reading is overdue.
-      const analysis::SignalSource& source = info.signals[def.signal];
-      const Nanos patience = 2 * source.resolution_ns;
-      trend.recent.tick(board_.now_ns, ticks_, patience);
+      const rate::SignalSource& source = info.signals[def.signal];
+      trend.owner = source.owner;
+      const Nanos timeout = 2 * source.resolution_ns;
+      trend.recent.tick(board_.now_ns, ticks_, timeout);
       // What a dead engine left in its rings has only just arrived, but is not the present.
-      if (!row->second.live() && source.until_ns < board_.now_ns - board_.interval_ns - patience) trend.recent = {};
+      if (!row->second.live() && source.until_ns < board_.now_ns - board_.interval_ns - timeout) trend.recent = {};
     }
   }
 }

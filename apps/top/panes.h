@@ -24,10 +24,13 @@ void draw_table(Canvas& canvas, int top, const Board& board, const View& view, s
 /// One port's signals as charts. Returns how many of `rows` it used.
 int draw_detail(Canvas& canvas, Rows rows, const Board& board, const View& view, const PortRow& port);
 
+/// The conditions of `ports`, the worst first. Returns how many of `rows` it used.
+int draw_conditions(Canvas& canvas, Rows rows, std::span<const PortRow* const> ports, bool explain);
+
 /// The latest episodes of `ports`; with `explain`, the newest with its evidence.
 void draw_episodes(Canvas& canvas, Rows rows, std::span<const PortRow* const> ports, bool explain);
 
 /// Null if it has had none.
-[[nodiscard]] const analysis::Episode* latest_episode(const PortRow& port);
+[[nodiscard]] const Episode* latest_episode(const PortRow& port);
 
 }  // namespace rdmascope::top

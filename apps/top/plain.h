@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 
 #include "apps/top/columns.h"
@@ -13,7 +12,7 @@ namespace rdmascope::top {
 /// A line for each port, with one word under each heading.
 [[nodiscard]] std::string plain_ports(const Board& board, const Column* sort);
 
-/// A line that starts with '#' for each.
-[[nodiscard]] std::string plain_episodes(std::span<const EpisodePtr> episodes);
+/// A comment line for each.
+[[nodiscard]] std::string plain_news(const News& news);
 
 }  // namespace rdmascope::top

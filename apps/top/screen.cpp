@@ -35,8 +35,8 @@ constexpr Hint kHelp[] = {
     {"ECN", "Packets that arrived marked"},
     {"CNP", "Out: this port complains. In: it is told to slow down"},
     {"PAUSE", "PFC's share of the time, else its frames a second"},
-    {"WAIT, ERR", "Ticks without credits; drops, NAKs and timeouts"},
-    {"AGE", "Of the newest sample"},
+    {"WAIT, ERR", "Ticks without credits; drops, NAKs, timeouts and link errors"},
+    {"AGE, EVERY", "Of the newest sample; the period, with * if it was stretched"},
     {"FLAGS", "Lost frames, Missing, Reset, Saturated, Uncertain"},
     {"LOAD", "The busier direction against the line rate; red in episodes"},
     {"-", "The port has no such counter"},
@@ -100,6 +100,7 @@ std::string draw_ports(Canvas& canvas, Rows rows, const Board& board, View& view
   draw_table(canvas, rows.top, board, view, ports, shown);
 
   int y = rows.top + kTableHeadingRows + page;
+  y += draw_conditions(canvas, {y, std::max((rows.end() - y) / 3, std::min(2, rows.end() - y))}, view.focused ? shown : ports, view.focused);
   const int left = rows.end() - y;
   const int for_detail = std::min(view.focused ? left / 2 : left * 3 / 5, left - kEpisodeRowsKept);
   if (for_detail >= kLeastDetailRows) y += draw_detail(canvas, {y, for_detail}, board, view, *ports[selected]);

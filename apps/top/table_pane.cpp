@@ -3,12 +3,15 @@
 
 #include "apps/top/chart.h"
 #include "apps/top/panes.h"
+#include "engine/base/quantity.h"
 
 namespace rdmascope::top {
 namespace {
 
 constexpr int kFigureWidth = 4;
 constexpr int kStateWidth = 7;
+constexpr int kPeriodWidth = 7;
+constexpr int kWidthForPeriod = 140;
 constexpr int kCauseWidth = 23;
 constexpr int kShortestSparkline = 8;
 constexpr int kLongestName = 24;
@@ -32,6 +35,8 @@ struct Layout {
       figures.emplace_back(&column, x += kFigureWidth + (roomy && new_group ? 2 : 1));
       previous = &column;
     }
+    const bool stretched = std::ranges::any_of(ports, [](auto* port) { return !port->period_reason.empty(); });
+    if (stretched || canvas.width() - name_width >= kWidthForPeriod) period_end = x += 1 + kPeriodWidth;
     age_end = x += kFigureWidth + (roomy ? 2 : 1);
     state = x + 1;
     x = state + kStateWidth + 1;
@@ -49,6 +54,7 @@ struct Layout {
   int name_width = 4;
   int link_end = 0;
   std::vector<std::pair<const Column*, int>> figures;  ///< Each with its end.
+  int period_end = 0;
   int age_end;
   int state;
   int sparklines;
@@ -67,6 +73,7 @@ void draw_headings(Canvas& canvas, int y, const Layout& layout, const View& view
     if (ends_group) canvas.write_right(end, y, column->group, Style::strong);
     canvas.write_right(end, y + 1, column->heading, style(column));
   }
+  if (layout.period_end != 0) canvas.write_right(layout.period_end, y + 1, "EVERY", Style::strong);
   canvas.write_right(layout.age_end, y + 1, "AGE", Style::strong);
   canvas.write(layout.state, y + 1, "FLAGS", Style::strong);
   if (layout.sparklines > 0)
@@ -100,6 +107,11 @@ void draw_row(Canvas& canvas, int y, const Layout& layout, const Board& board, c
                        : column->trouble ? Style::warning
                                          : Style::plain);
   }
+  if (layout.period_end != 0) {
+    std::string period = format_duration(port.period_ns) + (port.period_reason.empty() ? "" : "*");
+    std::erase(period, ' ');
+    canvas.write_right(layout.period_end, y, period, port.period_reason.empty() ? Style::faint : Style::warning);
+  }
   canvas.write_right(layout.age_end, y, short_age(port.age_ns), port.live() ? Style::faint : Style::alarm);
   draw_state(canvas, layout.state, y, port);
 
@@ -111,7 +123,7 @@ void draw_row(Canvas& canvas, int y, const Layout& layout, const Board& board, c
     sparkline(layout.sparkline, {Signal::rx_bytes});
     sparkline(layout.sparkline + layout.sparkline_width + 1, {Signal::tx_bytes});
   }
-  if (const analysis::Episode* episode = latest_episode(port); episode != nullptr && layout.cause != 0) {
+  if (const Episode* episode = latest_episode(port); episode != nullptr && layout.cause != 0) {
     const Nanos ago = board.now_ns - episode->end_ns;
     canvas.write(layout.cause, y, to_string(episode->cause), ago < 2 * board.interval_ns ? Style::alarm : Style::plain);
     canvas.write_right(canvas.width(), y, episode->ongoing ? "now" : short_age(ago), Style::faint);

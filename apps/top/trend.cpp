@@ -5,12 +5,12 @@
 
 namespace rdmascope::top {
 
-void Sum::add(const analysis::Interval& interval, Nanos length) noexcept {
-  if (interval.trust == analysis::Trust::none) return;
+void Sum::add(const rate::Interval& interval, Nanos length) noexcept {
+  if (interval.trust == rate::Trust::none) return;
   const double rate = interval.rate();
   amount += rate * to_seconds(length);
   known_ns += length;
-  if (interval.trust == analysis::Trust::exact) highest = std::max(highest, rate);
+  if (interval.trust == rate::Trust::exact) highest = std::max(highest, rate);
 }
 
 Sum& Sum::operator+=(const Sum& other) noexcept {
@@ -29,7 +29,7 @@ std::optional<double> Sum::peak() const noexcept {
   return highest >= 0.999 * mean().value_or(0) ? std::optional(highest) : std::nullopt;
 }
 
-void History::add(const analysis::Interval& interval, Nanos bucket_ns) {
+void History::add(const rate::Interval& interval, Nanos bucket_ns) {
   if (interval.start_ns < 0) return;
   buckets_.resize(kBuckets);
   const std::int64_t last = (interval.end_ns - 1) / bucket_ns;
@@ -49,13 +49,13 @@ Sum History::sum(std::int64_t first, std::int64_t last) const {
   return total;
 }
 
-void Recent::tick(Nanos now, std::size_t ticks, Nanos patience) {
+void Recent::tick(Nanos now, std::size_t ticks, Nanos timeout) {
   if (arriving_.known_ns > 0) arrived_ = now;
   ticks_.insert(ticks_.begin(), std::exchange(arriving_, {}));
   ticks_.resize(ticks);
   Sum window;
   for (const Sum& tick : ticks_) window += tick;
-  if (window.known_ns > 0 || now - arrived_ > patience) value_ = window;
+  if (window.known_ns > 0 || now - arrived_ > timeout) value_ = window;
 }
 
 }  // namespace rdmascope::top

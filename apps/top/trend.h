@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/analysis/interval.h"
+#include "engine/rate/interval.h"
 
 namespace rdmascope::top {
 
@@ -15,7 +15,7 @@ struct Sum {
   double highest = -1;
 
   /// Adds `length` of an interval.
-  void add(const analysis::Interval& interval, Nanos length) noexcept;
+  void add(const rate::Interval& interval, Nanos length) noexcept;
   Sum& operator+=(const Sum& other) noexcept;
 
   [[nodiscard]] std::optional<double> mean() const noexcept;
@@ -27,7 +27,7 @@ class History {
  public:
   static constexpr std::int64_t kBuckets = 1200;
 
-  void add(const analysis::Interval& interval, Nanos bucket_ns);
+  void add(const rate::Interval& interval, Nanos bucket_ns);
   /// Buckets `first` to `last`, counted from 1970.
   [[nodiscard]] Sum sum(std::int64_t first, std::int64_t last) const;
 
@@ -40,10 +40,10 @@ class History {
 /// held back for a while is still shown.
 class Recent {
  public:
-  void add(const analysis::Interval& interval) noexcept { arriving_.add(interval, interval.length()); }
+  void add(const rate::Interval& interval) noexcept { arriving_.add(interval, interval.length()); }
 
-  /// Makes value() that of the last `ticks` ticks. If nothing came in them, the value before lasts for `patience`.
-  void tick(Nanos now, std::size_t ticks, Nanos patience);
+  /// Makes value() that of the last `ticks` ticks. If nothing came in them, the value before lasts for `timeout`.
+  void tick(Nanos now, std::size_t ticks, Nanos timeout);
   [[nodiscard]] const Sum& value() const noexcept { return value_; }
 
  private:

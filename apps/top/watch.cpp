@@ -38,7 +38,7 @@ class Ticker {
 
 void watch_on_screen(const cli::Arguments& arguments, const Options& options) {
   const LogTail log;
-  Monitor monitor(options.interval_ns, kDrawsInInterval);
+  Monitor monitor(options.interval_ns, kDrawsInInterval, options.parameters);
   cli::Session session(arguments, cli::Session::Purpose::watch);
   session.outlive_engine();
   Ticker ticker(session, monitor, options.interval_ns / kDrawsInInterval);
@@ -62,20 +62,20 @@ void watch_on_screen(const cli::Arguments& arguments, const Options& options) {
 }
 
 void watch_in_lines(const cli::Arguments& arguments, const Options& options) {
-  Monitor monitor(options.interval_ns, 1);
+  Monitor monitor(options.interval_ns, 1, options.parameters);
   cli::Session session(arguments, cli::Session::Purpose::watch);
   Ticker ticker(session, monitor, options.interval_ns);
   const Board& board = monitor.board();
   if (!cli::print(plain_heading())) return;
   while (session.pump(monitor)) {
-    if (ticker.tick_if_due() && !cli::print(plain_ports(board, options.sort) + plain_episodes(monitor.ended()))) return;
+    if (ticker.tick_if_due() && !cli::print(plain_ports(board, options.sort) + plain_news(monitor.news()))) return;
   }
   // The rest of an interval, unless it is too short for a rate and there is no ending to tell.
   const Nanos printed_until = board.now_ns;
   monitor.finish();
   ticker.tick();
   const bool worth_a_line = board.now_ns - printed_until >= options.interval_ns / 10 || !board.engine_running;
-  cli::print((worth_a_line ? plain_ports(board, options.sort) : "") + plain_episodes(monitor.ended()));
+  cli::print((worth_a_line ? plain_ports(board, options.sort) : "") + plain_news(monitor.news()));
 }
 
 }  // namespace

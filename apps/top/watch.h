@@ -9,6 +9,7 @@ struct Options {
   Nanos interval_ns = kSecond;
   const Column* sort = nullptr;
   bool plain = false;
+  analysis::Parameters parameters;
 };
 
 /// Shows the session that `arguments` ask for until it is over: on the screen if there is one, else as lines.

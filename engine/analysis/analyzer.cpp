@@ -1,19 +1,20 @@
 #include "engine/analysis/analyzer.h"
 
 #include <algorithm>
-#include <limits>
+#include <map>
+#include <set>
+#include <utility>
 
-#include "engine/analysis/fleet.h"
-#include "engine/analysis/meter.h"
+#include "engine/analysis/conditions.h"
+#include "engine/analysis/findings.h"
 #include "engine/analysis/plotter.h"
+#include "engine/analysis/port_totals.h"
 #include "engine/analysis/tracker.h"
-#include "engine/analysis/traffic_stats.h"
+#include "engine/rate/meter.h"
 
 namespace rdmascope::analysis {
 namespace {
 
-/// A port whose streams have ended is given up once other ports are this much further on.
-constexpr Nanos kAbsence = 5 * kSecond;
 /// On average. Looking at all the ended ports after each block would take quadratic time.
 constexpr std::size_t kPortsSweptInABlock = 64;
 constexpr std::size_t kMostPlotPoints = 1'000'000;
@@ -22,33 +23,27 @@ constexpr std::size_t kLeastPointsInPlot = 64;
 struct PortState {
   std::unique_ptr<Tracker> tracker;
   std::unique_ptr<Plotter> plotter;
-  std::array<TrafficStats, 2> traffic;
-  PortSummary summary;
-  Nanos congested_until = std::numeric_limits<Nanos>::min();
+  PortTotals totals;
 };
 
-SignalSet signals_for(const Analyzer::Options& options) {
-  SignalSet signals = SignalSet().set();
+rate::SignalSet signals_for(const Analyzer::Options& options) {
+  rate::SignalSet signals = rate::SignalSet().set();
   if (options.tap == nullptr) signals.reset(index_of(Signal::rx_packets)).reset(index_of(Signal::tx_packets));
   return signals;
 }
 
-std::optional<double> per_gigabyte(std::optional<double> count, std::optional<double> bytes) {
-  return count && bytes.value_or(0) > 0 ? std::optional(*count / *bytes * 1e9) : std::nullopt;
-}
-
 }  // namespace
 
-struct Analyzer::State final : IntervalSink {
+struct Analyzer::State final : rate::IntervalSink {
   Options options;
-  Meter meter;
+  rate::Meter meter;
   std::deque<PortState> ports;
   std::vector<PortId> ended;  ///< Ports that have a tracker and no stream.
   std::size_t blocks_since_sweep = 0;
-  ClockErrors clocks;
+  std::map<std::string, std::optional<Nanos>> clock_errors;
   Report report;
   std::size_t points_in_plot = Plotter::kMostPoints;
-  const Tracker::Found found = [this](Episode episode) { keep(std::move(episode)); };
+  const Tracker::Emit emit = [this](Episode episode) { keep(std::move(episode)); };
 
   explicit State(Options given)
       : options(std::move(given)), meter(*this, {signals_for(options), options.may_overlap}) {}
@@ -62,67 +57,53 @@ struct Analyzer::State final : IntervalSink {
     if (options.tap != nullptr) options.tap->intervals(port, signal, intervals);
     if (signal == Signal::rx_packets || signal == Signal::tx_packets) return;
     PortState& state = state_of(port);
-    if (!state.tracker) state.tracker = std::make_unique<Tracker>(port);
+    if (!state.tracker) state.tracker = std::make_unique<Tracker>(port, options.parameters);
+    state.totals.add(port, signal, intervals, options.parameters);
+    state.tracker->note_rate(state.totals.sustained_bps());
     state.tracker->add(signal, intervals);
-    if (options.plots) {
+    if (options.plots && signal != Signal::wire_rx_bytes && signal != Signal::wire_tx_bytes) {
       if (!state.plotter) state.plotter = std::make_unique<Plotter>();
       state.plotter->add(signal, intervals);
-    }
-    if (definition(signal).unit == Unit::bytes) {
-      state.traffic[signal == Signal::rx_bytes ? 0 : 1].add(intervals, port.rate_bps);
-      state.tracker->note_rate(std::max(state.traffic[0].sustained_bps(), state.traffic[1].sustained_bps()));
-      return;
-    }
-    double sum = 0;
-    for (const Interval& interval : intervals) sum += interval.amount;
-    std::optional<double>& total = state.summary.totals[signal];
-    if (sum > 0 || std::ranges::any_of(intervals, [](const Interval& one) { return one.trust != Trust::none; })) {
-      total = total.value_or(0) + sum;
     }
   }
 
   void block_done(const PortInfo& port) override {
     PortState& state = state_of(port);
     if (state.tracker) {
-      state.tracker->settle(found);
-      if (state.plotter && state.plotter->crowded()) state.plotter->thin(points_in_plot, state.tracker->moments());
+      state.tracker->settle(emit);
+      if (state.plotter && state.plotter->crowded()) state.plotter->thin(points_in_plot, state.tracker->edges());
       if (!port.live && std::ranges::find(ended, port.id) == ended.end()) ended.push_back(port.id);
     }
-    if (++blocks_since_sweep * kPortsSweptInABlock >= ended.size()) give_up_absent_ports(port);
+    if (++blocks_since_sweep * kPortsSweptInABlock >= ended.size()) finish_absent_ports(port);
     if (options.tap != nullptr) options.tap->block_done(port);
   }
 
-  void give_up_absent_ports(const PortInfo& port) {
+  void finish_absent_ports(const PortInfo& port) {
     blocks_since_sweep = 0;
     std::erase_if(ended, [&](PortId id) {
       const PortInfo& other = meter.ports()[id];
-      const bool gone = !other.live && other.host == port.host && port.last_ns - other.last_ns > kAbsence;
-      if (gone) give_up(ports[id]);
+      const bool gone = !other.live && other.host == port.host && port.last_ns - other.last_ns > rate::kStallTimeout;
+      if (gone) finish_port(ports[id]);
       return gone || other.live;
     });
   }
 
   void clock_stepped(const PortInfo& port) override {
     PortState& state = state_of(port);
-    give_up(state);
-    state.congested_until = std::numeric_limits<Nanos>::min();
+    finish_port(state);
+    state.totals.clock_stepped();
     if (options.tap != nullptr) options.tap->clock_stepped(port);
   }
 
-  void give_up(PortState& state) const {
-    if (state.tracker) state.tracker->finish(found);
+  void finish_port(PortState& state) const {
+    if (state.tracker) state.tracker->finish(emit);
     state.tracker.reset();
     if (state.plotter) state.plotter->pack(points_in_plot);
   }
 
   void keep(Episode episode) {
     PortState& state = ports[episode.port_id];
-    ++state.summary.episodes;
-    state.summary.time_lost_ns += episode.time_lost_ns;
-    // Episodes of the two directions may overlap.
-    state.summary.congested_ns +=
-        std::max<Nanos>(0, episode.end_ns - std::max(episode.start_ns, state.congested_until));
-    state.congested_until = std::max(state.congested_until, episode.end_ns);
+    state.totals.count(episode);
     if (state.plotter) state.plotter->note(episode);
     if (options.on_episode) options.on_episode(episode);
     report.episodes.push_back(std::move(episode));
@@ -133,7 +114,7 @@ struct Analyzer::State final : IntervalSink {
     std::vector<Episode>& episodes = report.episodes;
     if (episodes.size() <= options.most_episodes) return;
     const auto cut = episodes.begin() + static_cast<std::ptrdiff_t>(options.most_episodes);
-    std::ranges::nth_element(episodes, cut, std::greater{}, &Episode::gravity);
+    std::ranges::nth_element(episodes, cut, std::greater{}, &Episode::weight);
     report.episodes_omitted += static_cast<std::uint64_t>(episodes.end() - cut);
     episodes.erase(cut, episodes.end());
   }
@@ -152,19 +133,18 @@ struct Analyzer::State final : IntervalSink {
     }
   }
 
-  PortSummary summarise(const PortInfo& info) {
-    PortState& state = state_of(info);
-    PortSummary summary = std::move(state.summary);
-    summary.info = info;
-    summary.rx = state.traffic[0].summary();
-    summary.tx = state.traffic[1].summary();
-    if (summary.rx) summary.totals[Signal::rx_bytes] = summary.rx->bytes;
-    if (summary.tx) summary.totals[Signal::tx_bytes] = summary.tx->bytes;
-    summary.cnp_sent_per_gb = per_gigabyte(summary.totals[Signal::cnp_sent], summary.totals[Signal::rx_bytes]);
-    summary.cnp_handled_per_gb = per_gigabyte(summary.totals[Signal::cnp_handled], summary.totals[Signal::tx_bytes]);
-    if (state.plotter) state.plotter->append_plots(info.id, report.plots);
-    state.plotter.reset();
-    return summary;
+  /// Two hosts' clocks differ by at most the sum of the two worst errors.
+  void compare_clocks() {
+    std::set<std::string> hosts;
+    for (const PortSummary& port : report.ports) hosts.insert(port.info.host);
+    if (hosts.size() < 2) return;
+    std::vector<Nanos> errors;
+    for (const std::string& host : hosts) {
+      const std::optional<Nanos> error = clock_errors[host];
+      error ? errors.push_back(*error) : report.hosts_without_clock.push_back(host);
+    }
+    std::ranges::sort(errors, std::greater{});
+    if (report.hosts_without_clock.empty()) report.clock_error_ns = errors[0] + errors[1];
   }
 };
 
@@ -173,6 +153,8 @@ Analyzer::Analyzer() : Analyzer(Options{}) {}
 Analyzer::Analyzer(Options options) : state_(std::make_unique<State>(std::move(options))) {}
 
 Analyzer::~Analyzer() = default;
+
+void Analyzer::expect(const Schema& schema) { state_->meter.expect(schema); }
 
 void Analyzer::begin_stream(StreamId id, const Schema& schema) { state_->meter.begin_stream(id, schema); }
 
@@ -190,15 +172,22 @@ std::vector<Episode> Analyzer::open_episodes() const {
   return episodes;
 }
 
+std::vector<Finding> Analyzer::recent_conditions(PortId port) const {
+  const PerSignal<Total> totals = port < state_->ports.size() ? state_->ports[port].totals.recent() : PerSignal<Total>{};
+  std::vector<Finding> findings = conditions_of(ports().at(port), totals, state_->options.parameters);
+  rank(findings);
+  return findings;
+}
+
 void Analyzer::note_clock_error(const std::string& host, std::optional<Nanos> error_ns) {
-  std::optional<Nanos>& worst = state_->clocks.try_emplace(host, error_ns).first->second;
+  std::optional<Nanos>& worst = state_->clock_errors.try_emplace(host, error_ns).first->second;
   worst = worst && error_ns ? std::max(worst, error_ns) : std::nullopt;
 }
 
 void Analyzer::flush() {
   state_->meter.end_all();
   for (PortState& state : state_->ports) {
-    if (state.tracker) state_->give_up(state);
+    if (state.tracker) state_->finish_port(state);
   }
   state_->ended.clear();
   state_->limit_plots();
@@ -211,14 +200,18 @@ Report Analyzer::finish() {
   std::ranges::stable_sort(report.episodes, {}, [](const Episode& e) { return std::pair(e.start_ns, e.port_id); });
   bool timed = false;
   for (const PortInfo& info : ports()) {
-    report.ports.push_back(state_->summarise(info));
+    PortState& state = state_->state_of(info);
+    report.ports.push_back(state.totals.summary(info));
+    if (state.plotter) std::exchange(state.plotter, nullptr)->append_plots(info.id, report.plots);
     report.simulated |= info.simulated;
     if (info.frames == 0) continue;
     report.start_ns = timed ? std::min(report.start_ns, info.first_ns) : info.first_ns;
     report.end_ns = timed ? std::max(report.end_ns, info.last_ns) : info.last_ns;
     timed = true;
   }
-  compare_ports(report, state_->clocks);
+  report.parameters = state_->options.parameters;
+  state_->compare_clocks();
+  draw_findings(report);
   return std::move(report);
 }
 

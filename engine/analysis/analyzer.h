@@ -8,17 +8,17 @@
 #include <string>
 #include <vector>
 
-#include "engine/analysis/interval.h"
 #include "engine/analysis/report.h"
 #include "engine/model/frame_sink.h"
 
 namespace rdmascope::analysis {
 
-/// Finds congestion episodes and their causes in one pass and in bounded memory, live or offline. Time is the frames'
+/// Finds episodes, their causes and the findings in one pass and in bounded memory, live or offline. Time is the frames'
 /// own. One thread at a time may use it.
 class Analyzer final : public FrameSink {
  public:
   struct Options {
+    Parameters parameters;
     bool plots = false;        ///< Fill Report::plots.
     bool may_overlap = false;  ///< The frames are of several files, so the same time may come twice.
     /// How many episodes the report keeps. A reader that runs for ever and uses `on_episode` wants 0.
@@ -26,12 +26,15 @@ class Analyzer final : public FrameSink {
     /// Called once for each episode, when its port's slowest stream has passed its end.
     std::function<void(const Episode&)> on_episode;
     /// Also gets every interval, so that a live view needs no Meter of its own.
-    IntervalSink* tap = nullptr;
+    rate::IntervalSink* tap = nullptr;
   };
 
   Analyzer();
   explicit Analyzer(Options options);
   ~Analyzer() override;
+
+  /// As rate::Meter::expect().
+  void expect(const Schema& schema);
 
   void begin_stream(StreamId id, const Schema& schema) override;
   void frames(StreamId id, const FrameBlock& block) override;
@@ -40,6 +43,9 @@ class Analyzer final : public FrameSink {
 
   /// The episodes that `on_episode` has not had yet, as they look so far. Those still under way are `ongoing`.
   [[nodiscard]] std::vector<Episode> open_episodes() const;
+
+  /// The conditions that held on a port in the last 30 to 60 s, the most important first.
+  [[nodiscard]] std::vector<Finding> recent_conditions(PortId port) const;
 
   /// By PortId.
   [[nodiscard]] const std::deque<PortInfo>& ports() const noexcept;

@@ -12,7 +12,7 @@ constexpr double kSteadyBand = 0.25;
 constexpr double kSag = 0.6;
 constexpr double kStopped = 0.05;
 /// With fewer full packets in a sample, their number alone makes the rate ragged.
-constexpr double kLeastBytesInSample = 4 * 4096;
+constexpr double kLeastBytesInSample = 4 * kPacketBytes;
 
 }  // namespace
 
@@ -30,7 +30,7 @@ void DipFinder::start_over(const Interval& interval) {
   steady_ns_ = interval.length();
 }
 
-void DipFinder::add_one(const Interval& interval, std::vector<Spell>& closed) {
+void DipFinder::add_one(const Interval& interval, std::vector<Burst>& ended) {
   const double usual = steady_ns_ > 0 ? steady_bytes_ / static_cast<double>(steady_ns_) : 0;
   const double expected = usual * static_cast<double>(interval.length());
   const bool level = std::abs(interval.amount - expected) <= kSteadyBand * expected;
@@ -53,41 +53,37 @@ void DipFinder::add_one(const Interval& interval, std::vector<Spell>& closed) {
   if (phase_ == Phase::confirming) {
     if (low) return start_over(interval);
     back_ns_ += interval.length();
-    if (back_ns_ >= 3 * std::max(dip_.length(), std::min(steady_ns_, 10 * dip_.length()))) close(closed);
+    if (back_ns_ >= 3 * std::max(dip_.length(), std::min(steady_ns_, 10 * dip_.length()))) close(ended);
   } else if (level) {
     steady_bytes_ += interval.amount;
     steady_ns_ += interval.length();
   } else if (low && steady()) {
     phase_ = Phase::sagging;
-    dip_ = {.watch = {bytes_of(direction_), Symptom::dip, direction_},
-            .start_ns = interval.start_ns,
-            .end_ns = interval.end_ns,
-            .resolution_ns = resolution_,
-            .amount = interval.amount,
-            .samples = 1};
+    dip_ = {{interval.start_ns, interval.end_ns}, {bytes_of(direction_), Symptom::dip, direction_}, resolution_};
+    dip_.amount = interval.amount;
+    dip_.samples = 1;
+    dip_.before = {.known_ns = steady_ns_, .amount = steady_bytes_, .weighted = steady_bytes_ * usual * 1e9};
   } else {
     if (steady()) unsteady_ns_ += interval.length();
     if (!steady()) start_over(interval);
   }
 }
 
-void DipFinder::add(std::span<const Interval> intervals, Nanos resolution, std::vector<Spell>& closed) {
+void DipFinder::add(std::span<const Interval> intervals, Nanos resolution, std::vector<Burst>& ended) {
   resolution_ = resolution;
   for (const Interval& interval : intervals) {
-    if (interval.trust == Trust::exact) add_one(interval, closed);
+    if (interval.trust == Trust::exact) add_one(interval, ended);
   }
 }
 
-void DipFinder::close(std::vector<Spell>& closed) {
+void DipFinder::close(std::vector<Burst>& ended) {
   if (phase_ == Phase::confirming && back_ns_ >= std::max(dip_.length() / 2, kLeastSamples * resolution_)) {
-    closed.push_back(dip_);
-    closed.back().significant = true;
+    dip_.covered_ns = dip_.length();
+    ended.push_back(dip_);
     steady_bytes_ += steady_bytes_ * static_cast<double>(back_ns_) / static_cast<double>(steady_ns_);
     steady_ns_ += back_ns_;
   }
   phase_ = Phase::steady;
 }
-
-std::optional<Spell> DipFinder::open() const { return phase_ == Phase::steady ? std::nullopt : std::optional(dip_); }
 
 }  // namespace rdmascope::analysis

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/analysis/symptom.h"
+#include "engine/analysis/burst.h"
 
 namespace rdmascope::analysis {
 
@@ -14,17 +14,19 @@ class DipFinder {
  public:
   explicit DipFinder(Direction direction) : direction_(direction) {}
 
-  void add(std::span<const Interval> intervals, Nanos resolution, std::vector<Spell>& closed);
-  void close(std::vector<Spell>& closed);
+  void add(std::span<const Interval> intervals, Nanos resolution, std::vector<Burst>& ended);
+  void close(std::vector<Burst>& ended);
 
-  /// A dip that is not confirmed yet.
-  [[nodiscard]] std::optional<Spell> open() const;
+  /// The start of a dip that is not confirmed yet.
+  [[nodiscard]] std::optional<Nanos> rising_since() const {
+    return phase_ == Phase::steady ? std::nullopt : std::optional(dip_.start_ns);
+  }
 
  private:
   enum class Phase : std::uint8_t { steady, sagging, confirming };
 
   [[nodiscard]] bool steady() const;
-  void add_one(const Interval& interval, std::vector<Spell>& closed);
+  void add_one(const Interval& interval, std::vector<Burst>& ended);
   void start_over(const Interval& interval);
 
   Direction direction_;
@@ -34,7 +36,7 @@ class DipFinder {
   Nanos steady_ns_ = 0;
   Nanos unsteady_ns_ = 0;
   Nanos back_ns_ = 0;
-  Spell dip_;
+  Burst dip_;
 };
 
 }  // namespace rdmascope::analysis

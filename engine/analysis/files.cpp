@@ -20,19 +20,22 @@ constexpr std::size_t kMostFileWarnings = 100;
 constexpr Nanos kEarliest = std::numeric_limits<Nanos>::min();
 
 /// Whose frames a file holds and when they start, from its first block.
-struct Survey final : FrameSink {
+struct Preview final : FrameSink {
   std::string path;
   std::set<std::string> owners;
   Nanos first_ns = kEarliest;
+  Analyzer* analyzer;
 
-  Survey(std::string file, bool look, const capture::PlayOptions& options) : path(std::move(file)) {
-    if (!look || capture::is_stream(path)) return;
+  Preview(std::string file, Analyzer& to_tell, const capture::PlayOptions& options)
+      : path(std::move(file)), analyzer(&to_tell) {
+    if (capture::is_stream(path)) return;
     const auto player = capture::open(path, options);
     while (first_ns == kEarliest && player->pump(*this)) {
     }
   }
   void begin_stream(StreamId /*id*/, const Schema& schema) override {
     owners.insert(schema.host.empty() ? "/" + schema.device : schema.host);
+    analyzer->expect(schema);
   }
   void frames(StreamId /*id*/, const FrameBlock& block) override {
     if (first_ns == kEarliest) first_ns = block.headers[0].time_ns;
@@ -40,7 +43,7 @@ struct Survey final : FrameSink {
 };
 
 /// What all files share on their way into the analyzer.
-struct Intake {
+struct Reader {
   const Selection& selection;
   Analyzer analyzer;
   capture::PlayOptions options;
@@ -66,20 +69,20 @@ struct Intake {
 };
 
 /// One file that is being played.
-class Reel final : public FrameSink {
+class OpenFile final : public FrameSink {
  public:
-  Reel(const Survey& survey, Intake& intake)
-      : survey_(survey), intake_(intake), player_(capture::open(survey.path, intake.options)) {}
+  OpenFile(const Preview& preview, Reader& reader)
+      : preview_(preview), reader_(reader), player_(capture::open(preview.path, reader.options)) {}
 
   /// False at the end.
   bool pump() {
     if (player_->pump(*this)) return true;
     const capture::Contents& contents = player_->contents();
     for (const capture::HostClock& clock : contents.clocks) {
-      intake_.analyzer.note_clock_error(clock.host,
+      reader_.analyzer.note_clock_error(clock.host,
                                         clock.estimated_error_ns ? clock.estimated_error_ns : clock.max_error_ns);
     }
-    for (const std::string& warning : contents.warnings) intake_.warn(player_->name(), warning);
+    for (const std::string& warning : contents.warnings) reader_.warn(player_->name(), warning);
     return false;
   }
 
@@ -87,20 +90,20 @@ class Reel final : public FrameSink {
   [[nodiscard]] Nanos position() const {
     Nanos earliest = streams_.empty() ? kEarliest : std::numeric_limits<Nanos>::max();
     for (const auto& [id, stream] : streams_) earliest = std::min(earliest, stream.until_ns);
-    return std::max(earliest, survey_.first_ns);
+    return std::max(earliest, preview_.first_ns);
   }
 
   void begin_stream(StreamId id, const Schema& schema) override {
-    streams_[id] = {intake_.next_id};
-    intake_.analyzer.begin_stream(intake_.next_id++, intake_.narrowed(schema));
+    streams_[id] = {reader_.next_id};
+    reader_.analyzer.begin_stream(reader_.next_id++, reader_.narrowed(schema));
   }
   void frames(StreamId id, const FrameBlock& block) override {
     Stream& stream = streams_.at(id);
     stream.until_ns = block.headers[block.frames - 1].time_ns;
-    intake_.analyzer.frames(stream.id, block);
+    reader_.analyzer.frames(stream.id, block);
   }
   void end_stream(StreamId id) override {
-    if (const auto ended = streams_.extract(id)) intake_.analyzer.end_stream(ended.mapped().id);
+    if (const auto ended = streams_.extract(id)) reader_.analyzer.end_stream(ended.mapped().id);
   }
 
  private:
@@ -109,26 +112,26 @@ class Reel final : public FrameSink {
     Nanos until_ns = kEarliest;
   };
 
-  const Survey& survey_;
-  Intake& intake_;
+  const Preview& preview_;
+  Reader& reader_;
   std::unique_ptr<capture::Player> player_;
   std::map<StreamId, Stream> streams_;
 };
 
 /// Plays files side by side where they overlap in time.
-void play_together(std::vector<const Survey*> files, Intake& intake) {
-  std::ranges::stable_sort(files, {}, &Survey::first_ns);
-  std::list<Reel> open;
+void play_together(std::vector<const Preview*> files, Reader& reader) {
+  std::ranges::stable_sort(files, {}, &Preview::first_ns);
+  std::list<OpenFile> open;
   for (auto next = files.begin(); next != files.end() || !open.empty();) {
-    const auto hindmost = open.size() == 1 ? open.begin() : std::ranges::min_element(open, {}, &Reel::position);
+    const auto earliest = open.size() == 1 ? open.begin() : std::ranges::min_element(open, {}, &OpenFile::position);
     if (next != files.end() && open.size() < kMostOpenFiles &&
-        (open.empty() || (*next)->first_ns < hindmost->position())) {
-      open.emplace_back(**next++, intake);
-    } else if (!hindmost->pump()) {
-      open.erase(hindmost);
+        (open.empty() || (*next)->first_ns < earliest->position())) {
+      open.emplace_back(**next++, reader);
+    } else if (!earliest->pump()) {
+      open.erase(earliest);
     }
   }
-  intake.analyzer.flush();
+  reader.analyzer.flush();
 }
 
 bool is_empty_file(const std::string& path) {
@@ -149,44 +152,44 @@ Report analyze_files(std::span<const std::string> paths, const Selection& select
                      const capture::PlayOptions& play_options, Analyzer::Options options) {
   const bool several = paths.size() > 1;
   options.may_overlap = several;
-  Intake intake{selection, Analyzer(std::move(options)), play_options};
+  Reader reader{selection, Analyzer(std::move(options)), play_options};
   capture::Overlaps overlaps;
-  if (several) intake.options.overlaps = &overlaps;
-  std::vector<Survey> surveys;
-  surveys.reserve(paths.size());
+  if (several) reader.options.overlaps = &overlaps;
+  std::vector<Preview> previews;
+  previews.reserve(paths.size());
   for (const std::string& path : paths) {
     // A full disk or a loss of power leaves the last file of a rotation so.
     if (several && is_empty_file(path)) {
-      intake.warn(path, "it is empty, and was skipped");
+      reader.warn(path, "it is empty, and was skipped");
     } else {
-      surveys.emplace_back(path, several, play_options);
+      previews.emplace_back(path, reader.analyzer, play_options);
     }
   }
 
-  const bool mixed = std::ranges::any_of(surveys, [](const Survey& survey) { return survey.owners.size() > 1; });
-  std::map<std::string, std::vector<const Survey*>> by_owner;
-  for (const Survey& survey : surveys) {
-    by_owner[mixed || survey.owners.empty() ? "" : *survey.owners.begin()].push_back(&survey);
+  const bool mixed = std::ranges::any_of(previews, [](const Preview& preview) { return preview.owners.size() > 1; });
+  std::map<std::string, std::vector<const Preview*>> by_owner;
+  for (const Preview& preview : previews) {
+    by_owner[mixed || preview.owners.empty() ? "" : *preview.owners.begin()].push_back(&preview);
   }
-  for (const auto& [owner, files] : by_owner) play_together(files, intake);
+  for (const auto& [owner, files] : by_owner) play_together(files, reader);
 
   const std::string subject = several ? "the files have" : paths.front() + " has";
-  const std::string first_warning = intake.warnings.empty() ? "" : ". " + intake.warnings.front();
-  if (intake.devices.empty()) {
+  const std::string first_warning = reader.warnings.empty() ? "" : ". " + reader.warnings.front();
+  if (reader.devices.empty()) {
     throw Error(subject + " no frames" +
                 (first_warning.empty() ? ", as when a flight recorder has seen no event" : first_warning));
   }
-  if (intake.devices.size() < kMostNamesKept) selection.check_devices(values_of(intake.devices));
-  if (intake.counters.size() < kMostNamesKept) selection.check_counters(values_of(intake.counters));
-  Report report = intake.analyzer.finish();
+  if (reader.devices.size() < kMostNamesKept) selection.check_devices(values_of(reader.devices));
+  if (reader.counters.size() < kMostNamesKept) selection.check_counters(values_of(reader.counters));
+  Report report = reader.analyzer.finish();
   if (report.ports.empty()) {
     const bool selected = !selection.devices.empty() || !selection.excluded.empty() || !selection.counters.empty();
     throw Error(subject + (selected ? ", among what was selected," : "") +
-                " no counter of traffic or congestion; analyze needs some of rx_bytes, tx_bytes, ecn_marked_rx, "
+                " no counter of traffic or congestion, nor of errors; analyze needs some of rx_bytes, tx_bytes, ecn_marked_rx, "
                 "cnp_sent, cnp_handled, pause_rx and the like, by role or by kernel name" +
                 first_warning);
   }
-  report.caveats.insert(report.caveats.begin(), intake.warnings.begin(), intake.warnings.end());
+  report.file_warnings = std::move(reader.warnings);
   return report;
 }
 

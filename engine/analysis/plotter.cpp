@@ -5,15 +5,15 @@
 namespace rdmascope::analysis {
 namespace {
 
-constexpr std::size_t kMostSights = 16;
+constexpr std::size_t kEpisodesInDetail = 16;
 
 }  // namespace
 
 void Plotter::add(Signal signal, std::span<const Interval> intervals) { series_[signal].append(intervals); }
 
 void Plotter::note(const Episode& episode) {
-  sights_.push_back({episode.start_ns, episode.end_ns, episode.gravity()});
-  if (sights_.size() > kMostSights) sights_.erase(std::ranges::min_element(sights_, {}, &Sight::worth));
+  episodes_.push_back({episode.start_ns, episode.end_ns, episode.weight()});
+  if (episodes_.size() > kEpisodesInDetail) episodes_.erase(std::ranges::min_element(episodes_, {}, &Detailed::weight));
 }
 
 bool Plotter::crowded() const {
@@ -21,14 +21,14 @@ bool Plotter::crowded() const {
 }
 
 void Plotter::thin(std::size_t points, std::vector<Nanos> moments) {
-  for (const Sight& sight : sights_) moments.insert(moments.end(), {sight.start_ns, sight.end_ns});
+  for (const Detailed& span : episodes_) moments.insert(moments.end(), {span.start_ns, span.end_ns});
   std::ranges::sort(moments);
   for (Series& series : series_.items) {
     if (series.all().size() <= points) continue;
     const Nanos first = series.all().front().start_ns;
     const Nanos overview = static_cast<Nanos>(points) / 4;
     series.thin({.moments = moments,
-                 .stretches = points / 2,
+                 .buckets = points / 2,
                  .even_from = first,
                  .widest = (series.all().back().end_ns - first) / overview + 1});
   }
@@ -47,14 +47,14 @@ std::size_t Plotter::points() const {
 
 void Plotter::append_plots(PortId port, std::vector<Plot>& plots) const {
   for (const SignalDef& def : kSignals) {
-    const std::span<const Stretch> stretches = series_[def.signal].all();
-    if (stretches.empty() || (def.unit != Unit::bytes && sum_of(stretches).amount == 0)) continue;
+    const std::span<const Bucket> buckets = series_[def.signal].all();
+    if (buckets.empty() || (def.topic != Topic::traffic && sum_of(buckets).amount == 0)) continue;
     Plot& plot = plots.emplace_back(Plot{port, def.signal});
-    plot.points.reserve(stretches.size());
-    for (const Stretch& stretch : stretches) {
-      const double mean = stretch.mean();
-      plot.points.push_back({stretch.start_ns, stretch.end_ns, mean, std::min<double>(stretch.low, mean),
-                             std::max<double>(stretch.peak, mean), !stretch.has_extremes()});
+    plot.points.reserve(buckets.size());
+    for (const Bucket& bucket : buckets) {
+      const double mean = bucket.mean();
+      plot.points.push_back({bucket.start_ns, bucket.end_ns, mean, std::min<double>(bucket.low, mean),
+                             std::max<double>(bucket.peak, mean), !bucket.has_extremes()});
     }
   }
 }

@@ -26,14 +26,14 @@ class Plotter {
   static constexpr std::size_t kMostPoints = 4096;
 
  private:
-  struct Sight {
+  struct Detailed {
     Nanos start_ns;
     Nanos end_ns;
-    Nanos worth;
+    Nanos weight;
   };
 
   PerSignal<Series> series_;
-  std::vector<Sight> sights_;
+  std::vector<Detailed> episodes_;
 };
 
 }  // namespace rdmascope::analysis

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -8,11 +9,23 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/analysis/interval.h"
+#include "engine/analysis/parameters.h"
+#include "engine/rate/port.h"
 
-/// What the analysis finds. Names of hosts and devices are the user's text: escape them for where they are shown.
+/// What the analysis finds. It has no words: `apps/explain` renders it.
 namespace rdmascope::analysis {
 
+using rate::Interval;
+using rate::kSignals;
+using rate::PerSignal;
+using rate::PortId;
+using rate::PortInfo;
+using rate::Signal;
+using rate::SignalDef;
+using rate::Topic;
+using rate::Trust;
+
+/// The cause of an episode or, from `background` on, what only a finding can be.
 enum class Cause : std::uint8_t {
   incast,
   fabric_congestion,
@@ -24,17 +37,15 @@ enum class Cause : std::uint8_t {
   loss,
   credit_stall,
   unknown,
+  background,
+  link_errors,
+  link_flap,
+  link_down,
 };
-inline constexpr std::array<std::string_view, 10> kCauseNames{"incast",
-                                                              "fabric_congestion",
-                                                              "sender_throttled",
-                                                              "cc_ignored",
-                                                              "slow_receiver",
-                                                              "pfc_victim",
-                                                              "receiver_not_ready",
-                                                              "loss",
-                                                              "credit_stall",
-                                                              "unknown"};
+inline constexpr auto kCauseNames = std::to_array<std::string_view>(
+    {"incast", "fabric_congestion", "sender_throttled", "cc_ignored", "slow_receiver", "pfc_victim",
+     "receiver_not_ready", "loss", "credit_stall", "unknown", "background", "link_errors", "link_flap", "link_down"});
+inline constexpr std::size_t kEpisodeCauses = static_cast<std::size_t>(Cause::background);
 [[nodiscard]] constexpr std::string_view to_string(Cause cause) { return kCauseNames[static_cast<std::size_t>(cause)]; }
 
 enum class Direction : std::uint8_t { rx, tx };
@@ -43,7 +54,10 @@ enum class Direction : std::uint8_t { rx, tx };
   return way == Direction::rx ? Signal::rx_bytes : Signal::tx_bytes;
 }
 
-/// What one signal counted in an episode.
+/// What a signal shows, whichever counter a NIC has for it.
+enum class Symptom : std::uint8_t { marked, pausing, throttled, ignored, paused, no_credits, dip, not_ready, loss };
+
+/// What one signal counted in an episode or a finding.
 struct Count {
   Signal signal{};
   double total = 0;
@@ -61,41 +75,85 @@ struct Throughput {
   std::optional<Nanos> recovery_ns;  ///< From the end until it was back at 90%. Empty if it never dipped or came back.
 };
 
+/// How full the link was at the moments when marks arrived. A queue that feeds a link keeps it full.
+struct LinkLoad {
+  enum class State : std::uint8_t { unmeasured, unclear, full, below };
+  State state = State::unmeasured;
+  double bps = 0;
+  double line_bps = 0;  ///< The line rate or, where that is unknown, the most that the port has carried.
+  Nanos resolution_ns = 0;
+  bool whole_link = false;  ///< It includes the traffic of other functions and protocols.
+  double idle_marks = 0;    ///< Marks that showed a deep queue while the link was nearly idle.
+};
+
+/// What other hosts' counters added to an episode's cause.
+enum class PeerEvidence : std::uint8_t { nothing, one_sender, many_senders, outlier, paused_senders, idle_receivers };
+
 struct Episode {
   PortId port_id = 0;
-  std::string host;
-  std::string device;
-  std::optional<std::uint32_t> port;
-  std::string port_name;
-  bool simulated = false;
-
   Nanos start_ns = 0;
   Nanos end_ns = 0;
   Nanos resolution_ns = 0;  ///< The length of the samples that gave its edges.
+  Nanos unobserved_ns = 0;  ///< Gaps within it.
   bool shorter_than_sample = false;
   bool start_unseen = false;  ///< It was under way when the data began.
   bool ongoing = false;       ///< It was still under way when the data ended.
+  bool weak = false;          ///< Its signals ran at less than twice their thresholds.
 
-  Cause cause = Cause::unknown;
   Direction direction = Direction::rx;
-  std::string headline;               ///< The cause in a few plain words.
-  std::vector<std::string> evidence;  ///< Whole sentences.
-  std::string advice;                 ///< What to check next.
-  std::vector<std::string> missing;   ///< For `unknown`: the roles, or "line_rate", that would decide.
+  Symptom symptom = Symptom::marked;  ///< The one that decided the cause.
+  Cause cause = Cause::unknown;
+  std::vector<Cause> candidates;     ///< What the data cannot rule out. Empty if the cause is certain.
+  std::vector<std::string> missing;  ///< The roles, or "line_rate", that would decide.
+  Nanos period_needed_ns = 0;        ///< The period that would decide; 0 if that is not what is lacking.
+  bool near_threshold = false;       ///< Its link's load was close to Parameters::full_load.
+  bool no_cnps = false;              ///< Marks arrived, and the port sent no CNP.
+  PeerEvidence peers = PeerEvidence::nothing;
 
-  std::vector<Count> counts;  ///< Every signal that grew, other than bytes and packets.
+  std::vector<Count> counts;  ///< Every signal that grew, other than traffic.
   Throughput throughput;
-  Nanos time_lost_ns = 0;  ///< How much sooner its bytes would have moved at the rate before; at least the time paused.
+  LinkLoad load;
+  /// How much sooner its bytes would have moved at the rate before, idle time left out; at least the time paused.
+  std::optional<Nanos> time_lost_ns;
 
   [[nodiscard]] Nanos length() const noexcept { return end_ns - start_ns; }
+  [[nodiscard]] Nanos observed_ns() const noexcept { return std::max<Nanos>(0, length() - unobserved_ns); }
   /// The more, the worse it is.
-  [[nodiscard]] Nanos gravity() const noexcept { return length() + time_lost_ns; }
+  [[nodiscard]] Nanos weight() const noexcept { return observed_ns() / (weak ? 8 : 1); }
   [[nodiscard]] const Count* find(Signal signal) const noexcept {
-    for (const Count& count : counts) {
-      if (count.signal == signal) return &count;
-    }
-    return nullptr;
+    const auto count = std::ranges::find(counts, signal, &Count::signal);
+    return count == counts.end() ? nullptr : &*count;
   }
+  [[nodiscard]] double total(Signal signal) const noexcept { return find(signal) != nullptr ? find(signal)->total : 0; }
+};
+
+struct Span {
+  Nanos start_ns = 0;
+  Nanos end_ns = 0;
+
+  [[nodiscard]] Nanos length() const noexcept { return end_ns - start_ns; }
+  /// Negative for the distance between two that do not overlap.
+  [[nodiscard]] Nanos overlap(const Span& other) const noexcept {
+    return std::min(end_ns, other.end_ns) - std::max(start_ns, other.start_ns);
+  }
+};
+
+/// What one signal of a port counted, in and outside episodes.
+struct Total {
+  double amount = 0;
+  Nanos known_ns = 0;  ///< The time for which a rate is known.
+  Span moved;          ///< From the first sample in which it grew to the last.
+
+  void add(const Total& later) noexcept {
+    if (later.amount > 0) moved = {amount > 0 ? moved.start_ns : later.moved.start_ns, later.moved.end_ns};
+    amount += later.amount;
+    known_ns += later.known_ns;
+  }
+  /// Empty if it is absent or was never read.
+  [[nodiscard]] std::optional<double> value() const {
+    return known_ns > 0 || amount > 0 ? std::optional(amount) : std::nullopt;
+  }
+  [[nodiscard]] double per_second() const noexcept { return known_ns > 0 ? amount / to_seconds(known_ns) : 0; }
 };
 
 struct Lengths {
@@ -124,22 +182,50 @@ struct PortSummary {
   PortInfo info;
   std::optional<TrafficSummary> rx;
   std::optional<TrafficSummary> tx;
-  PerSignal<std::optional<double>> totals;   ///< Empty for a signal that is absent or was never read.
-  std::optional<double> cnp_sent_per_gb;     ///< For each gigabyte received.
-  std::optional<double> cnp_handled_per_gb;  ///< For each gigabyte sent.
+  PerSignal<Total> totals;
   std::uint64_t episodes = 0;
-  Nanos congested_ns = 0;  ///< Time in episodes.
-  Nanos time_lost_ns = 0;
+  Nanos congested_ns = 0;  ///< Observed time in episodes.
+  std::optional<Nanos> time_lost_ns;
+  std::vector<Span> flaps;  ///< The first few samples in which the link went down.
+  std::vector<Span> full;   ///< The longest times for which it received at its line rate.
+  Interval most_marks;      ///< Its worst few milliseconds.
+
+  /// `count` for each gigabyte of `bytes`.
+  [[nodiscard]] std::optional<double> per_gigabyte(Signal count, Signal bytes) const {
+    const bool known = totals[count].value() && totals[bytes].amount > 0;
+    return known ? std::optional(totals[count].amount / totals[bytes].amount * 1e9) : std::nullopt;
+  }
 };
 
-/// A receiver's episode, and those of the senders that were held back at that moment. Indices into Report::episodes.
+/// A receiver's episode, and those of the senders that it held back. Indices into Report::episodes.
 struct Link {
+  /// What ties them: the senders' counts add up to the receiver's, or it was the only receiver at that moment.
+  enum class Basis : std::uint8_t { counts, timing };
   std::size_t receiver = 0;
   std::vector<std::size_t> senders;
+  Basis basis = Basis::timing;
 };
 
-/// A stretch of a plot. Rates are in the signal's unit a second, so bytes and not bits. Where nothing is known there
-/// is no point: the next one starts after this one's end.
+enum class Severity : std::uint8_t { info, warning, critical };
+inline constexpr auto kSeverityNames = std::to_array<std::string_view>({"info", "warning", "critical"});
+[[nodiscard]] constexpr std::string_view to_string(Severity one) { return kSeverityNames[static_cast<std::size_t>(one)]; }
+
+/// What a person should know: episodes of one kind, a condition that held, or a port that differs from its peers.
+struct Finding {
+  Cause kind = Cause::unknown;
+  Severity severity = Severity::info;
+  std::vector<PortId> ports;  ///< The first is where to look first.
+  std::vector<Cause> candidates;
+  PeerEvidence peers = PeerEvidence::nothing;
+  std::vector<std::size_t> episodes;  ///< Indices into Report::episodes, the worst first. There may be none.
+  std::vector<PortId> held_back;      ///< Senders that only suffered from it.
+  std::vector<Count> counts;          ///< For a condition: what the first port counted in `window_ns`.
+  Nanos window_ns = 0;
+  double share = 0;  ///< Of the time. It ranks findings of one severity and class.
+};
+
+/// Rates are in the signal's unit a second, so bytes and not bits. Where nothing is known there is no point: the next
+/// one starts after this one's end.
 struct PlotPoint {
   Nanos start_ns = 0;
   Nanos end_ns = 0;
@@ -156,17 +242,20 @@ struct Plot {
 };
 
 struct Report {
+  Parameters parameters;
   bool simulated = false;  ///< Some of the data is.
   Nanos start_ns = 0;
   Nanos end_ns = 0;
+  std::vector<Finding> findings;       ///< The most important first.
   std::vector<Episode> episodes;       ///< By start.
   std::uint64_t episodes_omitted = 0;  ///< The least of them, past the limit. Summaries count them all.
   std::vector<PortSummary> ports;      ///< By PortId.
   std::vector<Link> links;
-  std::vector<PortId> ranking;          ///< The ports that had episodes, by time lost, the worst first.
+  std::vector<PortId> ranking;          ///< The ports that had episodes, in the order of the findings.
   std::optional<Nanos> clock_error_ns;  ///< How far two hosts' clocks may differ. Empty for one host, or if unknown.
-  std::vector<std::string> caveats;     ///< Whole sentences.
-  std::vector<Plot> plots;              ///< If they were asked for: bytes, and each other signal that grew.
+  std::vector<std::string> hosts_without_clock;  ///< Of several hosts, those whose clock error is unknown.
+  std::vector<std::string> file_warnings;
+  std::vector<Plot> plots;  ///< If they were asked for: bytes, and each other signal that grew.
 };
 
 }  // namespace rdmascope::analysis

@@ -8,7 +8,7 @@ namespace {
 constexpr int kMostSharpness = 10;
 constexpr Nanos kFar = std::numeric_limits<Nanos>::max() / 4;
 
-inline void absorb(Stretch& whole, const Stretch& next) {
+inline void absorb(Bucket& whole, const Bucket& next) {
   whole.end_ns = next.end_ns;
   whole.known_ns += next.known_ns;
   whole.amount += next.amount;
@@ -19,20 +19,20 @@ inline void absorb(Stretch& whole, const Stretch& next) {
 
 }  // namespace
 
-Stretch sum_of(std::span<const Stretch> stretches) {
-  Stretch whole{.start_ns = stretches.empty() ? 0 : stretches.front().start_ns};
-  for (const Stretch& stretch : stretches) absorb(whole, stretch);
+Bucket sum_of(std::span<const Bucket> buckets) {
+  Bucket whole{.start_ns = buckets.empty() ? 0 : buckets.front().start_ns};
+  for (const Bucket& bucket : buckets) absorb(whole, bucket);
   return whole;
 }
 
 void Series::append(std::span<const Interval> intervals) {
   // After the clock was set back, time that is here already is not taken again.
-  while (!intervals.empty() && !stretches_.empty() && intervals.front().start_ns < stretches_.back().end_ns) {
+  while (!intervals.empty() && !buckets_.empty() && intervals.front().start_ns < buckets_.back().end_ns) {
     intervals = intervals.subspan(1);
   }
-  if (!intervals.empty() && !stretches_.empty()) {
+  if (!intervals.empty() && !buckets_.empty()) {
     const Interval& first = intervals.front();
-    Stretch& last = stretches_.back();
+    Bucket& last = buckets_.back();
     if (first.amount == 0 && first.trust != Trust::none && last.amount == 0 && last.end_ns == first.start_ns) {
       last.end_ns = first.end_ns;
       last.known_ns += first.length();
@@ -43,62 +43,63 @@ void Series::append(std::span<const Interval> intervals) {
     if (interval.trust == Trust::none) continue;
     const double rate = interval.rate();
     const bool exact = interval.trust == Trust::exact;
-    stretches_.push_back({interval.start_ns, interval.end_ns, interval.length(), interval.amount,
-                          interval.amount * rate, exact ? static_cast<float>(rate) : Stretch::kNoLow,
+    buckets_.push_back({interval.start_ns, interval.end_ns, interval.length(), interval.amount,
+                          interval.amount * rate, exact ? static_cast<float>(rate) : Bucket::kNoLow,
                           exact ? static_cast<float>(rate) : -1});
   }
 }
 
 void Series::forget_before(Nanos time) {
-  stretches_.erase(stretches_.begin(), std::ranges::upper_bound(stretches_, time, {}, &Stretch::end_ns));
+  buckets_.erase(buckets_.begin(), std::ranges::upper_bound(buckets_, time, {}, &Bucket::end_ns));
 }
 
-bool Series::crowded(std::size_t stretches) const noexcept {
-  return stretches_.size() > 2 * std::max(stretches, thinned_to_);
+bool Series::crowded(std::size_t buckets) const noexcept {
+  return buckets_.size() > 2 * std::max(buckets, thinned_to_);
 }
 
 void Series::merge(const Detail& detail) {
   auto ahead = detail.moments.begin();
   Nanos behind = -kFar;
-  auto kept = stretches_.begin();
-  for (auto next = stretches_.begin(); next != stretches_.end(); ++kept) {
-    Stretch whole = *next++;
+  auto kept = buckets_.begin();
+  for (auto next = buckets_.begin(); next != buckets_.end(); ++kept) {
+    Bucket whole = *next++;
     while (ahead != detail.moments.end() && *ahead <= whole.start_ns) behind = *ahead++;
     const Nanos coming = ahead == detail.moments.end() ? kFar : *ahead;
     Nanos width = std::min(whole.start_ns - behind, (coming - whole.start_ns) / 2) >> sharpness_;
     if (whole.end_ns > detail.even_from) width = std::min(width, detail.widest);
     const Nanos limit = whole.start_ns + width;
-    while (next != stretches_.end() && next->end_ns <= limit) absorb(whole, *next++);
+    while (next != buckets_.end() && next->end_ns <= limit) absorb(whole, *next++);
     *kept = whole;
   }
-  stretches_.erase(kept, stretches_.end());
+  buckets_.erase(kept, buckets_.end());
+}
+
+void Series::halve(std::size_t count) {
+  const auto pairs = static_cast<std::ptrdiff_t>(count / 2);
+  for (std::size_t i = 0; i < count / 2; ++i) buckets_[i] = sum_of(all().subspan(2 * i, 2));
+  buckets_.erase(buckets_.begin() + pairs, buckets_.begin() + 2 * pairs);
 }
 
 void Series::thin(const Detail& detail) {
-  if (stretches_.empty()) return;
+  if (buckets_.empty()) return;
   const Nanos even =
-      stretches_.back().end_ns - std::clamp(detail.even_from, stretches_.front().start_ns, stretches_.back().end_ns);
-  const std::size_t most = detail.stretches + 2 * static_cast<std::size_t>(even / detail.widest);
-  for (merge(detail); stretches_.size() > most && sharpness_ > 0; merge(detail)) --sharpness_;
-  while (stretches_.size() > most) {  // More moments than room.
-    for (std::size_t i = 0; i < stretches_.size(); i += 2) {
-      stretches_[i / 2] = sum_of(all().subspan(i, std::min<std::size_t>(2, stretches_.size() - i)));
-    }
-    stretches_.resize((stretches_.size() + 1) / 2);
-  }
-  if (stretches_.size() < most / 3) sharpness_ = std::min(sharpness_ + 1, kMostSharpness);
-  thinned_to_ = stretches_.size();
+      buckets_.back().end_ns - std::clamp(detail.even_from, buckets_.front().start_ns, buckets_.back().end_ns);
+  const std::size_t most = detail.buckets + 2 * static_cast<std::size_t>(even / detail.widest);
+  for (merge(detail); buckets_.size() > most && sharpness_ > 0; merge(detail)) --sharpness_;
+  while (buckets_.size() > std::max<std::size_t>(most, 1)) halve(buckets_.size());  // More moments than room.
+  if (buckets_.size() < most / 3) sharpness_ = std::min(sharpness_ + 1, kMostSharpness);
+  thinned_to_ = buckets_.size();
 }
 
-std::span<const Stretch> Series::touching(Nanos from, Nanos to) const {
+std::span<const Bucket> Series::touching(Nanos from, Nanos to) const {
   if (to <= from) return {};
-  const auto first = std::ranges::upper_bound(stretches_, from, {}, &Stretch::end_ns);
-  return {first, std::ranges::lower_bound(first, stretches_.end(), to, {}, &Stretch::start_ns)};
+  const auto first = std::ranges::upper_bound(buckets_, from, {}, &Bucket::end_ns);
+  return {first, std::ranges::lower_bound(first, buckets_.end(), to, {}, &Bucket::start_ns)};
 }
 
-Stretch Series::between(Nanos from, Nanos to) const {
-  Stretch whole{.start_ns = from};
-  for (Stretch part : touching(from, to)) {
+Bucket Series::between(Nanos from, Nanos to) const {
+  Bucket whole{.start_ns = from};
+  for (Bucket part : touching(from, to)) {
     const Nanos inside = std::min(to, part.end_ns) - std::max(from, part.start_ns);
     if (inside < part.end_ns - part.start_ns) {
       const double share = static_cast<double>(inside) / static_cast<double>(part.end_ns - part.start_ns);
@@ -106,7 +107,7 @@ Stretch Series::between(Nanos from, Nanos to) const {
       part.amount *= share;
       part.weighted *= share;
       if (part.amount > 0) {
-        part.low = Stretch::kNoLow;
+        part.low = Bucket::kNoLow;
         part.peak = -1;
       }
     }

@@ -6,12 +6,12 @@
 #include <span>
 #include <vector>
 
-#include "engine/analysis/interval.h"
+#include "engine/analysis/report.h"
 
 namespace rdmascope::analysis {
 
 /// Neighbouring intervals taken together. Rates are a second.
-struct Stretch {
+struct Bucket {
   static constexpr float kNoLow = std::numeric_limits<float>::infinity();
 
   Nanos start_ns = 0;
@@ -29,17 +29,17 @@ struct Stretch {
   [[nodiscard]] double busy() const noexcept { return amount > 0 ? weighted / amount : 0; }
 };
 
-/// The whole of `stretches` as one.
-[[nodiscard]] Stretch sum_of(std::span<const Stretch> stretches);
+/// The whole of `buckets` as one.
+[[nodiscard]] Bucket sum_of(std::span<const Bucket> buckets);
 
-/// One signal's past in bounded memory: single intervals near the moments that matter, and wider stretches the
+/// One signal's past in bounded memory: single intervals near the moments that matter, and wider buckets the
 /// further from them. Amounts and extremes survive.
 class Series {
  public:
   struct Detail {
     std::span<const Nanos> moments;  ///< Ascending.
-    std::size_t stretches = 0;       ///< How many may be left.
-    /// From `even_from` on, no stretch grows wider than `widest`. What that takes comes on top of `stretches`.
+    std::size_t buckets = 0;       ///< How many may be left.
+    /// From `even_from` on, no bucket grows wider than `widest`. What that takes comes on top of `buckets`.
     Nanos even_from = std::numeric_limits<Nanos>::max();
     Nanos widest = 1;
   };
@@ -47,22 +47,24 @@ class Series {
   void append(std::span<const Interval> intervals);
   void forget_before(Nanos time);
   void thin(const Detail& detail);
-  /// Whether it has doubled since it was last thinned to `stretches`.
-  [[nodiscard]] bool crowded(std::size_t stretches) const noexcept;
+  /// Joins the first `count` buckets in pairs.
+  void halve(std::size_t count);
+  /// Whether it has doubled since it was last thinned to `buckets`.
+  [[nodiscard]] bool crowded(std::size_t buckets) const noexcept;
 
-  /// What lies between two times. A stretch that is partly inside counts in proportion, and gives no extremes.
-  [[nodiscard]] Stretch between(Nanos from, Nanos to) const;
-  /// The stretches that lie at least partly between two times.
-  [[nodiscard]] std::span<const Stretch> touching(Nanos from, Nanos to) const;
-  [[nodiscard]] std::span<const Stretch> all() const noexcept { return stretches_; }
-  void shrink() { stretches_.shrink_to_fit(); }
+  /// What lies between two times. A bucket that is partly inside counts in proportion, and gives no extremes.
+  [[nodiscard]] Bucket between(Nanos from, Nanos to) const;
+  /// The buckets that lie at least partly between two times.
+  [[nodiscard]] std::span<const Bucket> touching(Nanos from, Nanos to) const;
+  [[nodiscard]] std::span<const Bucket> all() const noexcept { return buckets_; }
+  void shrink() { buckets_.shrink_to_fit(); }
 
  private:
   void merge(const Detail& detail);
 
-  std::vector<Stretch> stretches_;
+  std::vector<Bucket> buckets_;
   std::size_t thinned_to_ = 0;
-  int sharpness_ = 8;  ///< A stretch is at most its distance from a moment over 2 to this power wide.
+  int sharpness_ = 8;  ///< A bucket is at most its distance from a moment over 2 to this power wide.
 };
 
 }  // namespace rdmascope::analysis

@@ -1,243 +1,234 @@
 #include "engine/analysis/tracker.h"
 
 #include <algorithm>
-#include <bit>
-#include <iterator>
+#include <limits>
 
-#include "engine/analysis/screen.h"
+#include "engine/analysis/causes.h"
+#include "engine/analysis/measure.h"
 
 namespace rdmascope::analysis {
 namespace {
 
-constexpr std::size_t kStretchesKept = 2048;
-constexpr Nanos kMostStretchesForLaggards = 8192;
-/// With more spells waiting than this, episodes are told without waiting for slow streams.
-constexpr std::size_t kMostSpellsWaiting = 256;
-/// How long a stream may lag behind the port's others, beyond its own period, before it is no longer waited for.
-constexpr Nanos kLongestLag = 2 * kLongestRefresh + kSecond;
+constexpr Nanos kForEver = std::numeric_limits<Nanos>::max();
+constexpr std::size_t kMostBuckets = 8192;
+/// A group waits for a burst that overlaps it for this long. A longer burst is a condition, and not its side effect.
+constexpr Nanos kLongestWait = kSecond;
 
-bool same(const Spell& a, const Spell& b) {
-  return a.watch.signal == b.watch.signal && a.start_ns <= b.end_ns && b.start_ns < a.end_ns;
+bool has(const Group& group, auto predicate) {
+  return std::ranges::any_of(group.bursts, [&](const Burst& burst) { return predicate(burst.watch); });
+}
+
+bool has_direction(const Group& group, Direction direction) {
+  return has(group, [&](const Watch& watch) { return watch.direction == direction; });
+}
+
+std::optional<Direction> congestion_of(const Group& group) {
+  for (const Burst& burst : group.bursts) {
+    if (!is_error(burst.watch.symptom)) return burst.watch.direction;
+  }
+  return std::nullopt;
+}
+
+Group group_of(const Burst& burst) { return {burst, {burst}, burst.resolution_ns}; }
+
+/// The two directions are congested apart. Errors of both go together, since one fault shows in both.
+bool belong_together(const Group& a, const Group& b, Nanos merge_gap) {
+  if (much_coarser(a.resolution_ns, b.resolution_ns) || much_coarser(b.resolution_ns, a.resolution_ns)) return false;
+  const std::optional<Direction> of_a = congestion_of(a);
+  const std::optional<Direction> of_b = congestion_of(b);
+  if (of_a && of_b ? of_a != of_b : (of_a && !has_direction(b, *of_a)) || (of_b && !has_direction(a, *of_b))) return false;
+  const bool same_symptom = has(a, [&](const Watch& one) {
+    return has(b, [&](const Watch& other) { return one.symptom == other.symptom; });
+  });
+  // One cause right after another is two episodes.
+  return a.overlap(b) >= (same_symptom ? -merge_gap : std::min(a.length(), b.length()) / 2);
+}
+
+void widen(Span& span, const Span& other) {
+  span = {std::min(span.start_ns, other.start_ns), std::max(span.end_ns, other.end_ns)};
+}
+
+void absorb(Group& group, const Group& other) {
+  widen(group, other);
+  group.resolution_ns = std::max(group.resolution_ns, other.resolution_ns);
+  for (const Burst& burst : other.bursts) {
+    const auto same = std::ranges::find(group.bursts, burst.watch.signal, [](const Burst& one) { return one.watch.signal; });
+    if (same == group.bursts.end()) {
+      group.bursts.push_back(burst);
+      continue;
+    }
+    if (burst.start_ns < same->start_ns) same->before = burst.before;
+    widen(*same, burst);
+    same->covered_ns += burst.covered_ns;
+    same->unobserved_ns += burst.unobserved_ns;
+    same->amount += burst.amount;
+    same->samples += burst.samples;
+    same->load.add(burst.load);
+  }
+}
+
+void merge_into(std::vector<Group>& groups, const Burst& burst, Nanos merge_gap) {
+  Group merged = group_of(burst);
+  const auto absorbed = [&](const Group& group) {
+    const bool together = belong_together(merged, group, merge_gap);
+    if (together) absorb(merged, group);
+    return together;
+  };
+  while (std::erase_if(groups, absorbed) != 0) {
+  }
+  groups.push_back(std::move(merged));
 }
 
 }  // namespace
 
-bool Tracker::blind(Direction direction) const {
-  return std::ranges::none_of(kWatches, [&](const Watch& watch) {
-    // InfiniBand has no counter for congestion on the way in, so there its absence is no lack.
-    const bool telling = watch.direction == direction || watch.symptom == Symptom::starved;
-    return telling && !is_error(watch.symptom) && port_.has(watch.signal);
-  });
-}
-
 void Tracker::add(Signal signal, std::span<const Interval> intervals) {
-  const SignalSource& source = port_.signals[signal];
-  if (signal == Signal::rx_bytes || signal == Signal::tx_bytes) {
-    series_[signal].append(intervals);
-    const Direction direction = signal == Signal::rx_bytes ? Direction::rx : Direction::tx;
-    if (blind(direction)) dips_[static_cast<std::size_t>(direction)].add(intervals, source.resolution_ns, closed_);
-    return;
+  const PortInfo& info = history_.info;
+  history_.series[signal].append(intervals);
+  // A counter of the whole link makes episodes on the port that owns it, and not again on each of its VFs.
+  if (const Watch* watch = watch_of(signal); watch != nullptr && info.owns(signal) && applies(signal, info)) {
+    if (finder_of_[signal] == nullptr) finder_of_[signal] = &finders_.emplace_back(*watch, history_);
+    finder_of_[signal]->add(intervals);
   }
-  std::optional<SpellFinder>& finder = finders_[signal];
-  if (!finder) {
-    const auto* watch = std::ranges::find(kWatches, signal, &Watch::signal);
-    // Ethernet has no credits, whatever the driver shows in that counter.
-    if (watch == kWatches.end() || (signal == Signal::xmit_wait && port_.link_layer == LinkLayer::ethernet)) return;
-    finder.emplace(*watch, thresholds_for(signal, port_.rate_bps));
+  for (const Direction direction : {Direction::rx, Direction::tx}) {
+    const auto watched = [&](const Watch& watch) {
+      return !is_error(watch.symptom) && info.has(watch.signal) && applies(watch.signal, info);
+    };
+    if (signal != bytes_of(direction) || std::ranges::any_of(kWatches, watched)) continue;
+    dip_finders_[static_cast<std::size_t>(direction)].add(intervals, history_.resolution(signal), ended_);
   }
-  series_[signal].append(intervals);
-  finder->add(intervals, source, closed_);
 }
 
-bool Tracker::awaited(Signal signal) const {
-  const SignalSource& source = port_.signals[signal];
-  if (!source.present || signal == Signal::rx_packets || signal == Signal::tx_packets) return false;
-  // An ended stream may go on in the next file.
-  const Nanos patience = (source.live ? kLongestLag : 0) + 3 * source.resolution_ns + kLongestLull;
-  return port_.last_ns - std::max(source.until_ns, port_.first_ns) <= patience;
+std::optional<Nanos> Tracker::reached(Signal signal) const {
+  const PortInfo& info = history_.info;
+  const rate::SignalSource& source = info.signals[signal];
+  const Nanos until = std::max(source.until_ns, info.first_ns);
+  const bool stalled = info.last_ns - until > rate::kStallTimeout + 2 * source.resolution_ns;
+  return source.live && !stalled ? std::optional(until) : std::nullopt;
 }
 
-std::vector<Spell> Tracker::open_spells() const {
-  std::vector<Spell> spells;
-  for (const std::optional<SpellFinder>& finder : finders_.items) {
-    if (const auto spell = finder ? finder->open() : std::nullopt) spells.push_back(*spell);
-  }
-  for (const DipFinder& finder : dips_) {
-    if (const auto spell = finder.open()) spells.push_back(*spell);
-  }
-  return spells;
-}
-
-/// False if the spell is background, or too small to stand alone and goes on from no other.
-bool Tracker::chain(const Spell& spell, std::vector<Spell>& spells) const {
-  const std::optional<SpellFinder>& finder = finders_[spell.watch.signal];
-  if (finder && comes_with_traffic(spell, finder->background(), view())) return false;
-  const auto earlier = std::find_if(spells.rbegin(), spells.rend(),
-                                    [&](const Spell& other) { return other.watch.signal == spell.watch.signal; });
-  if (earlier != spells.rend() && same_sawtooth(*earlier, spell, view())) {
-    earlier->end_ns = spell.end_ns;
-    earlier->amount += spell.amount;
-    earlier->samples += spell.samples;
-    return true;
-  }
-  if (spell.significant) spells.push_back(spell);
-  return spell.significant;
-}
-
-void Tracker::chain_closed(bool all) {
-  std::erase_if(closed_, [&](const Spell& spell) {
-    const Signal bytes = bytes_of(spell.watch.direction);
-    const SignalSource& source = port_.signals[bytes];
-    if (!all && awaited(bytes) && source.resolution_ns < kLongestLull && source.until_ns < spell.end_ns) return false;
-    if (!chain(spell, chained_)) finders_[spell.watch.signal]->dismiss(spell);
-    return true;
-  });
-}
-
-std::vector<Group> Tracker::groups_of(std::vector<Spell> spells) const {
-  for (Spell& spell : spells) {
-    if (const auto& finder = finders_[spell.watch.signal]) finder->sharpen(spell, series_[spell.watch.signal]);
-  }
-  return group_spells(spells);
-}
-
-bool Tracker::ripe(const Group& group, std::span<const Spell> unsettled) const {
-  const Nanos safe_from = group.end_ns + std::max(kLongestLull, 4 * group.resolution_ns);
+bool Tracker::is_over(const Group& group) const {
+  const Nanos merge_gap = history_.parameters.merge_gap;
   for (const SignalDef& def : kSignals) {
-    const SignalSource& source = port_.signals[def.signal];
-    const Nanos needed = much_coarser(source.resolution_ns, group.resolution_ns) ? group.end_ns : safe_from;
-    if (source.until_ns < needed && awaited(def.signal)) return false;
-  }
-  const bool may_grow = std::ranges::any_of(unsettled, [&](const Spell& spell) {
-    const bool only_evidence = is_error(spell.watch.symptom) && much_coarser(spell.resolution_ns, group.resolution_ns);
-    return spell.start_ns <= safe_from && group.admits(spell.watch) && !only_evidence && awaited(spell.watch.signal);
-  });
-  return !may_grow && (find_recovery(group, view()).settled || port_.last_ns - safe_from > 3 * kLongestLag);
-}
-
-/// Whether it is only what a slow stream saw of episodes that a fast one has shown.
-bool Tracker::told_in_finer_detail(const Group& group) const {
-  Nanos first = group.end_ns;
-  Nanos last = group.start_ns;
-  for (const Told& told : told_) {
-    if (!much_coarser(group.resolution_ns, told.resolution_ns)) continue;
-    if (told.start_ns >= group.end_ns || told.end_ns <= group.start_ns) continue;
-    first = std::min(first, told.start_ns);
-    last = std::max(last, told.end_ns);
-  }
-  return first < last && explained_by(group.length(), group.resolution_ns, last - first);
-}
-
-void Tracker::tell(bool all, const Found& found) {
-  std::vector<Spell> unsettled = open_spells();
-  unsettled.insert(unsettled.end(), closed_.begin(), closed_.end());
-  std::vector<Spell> evidence = chained_;
-  std::ranges::copy_if(unsettled, std::back_inserter(evidence), &Spell::significant);
-  const bool overfull = chained_.size() > kMostSpellsWaiting;
-  const Nanos newest = chained_.back().start_ns;
-
-  // Finer groups go first, since they may account for coarser ones.
-  std::vector<Group> groups = groups_of(chained_);
-  std::ranges::stable_sort(groups, {},
-                           [](const Group& group) { return std::bit_width<std::uint64_t>(group.resolution_ns); });
-  std::vector<const Group*> waiting;
-  for (const Group& group : groups) {
-    const bool waits_for_finer = std::ranges::any_of(waiting, [&](const Group* other) {
-      return other->start_ns < group.end_ns && much_coarser(group.resolution_ns, other->resolution_ns);
-    });
-    const bool forced = all || (overfull && group.end_ns < newest);
-    if (!forced && (waits_for_finer || !ripe(group, unsettled))) {
-      waiting.push_back(&group);
-      continue;
+    const std::optional<Nanos> until = reached(def.signal);
+    const Nanos margin = much_coarser(history_.resolution(def.signal), group.resolution_ns) ? 0 : 3 * group.resolution_ns;
+    if (def.signal == Signal::rx_packets || def.signal == Signal::tx_packets || !until) continue;
+    if (*until < group.end_ns + margin) return false;
+    const BurstFinder* finder = finder_of_[def.signal];
+    if (finder == nullptr || finder->settled_ns() > group.end_ns + merge_gap) continue;
+    const Burst* open = finder->open();
+    if (open == nullptr) {
+      if (margin != 0 && *until < group.end_ns + kLongestWait) return false;
+    } else if (belong_together(group, group_of(*open), merge_gap)) {
+      const bool same = has(group, [&](const Watch& watch) { return watch.symptom == open->watch.symptom; });
+      if (same || open->end_ns < group.end_ns + std::max(kLongestWait, 4 * group.length())) return false;
     }
-    if (!told_in_finer_detail(group)) {
-      Episode episode = diagnose(group, evidence, view());
-      const Nanos recovered = group.end_ns + episode.throughput.recovery_ns.value_or(0);
-      told_.push_back({group.start_ns, group.end_ns, recovered, group.resolution_ns, group.direction});
-      found(std::move(episode));
-      if (told_.size() > 4 * kMostSpellsWaiting) told_.pop_front();
+  }
+  return !reached(bytes_of(group.bursts[0].watch.direction)) || recovery_seen(group, history_);
+}
+
+/// Whether a group of slow samples only repeats what faster ones have shown, as evidence of their episodes.
+bool Tracker::is_repeat(const Group& group, std::span<const Group> others) const {
+  const std::optional<Direction> congestion = congestion_of(group);
+  if (!congestion && group.length() > 2 * group.resolution_ns + group.resolution_ns / 2) return false;
+  const auto shows_it = [&](const Group& other) {
+    const bool related = congestion ? congestion_of(other) == congestion
+                                    : has(group, [&](const Watch& one) { return has_direction(other, one.direction); });
+    return related && much_coarser(group.resolution_ns, other.resolution_ns) && group.overlap(other) > 0;
+  };
+  return std::ranges::any_of(others, shows_it) ||
+         std::ranges::any_of(finest_, [&](const std::optional<Group>& other) { return other && shows_it(*other); });
+}
+
+std::vector<Group> Tracker::with_open_bursts() const {
+  std::vector<Group> groups = groups_;
+  for (const BurstFinder& finder : finders_) {
+    if (finder.open() != nullptr) merge_into(groups, *finder.open(), history_.parameters.merge_gap);
+  }
+  return groups;
+}
+
+void Tracker::emit_groups(const Emit& emit, bool all) {
+  std::ranges::stable_sort(ended_, {}, &Burst::end_ns);
+  for (const Burst& burst : std::exchange(ended_, {})) merge_into(groups_, burst, history_.parameters.merge_gap);
+  std::ranges::stable_sort(groups_, {}, [](const Group& group) { return std::pair(group.end_ns, group.resolution_ns); });
+  Nanos finest = kForEver;
+  for (const Watch& watch : kWatches) {
+    if (history_.info.has(watch.signal)) finest = std::min(finest, history_.resolution(watch.signal));
+  }
+  std::vector<Group> waiting;
+  for (const Group& group : groups_) {
+    if (!all && !is_over(group)) {
+      waiting.push_back(group);
+    } else if (!much_coarser(group.resolution_ns, finest)) {
+      Episode episode = diagnose(group, history_);
+      finest_[static_cast<std::size_t>(episode.direction)] = group;
+      emit(std::move(episode));
+    } else if (!is_repeat(group, with_open_bursts())) {
+      emit(diagnose(group, history_));
     }
-    for (const Spell& spell : group.spells) std::erase_if(chained_, [&](const Spell& own) { return same(own, spell); });
   }
+  groups_ = std::move(waiting);
 }
 
-std::vector<Nanos> Tracker::moments() const {
-  std::vector<Nanos> times;
-  const std::vector<Spell> open = open_spells();
-  for (const std::vector<Spell>* spells : {&closed_, &chained_, &open}) {
-    for (const Spell& spell : *spells) times.insert(times.end(), {spell.start_ns, spell.end_ns});
-  }
-  for (const SignalSource& source : port_.signals.items) {
-    if (source.held_ns) times.push_back(*source.held_ns);
-  }
-  times.push_back(port_.last_ns);
-  std::ranges::sort(times);
-  return times;
-}
-
-void Tracker::tidy() {
-  if (std::ranges::none_of(series_.items, [](const Series& series) { return series.crowded(kStretchesKept); })) return;
-  const std::vector<Nanos> times = moments();
-  Nanos oldest = times.front();
+void Tracker::forget() {
+  Nanos needed = kForEver;
   for (const SignalDef& def : kSignals) {
-    if (awaited(def.signal)) oldest = std::min(oldest, std::max(port_.signals[def.signal].until_ns, port_.first_ns));
+    const BurstFinder* finder = finder_of_[def.signal];
+    if (finder != nullptr && (reached(def.signal) || finder->open() != nullptr)) needed = std::min(needed, finder->settled_ns());
+    if (def.topic != Topic::traffic || def.unit == Unit::bytes) needed = std::min(needed, reached(def.signal).value_or(kForEver));
   }
+  for (const DipFinder& finder : dip_finders_) needed = std::min(needed, finder.rising_since().value_or(kForEver));
+  for (const Group& group : groups_) needed = std::min(needed, group.start_ns);
+  needed = std::min(needed, history_.info.last_ns) - std::max(history_.lookback(Direction::rx), history_.lookback(Direction::tx));
   for (const SignalDef& def : kSignals) {
-    Series& series = series_[def.signal];
-    if (!series.crowded(kStretchesKept)) continue;
-    const SignalSource& own = port_.signals[def.signal];
-    // A stream that lags will want to see this one at its own resolution.
-    Series::Detail detail{.moments = times, .stretches = kStretchesKept, .widest = kLongestRefresh};
-    for (const Watch& watch : kWatches) {
-      const SignalSource& other = port_.signals[watch.signal];
-      const Nanos until = std::max(other.until_ns, port_.first_ns);
-      if (!awaited(watch.signal) || other.held_ns || own.until_ns - until < 4 * other.resolution_ns) continue;
-      detail.even_from = std::min(detail.even_from, until);
-      detail.widest = std::min(detail.widest, other.resolution_ns);
-    }
-    if (detail.even_from < own.until_ns) {
-      detail.widest = std::max(detail.widest, (own.until_ns - detail.even_from) / kMostStretchesForLaggards + 1);
-    }
-    series.forget_before(oldest - longest_look_back(own.resolution_ns) - own.resolution_ns);
-    series.thin(detail);
+    Series& series = history_.series[def.signal];
+    // A slow sample of the wire is compared with the port's own bytes in all of its time.
+    const Nanos keep = 3 * std::max(history_.resolution(def.signal), history_.resolution(Signal::wire_rx_bytes));
+    if (series.all().size() > 64 && series.all()[series.all().size() / 2].end_ns < needed - keep) series.forget_before(needed - keep);
+    while (series.all().size() > kMostBuckets) series.halve(series.all().size() - kMostBuckets / 2);
   }
 }
 
-void Tracker::settle(const Found& found) {
-  chain_closed(closed_.size() > kMostSpellsWaiting);
-  // Nothing is ripe before the slowest stream has passed its end, which is cheap to rule out.
-  Nanos heard = port_.last_ns;
-  for (const SignalDef& def : kSignals) {
-    if (!chained_.empty() && awaited(def.signal)) heard = std::min(heard, port_.signals[def.signal].until_ns);
+void Tracker::settle(const Emit& emit) {
+  // A sample is judged with the traffic in it and in the one after it.
+  Nanos traffic = kForEver;
+  for (const Signal bytes : {Signal::rx_bytes, Signal::tx_bytes, history_.load_signal()}) {
+    if (const std::optional<Nanos> until = reached(bytes)) traffic = std::min(traffic, *until - 2 * history_.resolution(bytes));
   }
-  const bool any_over = std::ranges::any_of(
-      chained_, [&](const Spell& spell) { return spell.end_ns <= std::min(heard, port_.last_ns - kLongestLull); });
-  if (any_over || chained_.size() > kMostSpellsWaiting) tell(false, found);
-  tidy();
+  for (const Watch& watch : kWatches) {
+    if (finder_of_[watch.signal] == nullptr) continue;
+    const Nanos own = reached(watch.signal).value_or(kForEver);
+    const Nanos margin = watch.symptom == Symptom::marked ? 2 * history_.resolution(watch.signal) : 0;
+    finder_of_[watch.signal]->advance(std::min(traffic, own) - margin, ended_);
+  }
+  if (!ended_.empty() || !groups_.empty()) emit_groups(emit, false);
+  forget();
 }
 
-void Tracker::finish(const Found& found) {
-  for (std::optional<SpellFinder>& finder : finders_.items) {
-    if (finder) finder->close(closed_);
-  }
-  for (DipFinder& finder : dips_) finder.close(closed_);
-  chain_closed(true);
-  if (!chained_.empty()) tell(true, found);
+void Tracker::finish(const Emit& emit) {
+  for (BurstFinder& finder : finders_) finder.finish(ended_);
+  for (DipFinder& finder : dip_finders_) finder.close(ended_);
+  emit_groups(emit, true);
 }
 
 std::vector<Episode> Tracker::open_episodes() const {
-  std::vector<Spell> spells = chained_;
-  for (const Spell& spell : closed_) chain(spell, spells);
-  const std::vector<Spell> open = open_spells();
-  for (const Spell& spell : open) chain(spell, spells);
   std::vector<Episode> episodes;
-  for (const Group& group : groups_of(spells)) {
-    Episode& episode = episodes.emplace_back(diagnose(group, spells, view()));
-    episode.ongoing |= std::ranges::any_of(open, [&](const Spell& spell) {
-      return std::ranges::any_of(group.spells, [&](const Spell& own) { return same(own, spell); });
+  const std::vector<Group> groups = with_open_bursts();
+  for (const Group& group : groups) {
+    if (is_repeat(group, groups)) continue;
+    Episode& episode = episodes.emplace_back(diagnose(group, history_));
+    episode.ongoing = std::ranges::any_of(group.bursts, [&](const Burst& burst) {
+      const BurstFinder* finder = finder_of_[burst.watch.signal];
+      return finder != nullptr && finder->open() != nullptr && finder->open()->end_ns == burst.end_ns && finder->active();
     });
   }
   return episodes;
+}
+
+std::vector<Nanos> Tracker::edges() const {
+  std::vector<Nanos> edges;
+  for (const Group& group : with_open_bursts()) edges.insert(edges.end(), {group.start_ns, group.end_ns});
+  return edges;
 }
 
 }  // namespace rdmascope::analysis

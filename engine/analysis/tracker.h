@@ -3,57 +3,53 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
-#include "engine/analysis/diagnosis.h"
+#include "engine/analysis/burst_finder.h"
 #include "engine/analysis/dip_finder.h"
-#include "engine/analysis/spell_finder.h"
 
 namespace rdmascope::analysis {
 
-/// Follows one port: finds each signal's spells as its intervals come, and makes episodes of them once every stream has
-/// got far enough to have its say.
+/// Makes one port's episodes: it finds each signal's bursts, merges those that overlap, and has each group diagnosed
+/// once every stream of the port has passed its end.
 class Tracker {
  public:
-  using Found = std::function<void(Episode)>;
+  using Emit = std::function<void(Episode)>;
 
-  explicit Tracker(const PortInfo& port) : port_(port) {}
+  Tracker(const PortInfo& port, const Parameters& parameters) : history_{port, parameters} {}
+  Tracker(const Tracker&) = delete;
+  Tracker& operator=(const Tracker&) = delete;
 
   void add(Signal signal, std::span<const Interval> intervals);
-  void note_rate(double bps) noexcept { fastest_bps_ = bps; }
+  void note_rate(double sustained_bps) noexcept { history_.fastest_bps = sustained_bps; }
 
-  /// Passes on the episodes that can no longer change, and lets go of the past that none needs.
-  void settle(const Found& found);
-  /// Passes on all that are left.
-  void finish(const Found& found);
+  /// Emits the episodes that are over.
+  void settle(const Emit& emit);
+  /// Emits all.
+  void finish(const Emit& emit);
 
+  /// Those that have not been emitted, as they look so far.
   [[nodiscard]] std::vector<Episode> open_episodes() const;
-
-  /// The times around which detail matters now, ascending.
-  [[nodiscard]] std::vector<Nanos> moments() const;
+  /// Their edges.
+  [[nodiscard]] std::vector<Nanos> edges() const;
 
  private:
-  [[nodiscard]] PortView view() const { return {port_, series_, told_, chained_, fastest_bps_}; }
-  [[nodiscard]] bool awaited(Signal signal) const;
-  [[nodiscard]] bool blind(Direction direction) const;
-  [[nodiscard]] std::vector<Spell> open_spells() const;
-  [[nodiscard]] std::vector<Group> groups_of(std::vector<Spell> spells) const;
-  [[nodiscard]] bool ripe(const Group& group, std::span<const Spell> unsettled) const;
-  [[nodiscard]] bool told_in_finer_detail(const Group& group) const;
-  bool chain(const Spell& spell, std::vector<Spell>& spells) const;
-  void chain_closed(bool all);
-  void tell(bool all, const Found& found);
-  void tidy();
+  /// How far a signal has come. Nothing if it is absent, has ended or has stalled, and is not waited for.
+  [[nodiscard]] std::optional<Nanos> reached(Signal signal) const;
+  [[nodiscard]] bool is_over(const Group& group) const;
+  [[nodiscard]] bool is_repeat(const Group& group, std::span<const Group> others) const;
+  [[nodiscard]] std::vector<Group> with_open_bursts() const;
+  void emit_groups(const Emit& emit, bool all);
+  void forget();
 
-  const PortInfo& port_;
-  PerSignal<Series> series_;
-  PerSignal<std::optional<SpellFinder>> finders_;
-  std::array<DipFinder, 2> dips_{DipFinder(Direction::rx), DipFinder(Direction::tx)};
-  double fastest_bps_ = 0;
-
-  std::vector<Spell> closed_;   ///< Waiting for the bytes that tell whether each goes on from an earlier one.
-  std::vector<Spell> chained_;  ///< Waiting for the port's other signals.
-  std::deque<Told> told_;
+  PortHistory history_;
+  std::deque<BurstFinder> finders_;
+  PerSignal<BurstFinder*> finder_of_{};
+  std::array<DipFinder, 2> dip_finders_{DipFinder(Direction::rx), DipFinder(Direction::tx)};
+  std::vector<Burst> ended_;
+  std::vector<Group> groups_;
+  std::array<std::optional<Group>, 2> finest_;  ///< By Direction: the latest group of the finest samples.
 };
 
 }  // namespace rdmascope::analysis

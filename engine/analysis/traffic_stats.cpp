@@ -67,7 +67,7 @@ void TrafficStats::end_second(Window so_far, const Interval& interval) {
 void TrafficStats::add(std::span<const Interval> intervals, std::uint64_t rate_bps) {
   // Copies, which the compiler can keep in registers.
   Window whole = whole_;
-  TrafficBursts splitter = splitter_;
+  rate::TrafficBursts splitter = splitter_;
   unsigned samples = samples_;
   for (const Interval& interval : intervals) {
     if (rate_bps != 0) {

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "engine/analysis/report.h"
-#include "engine/analysis/traffic_bursts.h"
+#include "engine/rate/traffic_bursts.h"
 
 namespace rdmascope::analysis {
 
@@ -63,7 +63,7 @@ class TrafficStats {
   unsigned samples_ = 0;
   double sustained_bps_ = 0;
   Histogram rates_;
-  TrafficBursts splitter_;
+  rate::TrafficBursts splitter_;
   LengthStats bursts_;
   LengthStats gaps_;
 };

@@ -5,7 +5,7 @@
 
 namespace rdmascope::export_ {
 
-std::optional<Schema> Scope::narrow(const Schema& schema) const {
+std::optional<Schema> Filter::narrow(const Schema& schema) const {
   if (!selection.wants(schema)) return std::nullopt;
   std::vector<bool> keep;
   for (const Counter& counter : schema.counters) keep.push_back(selection.wants(counter));
@@ -15,11 +15,11 @@ std::optional<Schema> Scope::narrow(const Schema& schema) const {
 }
 
 void Excerpt::begin_stream(StreamId id, const Schema& schema) {
-  const auto narrowed = scope_.narrow(schema);
+  const auto narrowed = filter_.narrow(schema);
   if (!narrowed) return;
   std::vector<std::size_t>& kept = kept_counters_[id];
   for (std::size_t i = 0; i < schema.counters.size(); ++i) {
-    if (scope_.selection.wants(schema.counters[i])) kept.push_back(i);
+    if (filter_.selection.wants(schema.counters[i])) kept.push_back(i);
   }
   out_.begin_stream(id, *narrowed);
 }
@@ -28,8 +28,8 @@ void Excerpt::frames(StreamId id, const FrameBlock& block) {
   const auto found = kept_counters_.find(id);
   if (found == kept_counters_.end()) return;
   const std::vector<std::size_t>& kept = found->second;
-  const auto too_early = [&](const FrameHeader& header) { return header.time_ns < scope_.from_ns; };
-  FrameBlock part = capture::frames_between(block, too_early, scope_.to_ns);
+  const auto too_early = [&](const FrameHeader& header) { return header.time_ns < filter_.from_ns; };
+  FrameBlock part = capture::frames_between(block, too_early, filter_.to_ns);
   if (part.frames == 0) return;
   if (kept.size() < block.counters) {
     headers_.assign(part.headers, part.headers + part.frames);

@@ -13,7 +13,7 @@
 namespace rdmascope::export_ {
 
 /// Which streams, counters and times of a file are wanted.
-struct Scope {
+struct Filter {
   Selection selection;
   Nanos from_ns = 0;
   Nanos to_ns = std::numeric_limits<Nanos>::max();
@@ -22,10 +22,10 @@ struct Scope {
   [[nodiscard]] std::optional<Schema> narrow(const Schema& schema) const;
 };
 
-/// Passes on the frames within a scope.
+/// Passes on the frames within a filter.
 class Excerpt final : public FrameSink {
  public:
-  Excerpt(FrameSink& out, Scope scope) : out_(out), scope_(std::move(scope)) {}
+  Excerpt(FrameSink& out, Filter filter) : out_(out), filter_(std::move(filter)) {}
 
   void begin_stream(StreamId id, const Schema& schema) override;
   void frames(StreamId id, const FrameBlock& block) override;
@@ -35,7 +35,7 @@ class Excerpt final : public FrameSink {
 
  private:
   FrameSink& out_;
-  Scope scope_;
+  Filter filter_;
   std::uint64_t frames_passed_ = 0;
   std::map<StreamId, std::vector<std::size_t>> kept_counters_;
   std::vector<FrameHeader> headers_;

@@ -11,7 +11,6 @@
 #include "engine/base/quantity.h"
 #include "engine/capture/input.h"
 #include "engine/capture/records.h"
-#include "engine/export/trace_writer.h"
 
 namespace rdmascope::export_ {
 namespace {
@@ -39,9 +38,12 @@ void copy_and_mend(capture::Input& input, const TraceOutline& trace, const Outpu
   copy(input, out, end);
 }
 
-analysis::Report write_events(const OutputFile& out, const Play& play, const TraceWriter::Options& placement) {
-  TraceWriter writer(out.get(), placement);
-  analysis::Analyzer analyzer({.most_episodes = kMostEpisodes, .tap = &writer});
+analysis::Report write_events(const OutputFile& out, const Play& play, const TraceOptions& options, TraceWriter::Options placement) {
+  placement.step_ns = options.step_ns;
+  placement.describe = options.describe;
+  TraceWriter writer(out.get(), std::move(placement));
+  analysis::Analyzer analyzer({.parameters = options.parameters, .most_episodes = kMostEpisodes, .tap = &writer});
+  for (const Schema& stream : options.streams) analyzer.expect(stream);
   const capture::Contents contents = play(analyzer);
   analysis::Report report = analyzer.finish();
   writer.finish(report, contents.events);
@@ -71,7 +73,7 @@ void write_trace(const OutputFile& out, const Play& play, const TraceOptions& op
     // Viewers hold times as doubles, which cannot keep the nanoseconds of a Unix time.
     const Nanos base = options.first_ns / kSecond * kSecond;
     std::fputs(fmt::format(R"({{"baseTimeNanoseconds":{},"traceEvents":[)", base).c_str(), out.get());
-    write_events(out, play, {.base_ns = base, .first_pid = kFirstPid, .step_ns = options.step_ns});
+    write_events(out, play, options, {.base_ns = base, .first_pid = kFirstPid});
     std::fputs("]}\n", out.get());
     return;
   }
@@ -80,10 +82,9 @@ void write_trace(const OutputFile& out, const Play& play, const TraceOptions& op
   capture::Input input(trace.path);
   copy_and_mend(input, trace, out, trace.events_end);
   if (out.wanted() && !input.peek(1).starts_with(']')) throw Error(input.name() + " changed while it was being read");
-  const analysis::Report report = write_events(out, play,
+  const analysis::Report report = write_events(out, play, options,
                                                {.base_ns = trace.base_ns.value_or(0),
                                                 .first_pid = std::max(kFirstPid, trace.highest_pid + 1),
-                                                .step_ns = options.step_ns,
                                                 .after_others = trace.events != 0});
   copy_and_mend(input, trace, out, std::numeric_limits<std::uint64_t>::max());
   if (!trace.empty_values.empty()) {

@@ -6,6 +6,7 @@
 #include "engine/capture/contents.h"
 #include "engine/export/output_file.h"
 #include "engine/export/trace_outline.h"
+#include "engine/export/trace_writer.h"
 #include "engine/model/frame_sink.h"
 
 namespace rdmascope::export_ {
@@ -17,6 +18,9 @@ struct TraceOptions {
   std::optional<TraceOutline> merge_into;
   Nanos first_ns = 0;  ///< No frame is earlier. A trace of its own starts its clock at that second.
   Nanos step_ns = 0;
+  std::vector<Schema> streams;  ///< Those that will come, as far as they are known.
+  analysis::Parameters parameters;
+  DescribeEpisode describe;
 };
 
 /// Writes trace-event JSON: the frames' rates and episodes, alone or among the events of another trace.

@@ -16,7 +16,7 @@ using analysis::Trust;
 /// Viewers take a thread's id to be unique across processes, so each process has a range of them from its own id on:
 /// one for each signal's gaps, and the rest for episodes that overlap.
 constexpr std::uint32_t kIdsInAProcess = 64;
-constexpr std::uint32_t kFirstGapThread = kIdsInAProcess - analysis::kSignalCount;
+constexpr std::uint32_t kFirstGapThread = kIdsInAProcess - rate::kSignalCount;
 constexpr std::uint32_t kFirstEpisodeThread = 1;
 
 struct Display {
@@ -25,7 +25,7 @@ struct Display {
 };
 
 Display display_of(analysis::Signal signal) {
-  switch (analysis::definition(signal).unit) {
+  switch (rate::definition(signal).unit) {
     case Unit::bytes:
       return {"Gb/s", 8e-9};
     case Unit::seconds:
@@ -41,12 +41,13 @@ std::string microseconds(Nanos length) {
                      std::abs(length % kMicrosecond));
 }
 
-std::string episode_arguments(const analysis::Episode& episode) {
+std::string episode_arguments(const analysis::Episode& episode, const analysis::PortInfo& port, const DescribeEpisode& describe) {
+  std::string text = fmt::format(R"("cause":"{}")", to_string(episode.cause));
+  if (describe) {
+    for (const auto& [key, words] : describe(episode, port)) text += "," + json_string(key) + ":" + json_string(words);
+  }
   // Times are text, since a viewer would round them to a double.
-  std::string text =
-      fmt::format(R"("cause":"{}","headline":{},"evidence":{},"advice":{},"start_ns":"{}","end_ns":"{}")",
-                  to_string(episode.cause), json_string(episode.headline), json_string(join(episode.evidence, " ")),
-                  json_string(episode.advice), episode.start_ns, episode.end_ns);
+  text += fmt::format(R"(,"start_ns":"{}","end_ns":"{}")", episode.start_ns, episode.end_ns);
   for (const analysis::Count& count : episode.counts)
     text += fmt::format(R"(,"{}":{})", to_string(count.signal), count.total);
   return text;
@@ -54,7 +55,7 @@ std::string episode_arguments(const analysis::Episode& episode) {
 
 }  // namespace
 
-TraceWriter::TraceWriter(std::FILE* out, const Options& options) : out_(out), options_(options) {}
+TraceWriter::TraceWriter(std::FILE* out, Options options) : out_(out), options_(std::move(options)) {}
 
 void TraceWriter::write(std::string_view event) {
   std::fputs(std::exchange(options_.after_others, true) ? ",\n" : "\n", out_);
@@ -141,7 +142,7 @@ void TraceWriter::write_episodes(const analysis::Report& report) {
     write(fmt::format(
         R"({{"ph":"X","cat":"rdmascope.episode","name":"{}","pid":{},"tid":{},"ts":{},"dur":{},"args":{{{}}}}})",
         to_string(episode.cause), pid, pid + thread, stamp(episode.start_ns), microseconds(episode.length()),
-        episode_arguments(episode)));
+        episode_arguments(episode, report.ports[episode.port_id].info, options_.describe)));
   }
 }
 

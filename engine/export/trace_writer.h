@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -10,24 +11,27 @@
 #include <utility>
 #include <vector>
 
-#include "engine/analysis/interval.h"
 #include "engine/analysis/report.h"
 #include "engine/capture/contents.h"
 
 namespace rdmascope::export_ {
 
+/// Gives a slice's arguments that put an episode into words, as pairs of a key and its text.
+using DescribeEpisode = std::function<std::vector<std::pair<std::string, std::string>>(const analysis::Episode&, const analysis::PortInfo&)>;
+
 /// Writes the items of a trace's event array: a process for each port, with its rates as counter tracks and its
 /// episodes as slices. Errors are left in `out`.
-class TraceWriter final : public analysis::IntervalSink {
+class TraceWriter final : public rate::IntervalSink {
  public:
   struct Options {
     Nanos base_ns = 0;  ///< The Unix time at which the trace's clock reads 0.
     std::uint32_t first_pid = 1;
     Nanos step_ns = 0;          ///< Shorter intervals are averaged until they are this long.
     bool after_others = false;  ///< The array has items already.
+    DescribeEpisode describe;
   };
 
-  TraceWriter(std::FILE* out, const Options& options);
+  TraceWriter(std::FILE* out, Options options);
 
   void intervals(const analysis::PortInfo& port, analysis::Signal signal,
                  std::span<const analysis::Interval> intervals) override;

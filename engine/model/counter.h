@@ -15,6 +15,13 @@ enum class Unit : std::uint8_t { unknown, events, bytes, packets, seconds, ticks
 
 enum class Behaviour : std::uint8_t { wraps, saturates, clears_on_read, gauge };
 
+/// How old a counter's readings are, as its source declares it.
+enum class Freshness : std::uint8_t {
+  unknown,  ///< Firmware or a driver may return an old copy. Readers estimate its refresh period.
+  fresh,    ///< Every read returns the present count.
+  every,    ///< It is refreshed every `Counter::refresh_ns`.
+};
+
 /// A reading times `multiplier` over `divisor` is in the counter's unit: {4, 1} for PMA words, {1, 1000000} for us.
 struct Scale {
   std::uint32_t multiplier = 1;
@@ -37,9 +44,13 @@ struct Counter {
   std::uint8_t bits = 64;  ///< The width on the path that it is read by.
   Behaviour behaviour = Behaviour::wraps;
   std::int8_t priority = -1;  ///< The Ethernet priority that it counts, or -1.
-  Nanos refresh_ns = 0;       ///< How old a reading may be; 0 if every read is fresh.
+  Nanos refresh_ns = 0;       ///< How old a reading may be; 0 unless the source declares a refresh period.
+  bool fresh = false;         ///< The source declares that every read returns the present count.
   std::string help;
 
+  [[nodiscard]] Freshness freshness() const noexcept {
+    return refresh_ns > 0 ? Freshness::every : fresh ? Freshness::fresh : Freshness::unknown;
+  }
   /// The largest reading.
   [[nodiscard]] std::uint64_t mask() const noexcept { return ~std::uint64_t{0} >> (64 - bits); }
   bool operator==(const Counter&) const = default;
@@ -47,6 +58,9 @@ struct Counter {
 
 [[nodiscard]] std::string_view to_string(Unit unit);
 [[nodiscard]] std::string_view to_string(Behaviour behaviour);
+
+/// In files of 0.1 and in CSV a bond's rate may be one member's, so a port may count this many times its line rate.
+inline constexpr double kBondAllowance = 4;
 
 /// The most that `counter` can grow in a second, in the hardware's unit, on a link of `rate_bps` (0 if unknown).
 [[nodiscard]] double max_per_second(const Counter& counter, std::uint64_t rate_bps);

@@ -55,6 +55,7 @@ void fields(Is<Counter> auto& counter, auto&& field) {
   field(9, counter.priority);
   field(10, counter.refresh_ns);
   field(11, counter.help);
+  field(12, counter.fresh);
 }
 
 void fields(Is<Entry> auto& entry, auto&& field) {
@@ -163,7 +164,10 @@ void validate(Schema& schema) {
   if (schema.link_layer > LinkLayer::ethernet) schema.link_layer = LinkLayer::unknown;
   // 0.1 stored no scope, and a later version may have more of them.
   if (schema.scope == Scope::port || schema.scope > Scope::qp_set) schema.scope = implied_scope(schema);
+  // 0.1 stored no freshness either. These two of its sources read registers, which are never a copy.
+  const bool registers = schema.source == "bar" || schema.source == "sim";
   for (Counter& counter : schema.counters) {
+    counter.fresh |= registers;
     if (counter.unit > Unit::flows) counter.unit = Unit::unknown;  // From a later version.
     if (counter.bits == 0 || counter.bits > 64 || counter.behaviour > Behaviour::gauge ||
         counter.scale.multiplier == 0 || counter.scale.divisor == 0 || !is_length(counter.refresh_ns)) {

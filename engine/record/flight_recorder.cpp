@@ -21,25 +21,17 @@ constexpr std::size_t kBlockOverhead = 96;
 FlightRecorder::FlightRecorder(FrameSink& out, Options options) : out_(out), options_(std::move(options)) {}
 
 void FlightRecorder::begin_stream(StreamId id, const Schema& schema) {
-  Live stream{std::make_shared<Track>(Track{schema}), capture::BlockEncoder(schema)};
-  for (const Trigger& trigger : options_.triggers) {
-    if (const auto subject = subject_of(trigger, schema))
-      stream.watches.emplace_back(&trigger, Watch(trigger, schema, *subject));
-  }
-  streams_.emplace(id, std::move(stream));
+  streams_.emplace(id, Live{std::make_shared<Track>(Track{schema}), capture::BlockEncoder(schema)});
+  watches_.begin_stream(id, schema);
 }
 
 void FlightRecorder::frames(StreamId id, const FrameBlock& block) {
   if (block.frames == 0) return;
   Live& stream = streams_.at(id);
   const Schema& schema = stream.track->schema;
-  for (std::size_t frame = 0; frame < block.frames; ++frame) {
-    for (auto& [trigger, watch] : stream.watches) {
-      const Nanos time = block.headers[frame].time_ns;
-      if (!watch.fires(block, frame) || held_off(time)) continue;
-      open_window({.time_ns = time, .trigger = trigger->text, .host = schema.host, .stream = schema.name});
-    }
-  }
+  watches_.frames(id, block, [&](const Trigger& trigger, Nanos time) {
+    if (!held_off(time)) open_window({.time_ns = time, .trigger = trigger.text, .host = schema.host, .stream = schema.name});
+  });
   stream.reached = block.headers[block.frames - 1].time_ns;
   newest_ = std::max(newest_, *stream.reached);
   values_since_tick_ += block.frames * block.counters;
@@ -54,6 +46,7 @@ void FlightRecorder::end_stream(StreamId id) {
   seal(stream);
   remember({stream.track, newest_, newest_, ""});
   streams_.erase(id);
+  watches_.end_stream(id);
 }
 
 bool FlightRecorder::fire(const std::string& reason, Nanos now) {
@@ -66,10 +59,7 @@ bool FlightRecorder::fire(const std::string& reason, Nanos now) {
 std::vector<std::string> FlightRecorder::idle_triggers() const {
   std::vector<std::string> idle;
   for (const Trigger& trigger : options_.triggers) {
-    const auto watches = [&](const auto& stream) {
-      return std::ranges::any_of(stream.second.watches, [&](const auto& watch) { return watch.first == &trigger; });
-    };
-    if (!streams_.empty() && std::ranges::none_of(streams_, watches)) idle.push_back(trigger.text);
+    if (!streams_.empty() && !watches_.watches(trigger)) idle.push_back(trigger.text);
   }
   return idle;
 }

@@ -63,7 +63,6 @@ class FlightRecorder final : public FrameSink {
   struct Live {
     std::shared_ptr<Track> track;
     capture::BlockEncoder encoder;
-    std::vector<std::pair<const Trigger*, Watch>> watches;
     std::optional<Nanos> reached;  ///< The time of its last frame, if that came since the last tick.
   };
   struct Block {
@@ -92,6 +91,7 @@ class FlightRecorder final : public FrameSink {
 
   FrameSink& out_;
   Options options_;
+  WatchList watches_{options_.triggers};
   std::map<StreamId, Live> streams_;
   std::deque<Block> history_;
   std::size_t history_bytes_ = 0;

@@ -1,5 +1,5 @@
 record_dep = declare_dependency(
-  dependencies: capture_dep,
+  dependencies: [capture_dep, rate_dep],
   link_with: static_library(
     'record',
     files(
@@ -10,6 +10,6 @@ record_dep = declare_dependency(
       'trigger.cpp',
       'watch.cpp',
     ),
-    dependencies: capture_dep,
+    dependencies: [capture_dep, rate_dep],
   ),
 )

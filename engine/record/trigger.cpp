@@ -77,7 +77,7 @@ std::optional<RoleSum> find_sum(const std::string& name, const Schema& stream) {
 }
 
 /// The threshold in the counter's own unit, a second for a rate. Throws a UsageError if the two don't go together.
-double threshold_for(const Trigger& trigger, const RoleSum& sum, const Schema& stream) {
+double threshold_for(const Trigger& trigger, const RoleSum& sum, const Schema& stream, const Topology& topology) {
   const auto need = [&](bool holds, const std::string& why) {
     if (!holds) refuse(trigger.text, trigger.name + why);
   };
@@ -93,13 +93,28 @@ double threshold_for(const Trigger& trigger, const RoleSum& sum, const Schema& s
   if (trigger.measure != Measure::percent) return trigger.threshold;
   if (sum.unit == Unit::seconds) return trigger.threshold / 100;
   need(sum.unit == Unit::bytes, " counts neither bytes nor time, so it has no percentage; give a rate such as 50k/s");
-  need(stream.rate_bps != 0,
+  std::uint64_t rate_bps = stream.rate_bps;
+  for (const Topology::Row& row : topology.rows_of(stream)) rate_bps = rate_bps != 0 ? rate_bps : topology.describe(row).rate_bps;
+  need(rate_bps != 0,
        " has no percentage on " + stream.name + ", whose line rate is unknown; give a rate such as 90Gb/s");
-  return trigger.threshold / 100 * static_cast<double>(stream.rate_bps) / 8;
+  return trigger.threshold / 100 * static_cast<double>(rate_bps) / 8;
 }
 
-bool is_about(const Trigger& trigger, const Schema& stream) {
-  return Selection{.devices = {trigger.device}}.wants(stream);
+/// A stream also speaks for the ports that it is joined to, and in its link's roles for every function of that link.
+bool is_about(const Trigger& trigger, const Schema& stream, const Topology& topology) {
+  const Selection selection{.devices = {trigger.device}};
+  if (selection.wants(stream)) return true;
+  const std::optional<RoleSum> sum = find_sum(trigger.name, stream);
+  const bool of_link = sum && is_link_role(stream.counters[sum->counters.front()].role);
+  for (const Topology::Row& own : topology.rows_of(stream)) {
+    for (const Topology::Row& row : of_link ? topology.link_rows(own) : std::vector{own}) {
+      // A pattern that names one stream of the port does not ask for the others.
+      Schema port = topology.describe(row);
+      port.name = row.second;
+      if (selection.wants(port)) return true;
+    }
+  }
+  return false;
 }
 
 std::string list(const std::set<std::string>& names) {
@@ -160,13 +175,15 @@ void check_trigger(const Trigger& trigger, std::span<const Schema> streams) {
   std::set<std::string> ports;
   std::set<std::string> roles;
   std::set<std::string> counters;
+  Topology topology;
+  for (const Schema& stream : streams) topology.expect(stream);
   for (const Schema& stream : streams) {
-    if (subject_of(trigger, stream)) return;
+    if (subject_of(trigger, stream, topology)) return;
   }
   for (const Schema& stream : streams) {
     ports.insert(stream.port_name());
-    if (!is_about(trigger, stream)) continue;
-    if (const auto sum = find_sum(trigger.name, stream)) threshold_for(trigger, *sum, stream);  // Throws the reason.
+    if (!is_about(trigger, stream, topology)) continue;
+    if (const auto sum = find_sum(trigger.name, stream)) threshold_for(trigger, *sum, stream, topology);  // Throws the reason.
     for (const RoleSum& sum : role_sums(stream.counters)) roles.insert(sum.role);
     for (const Counter& counter : stream.counters) counters.insert(counter.name);
   }
@@ -175,11 +192,11 @@ void check_trigger(const Trigger& trigger, std::span<const Schema> streams) {
                            "'. Roles: " + list(roles) + ". Counters: " + list(counters));
 }
 
-std::optional<Subject> subject_of(const Trigger& trigger, const Schema& stream) {
-  const auto sum = is_about(trigger, stream) ? find_sum(trigger.name, stream) : std::nullopt;
+std::optional<Subject> subject_of(const Trigger& trigger, const Schema& stream, const Topology& topology) {
+  const auto sum = is_about(trigger, stream, topology) ? find_sum(trigger.name, stream) : std::nullopt;
   if (!sum) return std::nullopt;
   try {
-    return Subject{*sum, threshold_for(trigger, *sum, stream)};
+    return Subject{*sum, threshold_for(trigger, *sum, stream, topology)};
   } catch (const UsageError&) {
     return std::nullopt;
   }

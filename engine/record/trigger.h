@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "engine/model/roles.h"
-#include "engine/model/schema.h"
+#include "engine/model/topology.h"
 
 namespace rdmascope::record {
 
@@ -37,7 +37,7 @@ struct Subject {
   RoleSum sum;
   double threshold = 0;  ///< In the scaled unit; for a rate, that of a second.
 };
-/// Nothing if the trigger is not about this stream, or cannot be measured on it.
-[[nodiscard]] std::optional<Subject> subject_of(const Trigger& trigger, const Schema& stream);
+/// Nothing if the stream speaks for no port that the trigger names, or the trigger cannot be measured on it.
+[[nodiscard]] std::optional<Subject> subject_of(const Trigger& trigger, const Schema& stream, const Topology& topology);
 
 }  // namespace rdmascope::record

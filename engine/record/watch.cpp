@@ -7,61 +7,114 @@ namespace rdmascope::record {
 namespace {
 
 constexpr double kLullShare = 0.25;
-constexpr Nanos kSlowReadFactor = 4;
 
 }  // namespace
 
-Watch::Watch(const Trigger& trigger, const Schema& stream, Subject subject)
-    : sum_(std::move(subject.sum)),
-      threshold_(subject.threshold / sum_.scale.factor()),
-      sign_(trigger.above ? 1 : -1),
-      inclusive_(trigger.inclusive),
-      duration_(trigger.duration),
-      period_(stream.period_ns) {
-  for (const std::uint32_t i : sum_.counters) refresh_ = std::max(refresh_, stream.counters[i].refresh_ns);
-}
-
-std::optional<double> Watch::margin_since_anchor(Wide total, const FrameHeader& header) noexcept {
-  // A read that was held up saw its values at an unknown moment, and a short interval magnifies any error.
-  const Nanos usual_read = std::max(std::exchange(last_read_ns_, header.read_ns), period_ / kSlowReadFactor);
-  if (header.read_ns / kSlowReadFactor > usual_read) return std::nullopt;
-  const Anchor now{total, header.time_ns + header.read_ns / 2};
-  if (!anchor_ || total < anchor_->total) {
-    anchor_ = now;
-    return std::nullopt;
-  }
-  const Nanos elapsed = now.time - anchor_->time;
-  // A copy that is refreshed seldom stands still and then jumps by what the whole wait counted.
-  if (elapsed <= period_ / 2 || (total == anchor_->total && elapsed < 2 * refresh_)) return std::nullopt;
-  const auto amount = static_cast<double>(total - std::exchange(anchor_, now)->total);
-  return sign_ * (amount - threshold_ * static_cast<double>(std::max(elapsed, refresh_)) / kSecond);
-}
-
-bool Watch::fires(const FrameBlock& block, std::size_t frame) noexcept {
-  const FrameHeader& header = block.headers[frame];
-  const RoleValue value = role_value(sum_, block.values_of(frame), block.flags_of(frame));
-  if (value.flags != 0) {
-    anchor_.reset();
-    holding_since_.reset();
-    return false;
-  }
-  const Nanos start = anchor_ ? anchor_->time : header.time_ns;
-  const auto margin =
-      sum_.gauge ? sign_ * (static_cast<double>(value.total) - threshold_) : margin_since_anchor(value.total, header);
-  if (!margin) return false;
-
-  const bool holds = *margin > 0 || (inclusive_ && *margin == 0);
+bool Watch::judge(double excess, double most_credit, Nanos from, Nanos to) noexcept {
+  const double margin = trigger_->above ? excess : -excess;
+  const bool holds = margin > 0 || (trigger_->inclusive && margin == 0);
   if (!holding_since_) {
     if (!holds) return false;
-    holding_since_ = start;
+    holding_since_ = from;
     credit_ = 0;
   }
-  const double most_credit = sum_.gauge ? 0 : kLullShare * threshold_ * to_seconds(duration_);
-  credit_ = std::min(credit_ + *margin, most_credit);
+  credit_ = std::min(credit_ + margin, most_credit);
   const bool broken = credit_ < 0 || (!holds && most_credit == 0);
-  const bool fired = holds && (anchor_ ? anchor_->time : header.time_ns) - *holding_since_ >= duration_;
+  const bool fired = holds && to - *holding_since_ >= trigger_->duration;
   if (broken || fired) holding_since_.reset();
   return fired;
+}
+
+bool Watch::fires(const rate::Interval& interval, Nanos refresh_ns) noexcept {
+  if (interval.trust == rate::Trust::none) return fires(std::nullopt, interval.end_ns);
+  const Nanos length = std::max(interval.length(), interval.amount > 0 ? refresh_ns : 0);
+  return judge(interval.amount - threshold_ * static_cast<double>(length) / kSecond,
+               kLullShare * threshold_ * to_seconds(trigger_->duration), interval.start_ns, interval.end_ns);
+}
+
+bool Watch::fires(std::optional<double> level, Nanos time) noexcept {
+  if (!level) holding_since_.reset();
+  return level && judge(*level - threshold_, 0, time, time);
+}
+
+void WatchList::begin_stream(StreamId id, const Schema& schema) {
+  if (triggers_.empty()) return;
+  topology_.add(id, streams_.emplace(id, Stream{schema, rate::SampleClock(schema)}).first->second.schema);
+  assigned_ = false;
+}
+
+void WatchList::end_stream(StreamId id) {
+  topology_.remove(id);
+  streams_.erase(id);
+  assigned_ = false;
+}
+
+bool WatchList::watches(const Trigger& trigger) const {
+  return std::ranges::any_of(streams_, [&](const auto& stream) { return subject_of(trigger, stream.second.schema, topology_).has_value(); });
+}
+
+/// A stream that was watched before keeps its state.
+void WatchList::assign() {
+  bonds_.clear();
+  for (const Trigger& trigger : triggers_) {
+    std::map<Topology::Row, std::map<std::string, Entry*>> members;
+    for (auto& [id, stream] : streams_) {
+      auto entry = std::ranges::find(stream.entries, &trigger, &Entry::trigger);
+      if (entry == stream.entries.end()) {
+        const std::optional<Subject> subject = subject_of(trigger, stream.schema, topology_);
+        if (!subject) continue;
+        entry = stream.entries.insert(entry, {&trigger, {subject->sum, stream.schema, rate::Channel::Latency::none}, {trigger, subject->threshold}});
+      }
+      entry->bond = nullptr;
+      if (stream.schema.scope != Scope::member || entry->channel.sum().gauge) continue;
+      members[Topology::row_of(stream.schema)].try_emplace(stream.schema.label, &*entry);
+    }
+    for (const auto& [row, entries] : members) {
+      const Entry& first = *entries.begin()->second;
+      Bond& bond = bonds_.emplace_back(Bond{{entries.size(), first.channel.sum().unit}, first.watch});
+      for (std::size_t member = 0; const auto& [label, entry] : entries) {
+        entry->bond = &bond;
+        entry->member = member++;
+      }
+    }
+  }
+  assigned_ = true;
+}
+
+bool WatchList::fires(Entry& entry, const rate::Channel::Input& input) {
+  const RoleSum& sum = entry.channel.sum();
+  if (sum.gauge) {
+    const RoleValue value = role_value(sum, input.block.values, input.block.flags);
+    const double level = static_cast<double>(value.total) * sum.scale.factor();
+    return entry.watch.fires(value.flags == 0 ? std::optional(level) : std::nullopt, input.block.headers->time_ns);
+  }
+  entry.channel.read(input);
+  entry.channel.take(intervals_, false);
+  if (entry.bond != nullptr) {
+    entry.bond->adder.add(entry.member, intervals_);
+    entry.bond->adder.take(intervals_, false);
+  }
+  Watch& watch = entry.bond != nullptr ? entry.bond->watch : entry.watch;
+  const Nanos refresh_ns = entry.bond != nullptr ? 0 : entry.channel.resolution_ns(0);
+  bool fired = false;
+  for (const rate::Interval& interval : intervals_) fired |= watch.fires(interval, refresh_ns);
+  return fired;
+}
+
+void WatchList::frames(StreamId id, const FrameBlock& block, const Fire& fire) {
+  if (triggers_.empty() || block.frames == 0) return;
+  if (!assigned_) assign();
+  Stream& stream = streams_.at(id);
+  if (stream.entries.empty()) return;
+  const std::span<const rate::Timing> timings = stream.clock.judge({block.headers, block.frames});
+  // Frame by frame, so that an event has the time of the frame that made it.
+  for (std::size_t frame = 0; frame < block.frames; ++frame) {
+    const FrameBlock one{1, block.counters, block.headers + frame, block.values_of(frame), block.flags_of(frame)};
+    for (Entry& entry : stream.entries) {
+      rate::Hint hint{};
+      if (fires(entry, {one, timings.subspan(frame, 1), {&hint, 1}, stream.clock.period()})) fire(*entry.trigger, one.headers->time_ns);
+    }
+  }
 }
 
 }  // namespace rdmascope::record

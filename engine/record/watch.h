@@ -1,45 +1,83 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+#include <list>
+#include <map>
 #include <optional>
+#include <span>
+#include <vector>
 
-#include "engine/model/frame.h"
+#include "engine/rate/adder.h"
+#include "engine/rate/channel.h"
 #include "engine/record/trigger.h"
 
 namespace rdmascope::record {
 
-/// One trigger on one stream.
+/// Says when a trigger's condition has held for long enough, and then starts anew.
 ///
 /// A rate holds for a duration if it is past the threshold on average, with no lull longer than a quarter of that
 /// duration. So one spike is not enough, and the empty samples between sparse counts do no harm.
 class Watch {
  public:
-  Watch(const Trigger& trigger, const Schema& stream, Subject subject);
+  Watch(const Trigger& trigger, double threshold) : trigger_(&trigger), threshold_(threshold) {}
 
-  /// Takes the stream's next frame, and says whether the condition has now held for long enough. It then starts anew.
-  [[nodiscard]] bool fires(const FrameBlock& block, std::size_t frame) noexcept;
+  /// An interval shorter than `refresh_ns` holds what was counted in all of that time.
+  [[nodiscard]] bool fires(const rate::Interval& interval, Nanos refresh_ns) noexcept;
+  /// A gauge's level, or nothing if it could not be read.
+  [[nodiscard]] bool fires(std::optional<double> level, Nanos time) noexcept;
 
  private:
-  /// By how much, in the hardware's unit, the rate was past the threshold since the anchor. Nothing if it is too early
-  /// to tell.
-  [[nodiscard]] std::optional<double> margin_since_anchor(Wide total, const FrameHeader& header) noexcept;
+  [[nodiscard]] bool judge(double excess, double most_credit, Nanos from, Nanos to) noexcept;
 
-  RoleSum sum_;
-  double threshold_;  ///< In the hardware's unit; for a rate, that of a second.
-  double sign_;
-  bool inclusive_;
-  Nanos duration_;
-  Nanos period_;
-  Nanos refresh_ = 0;
-
-  struct Anchor {
-    Wide total;
-    Nanos time;
-  };
-  std::optional<Anchor> anchor_;  ///< The last reading that was used.
-  Nanos last_read_ns_ = 0;
+  const Trigger* trigger_;
+  double threshold_;
   std::optional<Nanos> holding_since_;
-  double credit_ = 0;  ///< How far the stretch is ahead of the threshold, which pays for lulls.
+  double credit_ = 0;  ///< How far the rate is ahead of the threshold, which pays for lulls.
+};
+
+/// Watches triggers on every stream that speaks for their ports. A bond's members are watched together.
+class WatchList {
+ public:
+  using Fire = std::function<void(const Trigger&, Nanos time)>;
+
+  /// The triggers must stay at their addresses.
+  explicit WatchList(std::span<const Trigger> triggers) : triggers_(triggers) {}
+
+  void begin_stream(StreamId id, const Schema& schema);
+  void frames(StreamId id, const FrameBlock& block, const Fire& fire);
+  void end_stream(StreamId id);
+
+  /// Whether some stream can fire the trigger.
+  [[nodiscard]] bool watches(const Trigger& trigger) const;
+
+ private:
+  struct Bond {
+    rate::Adder adder;
+    Watch watch;
+  };
+  struct Entry {
+    const Trigger* trigger;
+    rate::Channel channel;
+    Watch watch;
+    Bond* bond = nullptr;
+    std::size_t member = 0;
+  };
+  struct Stream {
+    Schema schema;
+    rate::SampleClock clock;
+    std::list<Entry> entries;
+  };
+
+  void assign();
+  [[nodiscard]] bool fires(Entry& entry, const rate::Channel::Input& input);
+
+  std::span<const Trigger> triggers_;
+  Topology topology_;
+  std::map<StreamId, Stream> streams_;
+  std::list<Bond> bonds_;
+  bool assigned_ = true;
+  std::vector<rate::Interval> intervals_;
 };
 
 }  // namespace rdmascope::record

@@ -64,6 +64,7 @@ std::vector<NicCounter> nic_counters(Nic nic) {
     made.counter.bits = 64;
     made.counter.behaviour = Behaviour::wraps;
     made.counter.refresh_ns = 0;
+    made.counter.fresh = true;
   }
   return counters;
 }

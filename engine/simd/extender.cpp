@@ -12,7 +12,6 @@ namespace rdmascope::simd {
 namespace {
 
 constexpr Nanos kNever = Nanos{1} << 62;
-constexpr double kBondAllowance = 4;                // A bond's `rate` may be one member's.
 constexpr Nanos kUpdateSlack = 100 * kMicrosecond;  // Hardware adds to its counters in batches.
 constexpr unsigned kFramesBetweenSnapshots = 64;
 constexpr std::uint8_t kDipsTolerated = 3;

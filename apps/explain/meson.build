@@ -1,0 +1,18 @@
+explain_deps = [cli_dep, analysis_dep, fmt]
+explain_dep = declare_dependency(
+  dependencies: explain_deps,
+  link_with: static_library(
+    'explain',
+    files(
+      'episode_text.cpp',
+      'finding_text.cpp',
+      'notes.cpp',
+      'parameters.cpp',
+      'report_json.cpp',
+      'report_text.cpp',
+      'words.cpp',
+    ),
+    dependencies: explain_deps,
+  ),
+)
+app_deps += explain_dep

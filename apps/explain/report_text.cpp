@@ -1,0 +1,254 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "apps/explain/explain.h"
+#include "apps/explain/parameters.h"
+#include "engine/base/quantity.h"
+#include "engine/base/text.h"
+
+namespace rdmascope::explain {
+namespace {
+
+using namespace analysis;
+
+constexpr std::size_t kWidth = 100;
+constexpr std::size_t kMostFindings = 10;
+constexpr std::size_t kMostEpisodes = 30;
+constexpr std::size_t kMostPorts = 32;
+constexpr std::size_t kMostNotes = 30;
+
+using Row = std::vector<std::string>;
+
+std::string paragraph(const std::string& lead, std::string_view text) {
+  std::string lines = lead;
+  std::size_t column = lead.size();
+  std::vector<std::string> words;
+  // A number stays on one line with its unit.
+  for (const std::string& word : split(printable(text), ' ')) {
+    const bool unit = !words.empty() && words.back().find_first_not_of("(0123456789.") == std::string::npos;
+    (unit ? words.back() += ' ' : words.emplace_back()) += word;
+  }
+  for (const std::string& word : words) {
+    if (column > lead.size() && column + 1 + word.size() > kWidth) {
+      lines.append("\n").append(lead.size(), ' ');
+      column = lead.size();
+    }
+    const std::string_view space = column > lead.size() ? " " : "";
+    lines.append(space).append(word);
+    column += space.size() + word.size();
+  }
+  return lines + '\n';
+}
+
+/// `alignment` has a letter for each column: l or r.
+std::string table(std::string_view title, std::string_view alignment, std::vector<Row> rows) {
+  if (rows.size() < 2) return "";
+  std::vector<std::size_t> widths(alignment.size());
+  for (Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], (row[i] = printable(row[i])).size());
+  }
+  std::string text = fmt::format("\n{}\n", title);
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - row[i].size(), ' ');
+      text += "  " + (alignment[i] == 'r' ? padding + row[i] : row[i] + padding);
+    }
+    text.erase(text.find_last_not_of(' ') + 1) += '\n';
+  }
+  return text;
+}
+
+std::string left_out(std::size_t all, std::size_t shown, const std::string& noun) {
+  return all > shown ? "  ... and " + plural(all - shown, "more " + noun) + "; --json has them all.\n" : "";
+}
+
+std::string length_of(const Episode& episode) {
+  return (episode.shorter_than_sample               ? "under "
+          : episode.start_unseen || episode.ongoing ? "at least "
+                                                    : "") +
+         format_duration(episode.length());
+}
+
+/// Without the steps of a clock, if one host's ports show them.
+Nanos span_of(const Report& report) {
+  Nanos longest = 0;
+  bool stepped = false;
+  for (const PortSummary& port : report.ports) {
+    longest = std::max(longest, port.info.span_ns());
+    stepped |= port.info.stepped_ns != 0;
+  }
+  return stepped ? longest : report.end_ns - report.start_ns;
+}
+
+/// A dash stands for what is unknown, never for 0.
+std::string duration_cell(std::optional<Nanos> length) {
+  return !length ? "-" : *length == 0 ? "0" : format_duration(*length);
+}
+
+class Page {
+ public:
+  explicit Page(const Report& report) : report_(report) {}
+
+  [[nodiscard]] std::string text() const {
+    std::string text = fmt::format("{}{}, in {} from {}.\n", report_.simulated ? "SIMULATED DATA. " : "", verdict_of(report_),
+                                   format_duration(span_of(report_)), format_time(report_.start_ns));
+    const std::vector<Finding>& all = report_.findings;
+    for (std::size_t i = 0; i < std::min(all.size(), kMostFindings); ++i) text += finding(i + 1, all[i]);
+    if (all.size() > kMostFindings) text += "\n... and " + plural(all.size() - kMostFindings, "lesser finding") + ".\n";
+    return text + coverage() + errors() + timeline() + congestion() + traffic() + notes() + parameters();
+  }
+
+ private:
+  [[nodiscard]] std::string label(PortId port) const { return port_label(report_.ports[port].info); }
+
+  [[nodiscard]] std::string when(const Finding& finding) const {
+    if (finding.episodes.empty() || finding.kind == Cause::background || finding.peers == PeerEvidence::idle_receivers) {
+      if (finding.counts.empty() || finding.kind == Cause::link_flap) return "";
+      const Span moved = report_.ports[finding.ports[0]].totals[finding.counts[0].signal].moved;
+      return fmt::format("From {}, over {}.", format_time(moved.start_ns), format_duration(moved.length()));
+    }
+    const Episode& worst = report_.episodes[finding.episodes.front()];
+    std::string words = fmt::format("{}, for {}.", format_time(worst.start_ns), length_of(worst));
+    if (finding.episodes.size() == 1) return words;
+    Nanos length = 0;
+    for (const std::size_t i : finding.episodes) length += report_.episodes[i].observed_ns();
+    return words + fmt::format(" The worst of {}, {} in all.", with_commas(static_cast<double>(finding.episodes.size())), format_duration(length));
+  }
+
+  [[nodiscard]] std::string finding(std::size_t number, const Finding& finding) const {
+    const Explanation words = describe(finding, report_);
+    const std::string where = finding.kind == Cause::background ? plural(finding.ports.size(), "port") : label(finding.ports.front());
+    std::string text = "\n" + paragraph(fmt::format("{}. ", number), fmt::format("{} on {}: {} ({})", to_string(finding.kind), where, words.headline, to_string(finding.severity)));
+    const auto add = [&](const std::string& lead, const std::string& sentences) {
+      if (!sentences.empty()) text += paragraph(lead, sentences);
+    };
+    add("   When  ", when(finding));
+    add("   Why   ", join(words.evidence, " "));
+    add("   Peers ", peers_of(finding, report_));
+    add("   Next  ", words.advice);
+    return text;
+  }
+
+  [[nodiscard]] std::string coverage() const {
+    const auto [examined, unseen] = coverage_of(report_);
+    return "\n" + (examined.empty() ? "" : paragraph("Examined      ", listed(examined) + ".")) +
+           (unseen.empty() ? "" : paragraph("Not examined  ", listed(unseen) + ", for want of counters."));
+  }
+
+  /// Every error total that moved: by port, and summed over the ports that do not fit.
+  [[nodiscard]] std::string errors() const {
+    std::string text;
+    PerSignal<double> rest;
+    std::size_t count = 0;
+    const auto in_words = [](const auto& amount_of) {
+      std::vector<std::string> totals;
+      for (const SignalDef& def : kSignals) {
+        if (def.is_error() && amount_of(def.signal) > 0) totals.push_back(amount_in_words(def.signal, amount_of(def.signal)));
+      }
+      return join(totals);
+    };
+    for (const PortSummary* port : ports(report_.ports.size())) {
+      const auto amount_of = [&](Signal signal) { return port->info.owns(signal) ? port->totals[signal].amount : 0; };
+      const std::string totals = in_words(amount_of);
+      if (totals.empty()) continue;
+      if (++count <= kMostPorts) text += paragraph("  - ", port_label(port->info) + ": " + totals + ".");
+      for (const SignalDef& def : kSignals) rest[def.signal] += count > kMostPorts ? amount_of(def.signal) : 0;
+    }
+    if (count > kMostPorts) {
+      text += paragraph("  - ", plural(count - kMostPorts, "more port") + ": " + in_words([&](Signal one) { return rest[one]; }) + ".");
+    }
+    return text.empty() ? "" : "\nErrors\n" + text;
+  }
+
+  [[nodiscard]] std::string notes() const {
+    std::vector<std::string> notes = notes_of(report_);
+    if (report_.clock_error_ns) {
+      notes.insert(notes.begin(), "The hosts' clocks agree to within " + format_duration(*report_.clock_error_ns) + ".");
+    }
+    std::string text = notes.empty() ? "" : "\nNotes\n";
+    for (std::size_t i = 0; i < std::min(notes.size(), kMostNotes); ++i) text += paragraph("  - ", notes[i]);
+    return text + left_out(notes.size(), kMostNotes, "note");
+  }
+
+  [[nodiscard]] std::string parameters() const {
+    std::vector<std::string> values;
+    for (const ParameterValue& one : values_of(report_.parameters)) {
+      values.push_back(fmt::format("{}={}{}", one.name, one.text, one.changed ? " (changed)" : ""));
+    }
+    return "\nParameters\n" + paragraph("  ", join(values, " "));
+  }
+
+  [[nodiscard]] std::string timeline() const {
+    if (report_.episodes.size() < 2) return "";
+    std::vector<std::size_t> shown(report_.episodes.size());
+    std::iota(shown.begin(), shown.end(), 0);
+    std::ranges::stable_sort(shown, std::greater{}, [&](std::size_t i) { return report_.episodes[i].weight(); });
+    shown.resize(std::min(shown.size(), kMostEpisodes));
+    std::ranges::sort(shown);
+    const bool one_day = report_.end_ns - report_.start_ns < 12 * 3600 * kSecond;
+    std::vector<Row> rows{{"START", "LENGTH", "PORT", "CAUSE", "DIP", "RECOVERY", "TIME LOST"}};
+    for (const std::size_t i : shown) {
+      const Episode& episode = report_.episodes[i];
+      const std::string time = format_time(episode.start_ns);
+      const Throughput& throughput = episode.throughput;
+      rows.push_back({one_day ? time.substr(11, 15) : time.substr(0, 26), length_of(episode), label(episode.port_id),
+                      std::string(to_string(episode.cause)) + (episode.candidates.empty() || episode.cause == Cause::unknown ? "" : "?"),
+                      throughput.dip ? fmt::format("{:.0f}%", 100 * *throughput.dip) : "-",
+                      duration_cell(throughput.recovery_ns), duration_cell(episode.time_lost_ns)});
+    }
+    return table("Episodes", "lrllrrr", rows) + left_out(report_.episodes.size(), kMostEpisodes, "episode");
+  }
+
+  /// Those with episodes first, in the order of the findings.
+  [[nodiscard]] std::vector<const PortSummary*> ports(std::size_t most = kMostPorts) const {
+    std::vector<const PortSummary*> ordered;
+    for (const PortId id : report_.ranking) ordered.push_back(&report_.ports[id]);
+    for (const PortSummary& port : report_.ports) {
+      if (port.episodes == 0) ordered.push_back(&port);
+    }
+    ordered.resize(std::min(ordered.size(), most));
+    return ordered;
+  }
+
+  [[nodiscard]] std::string congestion() const {
+    const auto time = [](const Total& total) { return total.value() ? duration_cell(rate::to_nanos(total.amount)) : "-"; };
+    const auto ratio = [](std::optional<double> value) { return value ? format_si(*value, "") : "-"; };
+    std::vector<Row> rows{
+        {"PORT", "EPISODES", "CONGESTED", "TIME LOST", "PFC RX", "PFC TX", "CNP OUT/GB", "CNP IN/GB"}};
+    for (const PortSummary* port : ports()) {
+      rows.push_back({port_label(port->info), with_commas(static_cast<double>(port->episodes)),
+                      duration_cell(port->congested_ns), duration_cell(port->time_lost_ns),
+                      time(port->totals[Signal::pause_rx_duration]), time(port->totals[Signal::pause_tx_duration]),
+                      ratio(port->per_gigabyte(Signal::cnp_sent, Signal::rx_bytes)), ratio(port->per_gigabyte(Signal::cnp_handled, Signal::tx_bytes))});
+    }
+    return table("Ports", "lrrrrrrr", rows) + left_out(report_.ports.size(), kMostPorts, "port");
+  }
+
+  [[nodiscard]] std::string traffic() const {
+    const auto gbps = [](double bps) { return fmt::format("{:.{}f}", bps / 1e9, bps >= 1e9 || bps == 0 ? 1 : 3); };
+    const auto median = [](const Lengths& lengths) { return lengths.count != 0 ? duration_cell(lengths.p50_ns) : "-"; };
+    std::vector<Row> rows{{"PORT", "", "MEAN", "P50", "P99", "PEAK", "1 S PEAK", "BURSTS", "BURST P50", "GAP P50"}};
+    for (const PortSummary* port : ports()) {
+      for (const Direction direction : {Direction::rx, Direction::tx}) {
+        const auto& of = direction == Direction::rx ? port->rx : port->tx;
+        if (!of) continue;
+        rows.push_back({direction == Direction::rx || !port->rx ? port_label(port->info) : "",
+                        std::string(to_string(direction)), gbps(of->mean_bps), gbps(of->p50_bps), gbps(of->p99_bps),
+                        gbps(of->peak_bps), gbps(of->peak_1s_bps),
+                        port->info.rate_bps != 0 ? with_commas(static_cast<double>(of->bursts.count)) : "-",
+                        median(of->bursts), median(of->gaps)});
+      }
+    }
+    return table("Traffic in Gb/s (1 S PEAK is the most that one-second averages would show)", "llrrrrrrrr", rows);
+  }
+
+  const Report& report_;
+};
+
+}  // namespace
+
+std::string to_text(const Report& report) { return Page(report).text(); }
+
+}  // namespace rdmascope::explain

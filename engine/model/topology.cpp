@@ -1,0 +1,136 @@
+#include "engine/model/topology.h"
+
+#include <algorithm>
+#include <array>
+
+#include "engine/model/roles.h"
+
+namespace rdmascope {
+namespace {
+
+constexpr auto kLinkRolePrefixes =
+    std::to_array<std::string_view>({"pause_", "link_", "wire_", "fec_", "phy_", "corrected_bits", "symbol_error",
+                                     "rx_error", "buffer_overrun"});
+
+bool is_local_port(const Schema& stream) { return stream.scope == Scope::port || stream.scope == Scope::member; }
+
+template <class Map>
+const typename Map::mapped_type& find_or_empty(const Map& map, const typename Map::key_type& key) {
+  static const typename Map::mapped_type kEmpty;
+  const auto found = map.find(key);
+  return found == map.end() ? kEmpty : found->second;
+}
+
+}  // namespace
+
+bool is_link_role(std::string_view role) {
+  return std::ranges::any_of(kLinkRolePrefixes, [&](std::string_view prefix) { return role.starts_with(prefix); });
+}
+
+void Topology::expect(const Schema& stream) {
+  if (stream.scope == Scope::qp_set) return;
+  const Row row = row_of(stream);
+  const auto [entry, added] = rows_.try_emplace(row);
+  Schema& known = entry->second.schema;
+  if (added) {
+    known = stream;
+    known.counters = {};
+  }
+  if (!is_local_port(stream)) return;
+  ports_of_device_[{stream.host, stream.device}].insert(row);
+  // A member's link may be its own, and not the bond's.
+  if (stream.link.empty() || (stream.scope == Scope::member && !known.link.empty())) return;
+  ports_of_link_[{stream.host, known.link}].erase(row);
+  known.link = stream.link;
+  ports_of_link_[{stream.host, known.link}].insert(row);
+}
+
+void Topology::add(StreamId id, const Schema& stream) {
+  if (stream.scope == Scope::qp_set) return;
+  expect(stream);
+  Stream& added = streams_[id] = {&stream};
+  for (const RoleSum& sum : role_sums(stream.counters, PartialRoles::include)) {
+    if (!sum.gauge) added.resolutions[sum.role] = std::max(stream.period_ns, stream.counters[sum.counters[0]].refresh_ns);
+  }
+  rows_.at(row_of(stream)).streams.push_back(id);
+}
+
+void Topology::remove(StreamId id) {
+  if (const auto stream = streams_.extract(id)) std::erase(rows_.at(row_of(*stream.mapped().schema)).streams, id);
+}
+
+std::vector<Topology::Row> Topology::rows_of(const Schema& stream) const {
+  if (stream.scope == Scope::qp_set) return {};
+  std::vector<Row> rows;
+  if (stream.scope == Scope::device) {
+    const std::set<Row>& ports = find_or_empty(ports_of_device_, {stream.host, stream.device});
+    for (const Row& port : ports) {
+      if (stream.link.empty() ? ports.size() == 1 : describe(port).link == stream.link) rows.push_back(port);
+    }
+  }
+  return rows.empty() ? std::vector{row_of(stream)} : rows;
+}
+
+std::set<Topology::Row> Topology::rows_near(const Schema& stream) const {
+  if (stream.scope == Scope::qp_set) return {};
+  std::set<Row> rows{row_of(stream)};
+  if (stream.scope == Scope::remote) return rows;
+  if (const Row device{stream.host, stream.device + "/-"}; rows_.contains(device)) rows.insert(device);
+  for (const Row& port : find_or_empty(ports_of_device_, {stream.host, stream.device})) {
+    for (const Row& row : link_rows(port)) rows.insert(row);
+  }
+  return rows;
+}
+
+std::vector<Topology::Row> Topology::link_rows(const Row& row) const {
+  const std::set<Row>& rows = find_or_empty(ports_of_link_, {row.first, describe(row).link});
+  return rows.contains(row) ? std::vector(rows.begin(), rows.end()) : std::vector{row};
+}
+
+std::vector<StreamId> Topology::fastest_first(std::vector<StreamId> ids, std::string_view role) const {
+  std::ranges::stable_sort(ids, {}, [&](StreamId id) { return streams_.at(id).resolutions.find(role)->second; });
+  return ids;
+}
+
+Topology::Join Topology::join_own(const Row& row, std::string_view role) const {
+  const Entry& entry = rows_.at(row);
+  std::vector<StreamId> candidates = entry.streams;
+  if (is_local_port(entry.schema)) {
+    const Entry& device = find_or_empty(rows_, {row.first, entry.schema.device + "/-"});
+    candidates.insert(candidates.end(), device.streams.begin(), device.streams.end());
+  }
+  std::vector<StreamId> own;
+  std::map<std::string, std::vector<StreamId>> members;
+  for (const StreamId id : candidates) {
+    const Stream& stream = streams_.at(id);
+    if (!stream.resolutions.contains(role)) continue;
+    const std::vector<Row> rows = rows_of(*stream.schema);
+    if (std::ranges::find(rows, row) == rows.end()) continue;
+    (stream.schema->scope == Scope::member ? members[stream.schema->label] : own).push_back(id);
+  }
+
+  Join join;
+  // What a bond's own stream has of a link role is one member's.
+  if (!members.empty() && (own.empty() || is_link_role(role))) {
+    for (auto& [label, ids] : members) join.parts.push_back(fastest_first(std::move(ids), role));
+  } else if (!own.empty()) {
+    join.parts.push_back(fastest_first(std::move(own), role));
+    const Row first = rows_of(*streams_.at(join.parts[0][0]).schema).front();
+    if (first != row) join.owner = first.second;
+  }
+  return join;
+}
+
+Topology::Join Topology::join(const Row& row, std::string_view role) const {
+  Join join = join_own(row, role);
+  if (!join.parts.empty() || !is_link_role(role)) return join;
+  for (const Row& other : link_rows(row)) {
+    join = join_own(other, role);
+    if (join.parts.empty()) continue;
+    if (join.owner.empty()) join.owner = other.second;
+    break;
+  }
+  return join;
+}
+
+}  // namespace rdmascope
