@@ -94,9 +94,13 @@ std::string load_in_words(const Episode& episode, const PortInfo& port) {
   const std::string share = fmt::format("{}, {} of its {} line rate", received, percent(load.bps / load.line_bps), format_bps(load.line_bps));
   if (episode.peers != PeerEvidence::nothing && episode.peers != PeerEvidence::outlier && load.state == LinkLoad::State::full) return share + ".";
   if (episode.near_threshold) return share + ". That is close to the threshold for a full link, so the cause is uncertain.";
+  if (load.state == LinkLoad::State::full && episode.cause == Cause::unknown) return share + ", but with so few marks the queue may have been anywhere on the way.";
+  if (load.state == LinkLoad::State::peaking) {
+    return fmt::format("{}, in samples of {}. That is more than it usually received, so its link was probably full for a part of them.", share, format_duration(load.resolution_ns));
+  }
   if (load.state == LinkLoad::State::full) return share + ": its own link was the bottleneck.";
   if (episode.cause == Cause::fabric_congestion && episode.candidates.empty()) return share + ": the full queue was not its own link's.";
-  if (load.state == LinkLoad::State::below) return share + ", and that steadily.";
+  if (load.state == LinkLoad::State::below) return share + ", for many samples on end.";
   return fmt::format("{}, but that is a mean over samples of {}, and the link may have been full for a part of them.", share,
                      format_duration(load.resolution_ns));
 }
@@ -126,7 +130,7 @@ std::string_view peers_in_words(PeerEvidence peers) {
     case PeerEvidence::one_sender:
       return "One sender got all its CNPs, and one sender cannot overfill a link of its own speed.";
     case PeerEvidence::many_senders:
-      return "Many senders were held back at that moment, and this is the receiver that was marked.";
+      return "Several senders were held back at that moment, and this is the receiver that was marked.";
     case PeerEvidence::outlier:
       return "All hosts see some marks, but this port's worst moment has several times as many as its peers' worst.";
     default:

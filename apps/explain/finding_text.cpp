@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
 #include <set>
 
 #include "apps/explain/explain.h"
@@ -24,6 +26,7 @@ std::string totals_in_words(const Finding& finding) {
   const double seconds = to_seconds(finding.window_ns);
   for (const Count& count : finding.counts) {
     std::string& words = totals.emplace_back(amount_in_words(count.signal, count.total));
+    if (count.signal == Signal::link_down) words = "The link went down " + plural(std::llround(count.total), "time");
     if (seconds <= 0 || count.signal == Signal::link_down) continue;
     if (definition(count.signal).unit == Unit::seconds) {
       words += fmt::format(" ({} of the time)", percent(std::min(1.0, count.total / seconds)));
@@ -39,7 +42,7 @@ std::string flaps_in_words(const PortSummary& port) {
   for (const Span& flap : port.flaps) times.push_back(format_time(flap.end_ns).substr(times.empty() ? 0 : 11, times.empty() ? 23 : 12));
   if (times.empty()) return "";
   const Nanos sample = port.info.signals[Signal::link_down].resolution_ns;
-  return fmt::format("It went down {}at {}, each within the {} before.",
+  return fmt::format("That was {}at {}, or up to {} earlier.",
                      port.totals[Signal::link_down].amount > static_cast<double>(times.size()) ? "first " : "", listed(times),
                      format_duration(sample));
 }
@@ -136,11 +139,18 @@ std::string peers_of(const Finding& finding, const Report& report) {
   const std::set<std::size_t> own(finding.episodes.begin(), finding.episodes.end());
   std::size_t ties = 0;
   std::size_t counted = 0;
+  std::map<PortId, Cause> causes;
   for (const Link& link : report.links) {
-    ties += own.contains(link.receiver) ? 1 : 0;
-    counted += own.contains(link.receiver) && link.basis == Link::Basis::counts ? 1 : 0;
+    if (!own.contains(link.receiver)) continue;
+    ++ties;
+    counted += link.basis == Link::Basis::counts ? 1 : 0;
+    for (const std::size_t i : link.senders) causes.try_emplace(report.episodes[i].port_id, report.episodes[i].cause);
   }
-  return fmt::format("Held back: {}. {}", labels_of(finding.held_back, report),
+  std::vector<std::string> names;
+  for (const PortId id : finding.held_back) {
+    names.push_back(fmt::format("{} ({})", port_label(report.ports[id].info), to_string(causes.contains(id) ? causes.at(id) : Cause::pfc_victim)));
+  }
+  return fmt::format("Held back at that moment: {}. {}", some_of(names),
                      2 * counted > ties ? "The counts at both ends agree, so this tie is firm."
                                         : "Only the timing ties them to this port, which is no proof.");
 }

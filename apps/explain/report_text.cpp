@@ -201,13 +201,17 @@ class Page {
     return table("Episodes", "lrllrrr", rows) + left_out(report_.episodes.size(), kMostEpisodes, "episode");
   }
 
-  /// Those with episodes first, in the order of the findings.
+  /// In the order of the findings, and then the rest.
   [[nodiscard]] std::vector<const PortSummary*> ports(std::size_t most = kMostPorts) const {
     std::vector<const PortSummary*> ordered;
-    for (const PortId id : report_.ranking) ordered.push_back(&report_.ports[id]);
-    for (const PortSummary& port : report_.ports) {
-      if (port.episodes == 0) ordered.push_back(&port);
-    }
+    std::vector<bool> listed(report_.ports.size());
+    const auto add = [&](PortId id) {
+      if (!listed[id]) ordered.push_back(&report_.ports[id]);
+      listed[id] = true;
+    };
+    for (const Finding& finding : report_.findings) std::ranges::for_each(finding.ports, add);
+    std::ranges::for_each(report_.ranking, add);
+    for (const PortSummary& port : report_.ports) add(port.info.id);
     ordered.resize(std::min(ordered.size(), most));
     return ordered;
   }

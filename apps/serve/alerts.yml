@@ -30,7 +30,9 @@ groups:
             priority
 
       - alert: RdmaPortPausingTheSwitch
-        expr: rate(rdmascope_pause_tx_duration_seconds_total[1m]) > 0.5
+        expr: >-
+          rate(rdmascope_pause_tx_duration_seconds_total[1m]) > 0.5
+          unless on (job, instance, device, port) rdmascope_whole_link_info{role="pause_tx_duration"}
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -50,6 +52,19 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The link of {{ $labels.instance }} {{ $labels.device }}/{{ $labels.port }} keeps going down"
+
+      # These two keep the condition's own severity.
+      - alert: RdmaLinkFault
+        expr: rdmascope_condition{kind=~"link_.*", severity!="info"}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.device }}/{{ $labels.port }} has {{ $labels.kind }}"
+
+      - alert: RdmaConditionLasts
+        expr: rdmascope_condition{kind!~"link_.*", severity!="info"}
+        for: 5m
+        annotations:
+          summary: >-
+            {{ $labels.instance }} {{ $labels.device }}/{{ $labels.port }} has had {{ $labels.kind }} for 5 minutes
 
   - name: rdmascope-health
     rules:

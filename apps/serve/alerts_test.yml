@@ -36,6 +36,8 @@ tests:
       - {series: 'rdmascope_cnp_ignored_total{instance="b",device="d",port="1"}', values: 5000x80}
       - {series: 'rdmascope_pause_tx_duration_seconds_total{instance="a",device="d",port="1"}', values: 0+12x80}
       - {series: 'rdmascope_pause_tx_duration_seconds_total{instance="b",device="d",port="1"}', values: 0+1x80}
+      - {series: 'rdmascope_pause_tx_duration_seconds_total{instance="a",device="vf",port="1"}', values: 0+12x80}
+      - {series: 'rdmascope_whole_link_info{instance="a",device="vf",port="1",role="pause_tx_duration"}', values: 1x80}
     alert_rule_test:
       - eval_time: 15m
         alertname: RdmaCongestionControlIgnored
@@ -47,6 +49,25 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a, device: d, port: "1"}
             exp_annotations: {summary: "a d/1 pauses its switch 80% of the time, which spreads through the fabric"}
+
+  - name: a link fault alerts at once and another condition when it lasts, and a stray error never does
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_condition{instance="a",device="d",port="1",kind="link_errors",severity="warning"}', values: 1x9}
+      - {series: 'rdmascope_condition{instance="b",device="d",port="1",kind="link_errors",severity="info"}', values: 1x9}
+      - {series: 'rdmascope_condition{instance="c",device="d",port="1",kind="loss",severity="critical"}', values: 1x9}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: RdmaConditionLasts}
+      - eval_time: 1m
+        alertname: RdmaLinkFault
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, device: d, port: "1", kind: link_errors}
+            exp_annotations: {summary: a d/1 has link_errors}
+      - eval_time: 6m
+        alertname: RdmaConditionLasts
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: c, device: d, port: "1", kind: loss}
+            exp_annotations: {summary: c d/1 has had loss for 5 minutes}
 
   - name: repeated loss and a flapping link alert, and a single event does not
     interval: 1m

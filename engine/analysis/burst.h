@@ -11,13 +11,14 @@ namespace rdmascope::analysis {
 struct MarkedLoad {
   double marks = 0;       ///< Those in samples whose load is known.
   double bps = 0;         ///< Times the marks.
+  double squares = 0;     ///< Of the load, likewise.
   double steady = 0;      ///< Marks in samples whose neighbours had the same load.
   double below = 0;       ///< Marks that went on through samples none of which was full.
   double idle = 0;        ///< Marks on many of the packets of a link that was nearly idle.
   double resolution = 0;  ///< In nanoseconds, times the marks.
 
   void add(const MarkedLoad& other) noexcept {
-    for (const auto sum : {&MarkedLoad::marks, &MarkedLoad::bps, &MarkedLoad::steady, &MarkedLoad::below,
+    for (const auto sum : {&MarkedLoad::marks, &MarkedLoad::bps, &MarkedLoad::squares, &MarkedLoad::steady, &MarkedLoad::below,
                            &MarkedLoad::idle, &MarkedLoad::resolution}) {
       this->*sum += other.*sum;
     }
@@ -30,6 +31,7 @@ struct Burst : Span {
   Nanos resolution_ns = 0;
   Nanos covered_ns = 0;  ///< Less than its length once several have been joined.
   Nanos unobserved_ns = 0;
+  double threshold_rate = 0;  ///< The rate that it had to exceed.
   double amount = 0;
   std::size_t samples = 0;  ///< Those in which it grew.
   Bucket before;            ///< The traffic in its direction.

@@ -11,7 +11,9 @@ namespace {
 /// A longer gap may hold several events and much calm, so it makes no burst of its own.
 constexpr Nanos kLongestGapInBurst = 50 * kMillisecond;
 /// Events at a burst's edge belong to it if they come at this many times the rate of strays.
-constexpr double kAboveStrays = 16;
+constexpr double kEdgeAboveStrays = 16;
+constexpr double kThresholdAboveStrays = 6;
+constexpr double kLowestThreshold = 5;
 constexpr double kStraySeconds = 10;
 /// A spike has this many times the count of the samples on both sides, and lasts for at most so many samples.
 constexpr double kSpikeContrast = 8;
@@ -33,7 +35,7 @@ Nanos BurstFinder::hold_ns() const noexcept {
   const Nanos spacing = burst_.length() / static_cast<Nanos>(std::max<std::size_t>(burst_.samples, 1));
   const Nanos longest = is_error(watch_.symptom) ? kSecond : port_.parameters.sawtooth_gap;
   const Nanos sparse = spacing > 2 * resolution_ns_ ? std::min(8 * spacing, longest) : 0;
-  return std::max({port_.parameters.merge_gap, 2 * resolution_ns_ + resolution_ns_ / 2, sparse});
+  return std::max({port_.parameters.merge_gap, 3 * resolution_ns_ + resolution_ns_ / 2, sparse});
 }
 
 /// What `rate` counts in a sample. The first jump of a stale counter is short, but holds a whole refresh period.
@@ -41,10 +43,30 @@ double BurstFinder::expected(double rate, const Interval& sample) const noexcept
   return rate * to_seconds(std::max(sample.length(), sample.trust == Trust::mean ? resolution_ns_ : 0));
 }
 
-/// The rate that the edge of a burst must have. It is at most what shows in every sample.
-double BurstFinder::stray_rate() const noexcept {
-  const double strays = stray_seconds_ > 0 ? kAboveStrays * strays_ / stray_seconds_ : 0;
-  return std::min(strays, std::max(threshold_.rate, 1.5 / to_seconds(resolution_ns_)));
+/// The rate that the edge of a burst must have. It is at most what shows in every sample, unless strays do so too.
+double BurstFinder::edge_rate() const noexcept {
+  const double strays = stray_seconds_ > 0 ? strays_ / stray_seconds_ : 0;
+  const double most = std::max({threshold_.rate, 1.5 / to_seconds(resolution_ns_), 2 * std::min(strays, threshold_.rate)});
+  return std::min(kEdgeAboveStrays * strays, most);
+}
+
+/// Adapts the threshold of marks and CNPs to the strays that came with the traffic. Errors' threshold is fixed.
+void BurstFinder::learn_strays(const Span& span, double amount) {
+  const Bucket traffic = port_.series[bytes_of(watch_.direction)].between(span.start_ns, span.end_ns);
+  const double busy_seconds = traffic.amount > 0 ? traffic.amount / traffic.busy() : 0;
+  const double weight = kStraySeconds / std::max(kStraySeconds, stray_seconds_);
+  strays_ = weight * strays_ + amount;
+  stray_seconds_ = weight * stray_seconds_ + (traffic.known() && amount == 0 ? busy_seconds : to_seconds(span.length()));
+  set_threshold();
+}
+
+void BurstFinder::set_threshold() {
+  threshold_ = watch_.threshold(port_.parameters, threshold::line_bps(port_.info));
+  if (watch_.threshold != threshold::marks && watch_.threshold != threshold::cnps) return;
+  // Two more than were seen, since a short time without strays proves little.
+  const double above_strays = kThresholdAboveStrays * (strays_ + 2) / std::max(stray_seconds_, 1e-9);
+  if (above_strays > 2 * threshold_.rate && strays_ > threshold_.least) threshold_.least *= 2;
+  threshold_.rate = std::clamp(above_strays, threshold_.rate / kLowestThreshold, threshold_.rate);
 }
 
 MarkedLoad BurstFinder::load_in(const Interval& sample) const {
@@ -52,7 +74,8 @@ MarkedLoad BurstFinder::load_in(const Interval& sample) const {
   const std::span<const Bucket> buckets = bytes.touching(sample.start_ns, sample.end_ns);
   if (buckets.empty() || sample.trust == Trust::gap) return {};
   // Old history is kept in wider buckets, within which every load looks steady.
-  const Nanos widest = buckets[0].amount > 0 ? buckets[0].end_ns - buckets[0].start_ns : 0;
+  Nanos widest = 0;
+  for (const Bucket& bucket : buckets) widest = std::max(widest, bucket.amount > 0 ? bucket.known_ns : 0);
   const Nanos width = std::max({sample.length(), port_.resolution(port_.load_signal()), widest});
   const double now = 8 * bytes.between(sample.start_ns, sample.end_ns).mean();
   const double before = 8 * bytes.between(sample.start_ns - width, sample.start_ns).mean();
@@ -68,12 +91,13 @@ MarkedLoad BurstFinder::load_in(const Interval& sample) const {
   const bool idle = now < kNearlyIdle * line && highest < 2 * kNearlyIdle * line && (marked_before || marked_after) &&
                     sample.rate() >= kDeepQueueMarks * now / 8 / kPacketBytes;
   const double weight = sample.amount;
-  return {weight, weight * now, steady ? weight : 0, below ? weight : 0, idle ? weight : 0,
+  return {weight, weight * now, weight * now * now, steady ? weight : 0, below ? weight : 0, idle ? weight : 0,
           weight * static_cast<double>(width)};
 }
 
 void BurstFinder::start(Burst& burst, Nanos time) const {
   burst = {{time, time}, watch_, resolution_ns_};
+  burst.threshold_rate = threshold_.rate;
 }
 
 void BurstFinder::extend(Burst& burst, const Interval& sample) const {
@@ -125,7 +149,7 @@ void BurstFinder::follow(const Interval& sample, std::vector<Burst>& ended) {
   if (long_gap && sample.rate() < burst_.amount / to_seconds(burst_.length()) / 2) return close(ended);
   tail_.push_back(sample);
   tail_amount_ += sample.amount;
-  const double needed = pause.length() > hold ? std::min(stray_rate(), threshold_.rate) : stray_rate();
+  const double needed = pause.length() > hold ? std::min(edge_rate(), threshold_.rate) : edge_rate();
   const bool stands_out = tail_amount_ > needed * to_seconds(sample.end_ns - burst_.end_ns) ||
                           sample.amount >= expected(needed, sample) + threshold_.least;
   if (long_gap || !stands_out) return;
@@ -136,13 +160,11 @@ void BurstFinder::follow(const Interval& sample, std::vector<Burst>& ended) {
 
 void BurstFinder::rise(const Interval& sample) {
   if (state_ == State::quiet) lead_ = 0;
-  lead_ += sample.amount - expected(std::max(threshold_.rate, stray_rate()), sample);
+  lead_ += sample.amount - expected(std::max(threshold_.rate, edge_rate()), sample);
   if (lead_ <= 0 || (sample.trust == Trust::gap && sample.length() > kLongestGapInBurst)) {
-    const double weight = kStraySeconds / std::max(kStraySeconds, stray_seconds_);
     const bool rose = std::exchange(state_, State::quiet) == State::rising;
     if (sample.trust == Trust::gap) return;
-    strays_ = weight * strays_ + sample.amount + (rose ? burst_.amount : 0);
-    stray_seconds_ = weight * stray_seconds_ + to_seconds(sample.end_ns - (rose ? burst_.start_ns : sample.start_ns));
+    learn_strays({rose ? burst_.start_ns : sample.start_ns, sample.end_ns}, sample.amount + (rose ? burst_.amount : 0));
     return;
   }
   if (std::exchange(state_, State::rising) == State::quiet) start(burst_, sample.start_ns);
@@ -168,7 +190,7 @@ void BurstFinder::watch_for_spike(const Interval& sample, std::vector<Burst>& en
     extend(spike_, sample);
     if (spike_.samples > kSpikeSamples || !timed) spike_ = {};
   } else if (timed && resolution_ns_ > port_.parameters.merge_gap &&
-             sample.amount >= std::max(threshold_.least, kSpikeContrast * previous) &&
+             sample.amount >= std::max(threshold_.least * (is_error(watch_.symptom) ? 3 : 1), kSpikeContrast * previous) &&
              sample.amount > kSpikeContrast * expected(stray_seconds_ > 0 ? strays_ / stray_seconds_ : 0, sample)) {
     start(spike_, sample.start_ns);
     extend(spike_, sample);
@@ -190,10 +212,13 @@ void BurstFinder::step(const Interval& sample, std::vector<Burst>& ended) {
 }
 
 void BurstFinder::advance(Nanos time, std::vector<Burst>& ended) {
-  threshold_ = watch_.threshold(port_.parameters, threshold::line_bps(port_.info));
+  set_threshold();
   resolution_ns_ = std::max<Nanos>(port_.resolution(watch_.signal), 1);
   auto next = queue_.begin();
-  for (; next != queue_.end() && (next->end_ns <= time || next->amount == 0); ++next) step(*next, ended);
+  for (; next != queue_.end() && next->end_ns <= time; ++next) step(*next, ended);
+  if (next != queue_.end() && next->amount == 0 && next->start_ns < time) {
+    step({std::exchange(next->start_ns, time), time, 0, next->trust}, ended);
+  }
   queue_.erase(queue_.begin(), next);
 }
 

@@ -36,13 +36,15 @@ class BurstFinder {
   void rise(const Interval& sample);
   void follow(const Interval& sample, std::vector<Burst>& ended);
   void watch_for_spike(const Interval& sample, std::vector<Burst>& ended);
+  void learn_strays(const Span& span, double amount);
+  void set_threshold();
   void start(Burst& burst, Nanos time) const;
   void extend(Burst& burst, const Interval& sample) const;
   void close(std::vector<Burst>& ended);
   [[nodiscard]] bool still_disturbed(const Span& pause) const;
   [[nodiscard]] MarkedLoad load_in(const Interval& sample) const;
   [[nodiscard]] double expected(double rate, const Interval& sample) const noexcept;
-  [[nodiscard]] double stray_rate() const noexcept;
+  [[nodiscard]] double edge_rate() const noexcept;
 
   Watch watch_;
   PortHistory& port_;
@@ -57,7 +59,7 @@ class BurstFinder {
   std::vector<Interval> tail_;  ///< What came after the open burst's end, and may yet join it.
   double tail_amount_ = 0;
 
-  double strays_ = 0;  ///< What it counted lately outside bursts, and in how long.
+  double strays_ = 0;  ///< What it counted lately outside bursts, and in how much time with traffic.
   double stray_seconds_ = 0;
   Burst spike_;
   double previous_amount_ = 0;

@@ -32,6 +32,12 @@ struct Evidence {
   [[nodiscard]] bool arrivals_only() const { return port.info.signals[Signal::cnp_handled].role == "cnp_rx"; }
   /// Its own link was full. Without a line rate, the most that it has carried proves nothing.
   [[nodiscard]] bool link_full() const { return episode.load.state == Load::full && port.info.rate_bps != 0; }
+  /// So few packets were marked that the queue hardly stood. One flow at the line rate does that to any link on its way.
+  [[nodiscard]] bool few_marks() const {
+    const double packets = episode.load.bps / 8 / kPacketBytes * to_seconds(episode.observed_ns());
+    const double marks = total(Signal::ecn_marked_rx);
+    return marks > 0 && marks < port.parameters.light_marks / 2 * packets && episode.load.state == Load::full;
+  }
   /// Pause counters that are read seldom counted enough around this episode to explain it.
   [[nodiscard]] bool may_be_pausing() const {
     const Signal signal = port.info.has(Signal::pause_tx_duration) ? Signal::pause_tx_duration : Signal::pause_tx;
@@ -80,14 +86,16 @@ void doubt_marks(Evidence& e) {
   e.episode.no_cnps = e.measured(Signal::cnp_sent) && e.total(Signal::cnp_sent) == 0;
   e.episode.near_threshold =
       e.port.info.rate_bps != 0 && std::abs(load.bps / load.line_bps - parameters.full_load) < kNearThreshold;
-  if (e.episode.cause == Cause::unknown || e.episode.near_threshold || (coarse && !e.link_full())) {
+  if (e.episode.cause == Cause::unknown || e.episode.near_threshold || load.state == Load::peaking || (coarse && !e.link_full())) {
     e.consider({Cause::incast, Cause::fabric_congestion});
   }
   if (e.link_full()) return;
   if (load.state == Load::unmeasured) e.need(Signal::rx_bytes);
   if (e.port.info.rate_bps == 0 && load.state != Load::below) e.episode.missing.emplace_back("line_rate");
-  if (load.state == Load::unclear || (load.state == Load::below && coarse)) {
-    e.episode.period_needed_ns = coarse ? parameters.fine_period / 7 * 2 : load.resolution_ns / 4;
+  if (load.state != Load::unmeasured && load.state != Load::full && (coarse || load.state != Load::below)) {
+    // A power of ten, well under the samples that could not tell.
+    const double longest = static_cast<double>(std::min(parameters.fine_period, load.resolution_ns / 2 + 1));
+    e.episode.period_needed_ns = std::llround(std::pow(10, std::floor(std::log10(longest))));
   }
   // A host that pauses its switch has the queue in front of its own link marked, at any load.
   const bool pause_known = e.measured(Signal::pause_tx) || e.measured(Signal::pause_tx_duration);
@@ -103,6 +111,7 @@ void doubt_reaction(Evidence& e) {
 }
 
 void doubt_pauses(Evidence& e) {
+  if (e.episode.cause == Cause::pfc_victim && e.total(Signal::cnp_handled) < e.port.parameters.min_events) return;
   e.consider({Cause::pfc_victim, Cause::sender_throttled});
   e.need(Signal::cnp_handled);
 }
@@ -130,9 +139,11 @@ constexpr auto kRules = std::to_array<Rule>({
     {Cause::receiver_not_ready, not_ready},
     {Cause::loss, loss, loss_explains_cnps},
     {Cause::incast, marked,
-     [](const Evidence& e) { return e.link_full() && (!e.shows(pausing) || e.episode.load.bps >= 0.9 * e.port.line_bps()); },
+     [](const Evidence& e) { return e.link_full() && !e.few_marks() && (!e.shows(pausing) || e.episode.load.bps >= 0.9 * e.port.line_bps()); },
      doubt_marks},
     {Cause::slow_receiver, pausing},
+    {Cause::incast, marked,
+     [](const Evidence& e) { return e.episode.load.state == Load::peaking && e.port.info.rate_bps != 0 && !e.may_be_pausing(); }, doubt_marks},
     {Cause::fabric_congestion, marked,
      [](const Evidence& e) { return e.episode.load.state == Load::below && !e.may_be_pausing(); }, doubt_marks},
     {Cause::unknown, marked, nullptr, doubt_marks},
@@ -140,7 +151,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {Cause::unknown, throttled, reaction_unseen, doubt_reaction},
     {Cause::sender_throttled, throttled},
     {Cause::sender_throttled, ignored},
-    {Cause::pfc_victim, paused, [](const Evidence& e) { return e.measured(Signal::cnp_handled); }},
+    {Cause::pfc_victim, paused, [](const Evidence& e) { return e.measured(Signal::cnp_handled); }, doubt_pauses},
     {Cause::unknown, paused, nullptr, doubt_pauses},
     {Cause::credit_stall, no_credits},
     {Cause::loss, loss},
@@ -158,10 +169,13 @@ void weigh_symptoms(Evidence& e, const Group& group) {
   for (const Watch& watch : kWatches) {
     const Count* count = e.episode.find(watch.signal);
     if (count == nullptr || is_error(watch.symptom) || watch.direction != e.episode.direction) continue;
-    if ((!count->coarse && e.port.info.owns(watch.signal)) || !applies(watch.signal, e.port.info)) continue;
+    if (!applies(watch.signal, e.port.info)) continue;
+    // Short pauses make no burst each, yet together they may take much of the time.
+    const bool burstless = count->coarse || !e.port.info.owns(watch.signal);
+    if (!burstless && watch.signal != Signal::pause_tx_duration) continue;
     const double rate = sum_of(e.port.series[watch.signal].touching(group.start_ns, group.end_ns)).mean();
     const Threshold threshold = watch.threshold(e.port.parameters, threshold::line_bps(e.port.info));
-    if (rate >= threshold.rate && count->total >= threshold.least) cover(watch.symptom, 1);
+    if (rate >= (burstless ? 1 : 10) * threshold.rate && count->total >= threshold.least) cover(watch.symptom, 1);
   }
 }
 

@@ -331,14 +331,12 @@ void draw_findings(Report& report) {
   rank(draft.findings);
   report.findings = std::move(draft.findings);
 
-  std::vector<bool> ranked(report.ports.size());
-  const auto add = [&](PortId id) {
-    if (report.ports[id].episodes > 0 && !ranked[id]) report.ranking.push_back(id);
-    ranked[id] = true;
-  };
-  for (const Finding& finding : report.findings) std::ranges::for_each(finding.ports, add);
-  for (const Finding& finding : report.findings) std::ranges::for_each(finding.held_back, add);
-  for (const PortSummary& port : report.ports) add(port.info.id);
+  for (const PortSummary& port : report.ports) {
+    if (port.episodes > 0) report.ranking.push_back(port.info.id);
+  }
+  std::ranges::stable_sort(report.ranking, std::greater{}, [&](PortId id) {
+    return std::pair(report.ports[id].time_lost_ns.value_or(0), report.ports[id].congested_ns);
+  });
 }
 
 }  // namespace rdmascope::analysis

@@ -1,6 +1,8 @@
 #include "engine/analysis/measure.h"
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
 
 namespace rdmascope::analysis {
 namespace {
@@ -9,6 +11,11 @@ namespace {
 constexpr double kRecovered = 0.9;
 constexpr double kIdle = 0.05;
 constexpr Nanos kLongestRecovery = 100 * kMillisecond;
+/// Marks come at a link's peaks if its load is then this many times that at which its average byte travelled.
+constexpr double kPeak = 1.15;
+/// A load is flat if its standard deviation is under this share of the line rate.
+constexpr double kFlat = 0.05;
+constexpr std::size_t kSamplesInTrend = 8;
 
 /// The burst that gives a group its direction: congestion before errors, a port's own fault before its peer's.
 const Burst& main_burst(const Group& group) {
@@ -40,7 +47,9 @@ Recovery find_recovery(const Group& group, const PortHistory& port) {
 }
 
 /// Nothing if the busiest moment fell among late or lost frames: the highest of the other samples is not the peak.
-std::optional<double> peak_of(std::span<const Bucket> buckets) {
+std::optional<double> peak_of(std::span<const Bucket> buckets, Nanos resolution) {
+  // The first jump of a stale counter seems to have come in one short sample.
+  if (!buckets.empty() && !buckets[0].has_extremes() && buckets[0].known_ns < resolution / 2) buckets = buckets.subspan(1);
   const Bucket whole = sum_of(buckets);
   const bool hidden = whole.mean() > 1.01 * whole.peak ||
                       std::ranges::any_of(buckets, [&](const Bucket& one) { return one.mean() > 2 * whole.peak; });
@@ -59,7 +68,7 @@ std::vector<Count> count_signals(const Group& group, const PortHistory& port) {
     const auto burst = std::ranges::find(group.bursts, def.signal, [](const Burst& one) { return one.watch.signal; });
     const bool whole = burst != group.bursts.end() && burst->covered_ns == group.length();
     const double total = whole ? burst->amount : sum_of(buckets).amount;
-    if (total > 0) counts.push_back({def.signal, total, peak_of(buckets), resolution, coarse});
+    if (total > 0) counts.push_back({def.signal, total, peak_of(buckets, resolution), resolution, coarse});
   }
   return counts;
 }
@@ -95,25 +104,29 @@ void measure_throughput(Episode& episode, const Group& group, const PortHistory&
   }
 }
 
-LinkLoad::State judge_load(const LinkLoad& load, const MarkedLoad& marked, const Burst& burst, const PortHistory& port) {
-  const double full = port.parameters.full_load;
-  const double share = load.bps / load.line_bps;
-  const double steady = marked.steady / marked.marks;
-  const double below = marked.below / marked.marks;
+LinkLoad::State judge_load(const LinkLoad& load, const Burst& burst, const PortHistory& port) {
+  using enum LinkLoad::State;
+  const MarkedLoad& marked = burst.load;
+  const double full_bps = port.parameters.full_load * load.line_bps;
+  const double deviation = std::sqrt(std::max(0.0, marked.squares / marked.marks - load.bps * load.bps));
   const bool fine = load.resolution_ns <= port.parameters.fine_period;
-  const Nanos margin = 2 * load.resolution_ns;
-  const double around = 8 * port.series[port.load_signal()].between(burst.start_ns - margin, burst.end_ns + margin).mean();
-  const double lift = share - around / load.line_bps;
+  const bool long_enough = burst.samples >= kSamplesInTrend;
+  const bool steady = marked.steady >= marked.marks / 2;
+  const Bucket around = port.series[port.load_signal()].between(burst.start_ns - port.lookback(Direction::rx), burst.end_ns + 2 * load.resolution_ns);
+  const bool at_peaks = load.bps >= kPeak * 8 * around.busy();
 
-  // A busy link also receives marks from further up. So a load that varies must be all but full, or the marks must
-  // come just at its peaks.
-  if (share >= (1 + full) / 2 || (share >= full && steady >= 0.5)) return LinkLoad::State::full;
-  if (lift >= 0.2 && share >= (fine ? 0.8 * full : full) && below < 0.1) return LinkLoad::State::full;
-  if (share >= full) return LinkLoad::State::unclear;
-  if (fine) return std::max(steady, below) >= 0.4 ? LinkLoad::State::below : LinkLoad::State::unclear;
-  // Short incasts make a steady mean too, but they add to the traffic that was there.
-  const bool rose = !burst.before.known() || 8 * burst.before.busy() < kRecovered * (load.whole_link ? 0 : load.bps);
-  return steady >= 0.5 && !rose ? LinkLoad::State::below : LinkLoad::State::unclear;
+  // A busy link also receives marks from further up. So its load must be all but full, or flat, or at its peaks.
+  if (load.bps >= (load.line_bps + full_bps) / 2) return full;
+  if (load.bps >= full_bps) return at_peaks || (deviation < kFlat * load.line_bps && (long_enough || fine)) ? full : unclear;
+  // Short incasts make a steady mean in long samples too, but they add to the traffic that was there.
+  const bool rose = !burst.before.known() || (!load.whole_link && 8 * burst.before.busy() < kRecovered * load.bps);
+  // Senders that back off for a part of each sample leave a steady mean just under the line rate.
+  const bool clear = load.bps < 0.8 * full_bps || (deviation < kFlat * load.line_bps && long_enough);
+  if (steady && clear && (fine || !rose)) return below;
+  if (steady && long_enough) return unclear;
+  if (at_peaks && (fine || burst.samples > 1)) return peaking;
+  const bool starved = marked.idle >= marked.marks / 10 && load.resolution_ns <= 2 * port.parameters.merge_gap;
+  return (starved && 2 * burst.samples >= kSamplesInTrend) || (fine && long_enough && marked.below >= 0.4 * marked.marks) ? below : unclear;
 }
 
 LinkLoad measure_load(const Group& group, const PortHistory& port) {
@@ -145,7 +158,7 @@ LinkLoad measure_load(const Group& group, const PortHistory& port) {
     if (load.bps >= port.parameters.full_load * load.line_bps) load.state = LinkLoad::State::full;
     return load;
   }
-  load.state = judge_load(load, marked, burst, port);
+  load.state = judge_load(load, burst, port);
   return load;
 }
 
@@ -170,9 +183,7 @@ Episode measure(const Group& group, const PortHistory& port) {
                             !series.between(burst.start_ns - 3 * sample, burst.start_ns - sample / 2).known();
     episode.ongoing |=
         burst.end_ns == group.end_ns && !series.between(burst.end_ns + sample / 2, burst.end_ns + 3 * sample).known();
-    episode.weak &= burst.watch.threshold != nullptr && burst.samples > 2 &&
-                    burst.amount < 2 * to_seconds(burst.covered_ns) *
-                                       burst.watch.threshold(port.parameters, threshold::line_bps(port.info)).rate;
+    episode.weak &= burst.samples > 2 && burst.amount < 2 * burst.threshold_rate * to_seconds(burst.covered_ns);
   }
   episode.counts = count_signals(group, port);
   episode.load = measure_load(group, port);

@@ -7,7 +7,8 @@ namespace rdmascope::analysis {
 /// What a user with real hardware may need to tune. Shares are from 0 to 1, and rates are a second.
 struct Parameters {
   /// A flow recovers from a cut in about a millisecond, so it takes a few CNPs in each to hold it down. Above 200 Gb/s
-  /// this and `mark_rate` grow with the line rate, since a faster link carries more flows.
+  /// this and `mark_rate` grow with the line rate, since a faster link carries more flows. On a port whose traffic has come
+  /// with hardly a stray CNP or mark, a fifth of these rates will do.
   double cnp_rate = 2500;
   /// A NIC sends one CNP for several marks.
   double mark_rate = 12'500;
@@ -17,8 +18,8 @@ struct Parameters {
   double credit_wait_share = 0.0025;
   /// Rarer errors make no episode. They are still a finding.
   double error_rate = 10;
-  /// 16 events are four standard deviations of their own count, so chance does not make them.
-  double min_events = 16;
+  /// 10 events are three standard deviations of their own count, so chance does not make them.
+  double min_events = 10;
   /// One lost packet may draw a few NAKs, and one stray error is no trend.
   double min_errors = 3;
   /// The time in which DCQCN recovers: bursts that are closer are one episode.

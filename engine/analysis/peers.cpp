@@ -53,7 +53,10 @@ class Comparison {
     for (std::size_t kind = 0; kind < kFeedback.size(); ++kind) {
       for (const Cluster& cluster : clusters_of(kind)) judge(cluster);
     }
-    for (auto& [receiver, link] : links_) report_.links.push_back(std::move(link));
+    for (auto& [receiver, link] : links_) {
+      std::ranges::sort(link.senders);
+      report_.links.push_back(std::move(link));
+    }
     peers_.background = crowded_ns_ > 0 && 2 * crowded_ns_ >= marked_ns_;
     return std::move(peers_);
   }
@@ -107,13 +110,13 @@ class Comparison {
     for (const std::size_t index : receiver.episodes) {
       Episode& episode = report_.episodes[index];
       const bool contradicts = episode.cause != cause && episode.cause != Cause::unknown && episode.candidates.empty();
-      if (!is_marked(episode) || (contradicts && cause == Cause::incast)) continue;
+      const bool agrees = episode.cause == cause && episode.candidates.empty();
+      if (!is_marked(episode) || agrees || (contradicts && cause == Cause::incast)) continue;
       // A sender can overfill no link of its own speed, but traffic that CNPs do not reach may have helped it.
       const bool doubtful = !certain || contradicts;
-      const bool agrees = episode.cause == cause && episode.candidates.empty();
       const bool may_pause = std::ranges::count(episode.candidates, Cause::slow_receiver) != 0;
       episode.candidates = {cause};
-      if (doubtful && !agrees) episode.candidates.push_back(cause == Cause::incast ? Cause::fabric_congestion : Cause::incast);
+      if (doubtful) episode.candidates.push_back(cause == Cause::incast ? Cause::fabric_congestion : Cause::incast);
       if (may_pause) episode.candidates.push_back(Cause::slow_receiver);
       if (episode.candidates.size() == 1) episode.candidates.clear();
       if (!doubtful) episode.period_needed_ns = 0;
@@ -153,6 +156,16 @@ class Comparison {
     return true;
   }
 
+  /// The receiver's episodes in which its link was so full that a second sender is enough to explain them.
+  [[nodiscard]] Party nearly_full(Party receiver) const {
+    std::erase_if(receiver.episodes, [&](std::size_t i) {
+      const LinkLoad& load = report_.episodes[i].load;
+      return load.state == LinkLoad::State::below || load.bps <= parameters_.full_load * parameters_.full_load * load.line_bps ||
+             report_.ports[report_.episodes[i].port_id].info.rate_bps == 0;
+    });
+    return receiver;
+  }
+
   void judge_fan_in(const Cluster& cluster) {
     const double received = sum_of(cluster.senders);
     if (cluster.receivers.size() == 1) {
@@ -167,7 +180,10 @@ class Comparison {
       if (counted && received > 2 * receiver.count) return;
     }
     const auto senders = static_cast<double>(cluster.senders.size());
-    if (senders < parameters_.incast_senders * static_cast<double>(cluster.receivers.size())) return;
+    if (senders < parameters_.incast_senders * static_cast<double>(cluster.receivers.size())) {
+      if (cluster.receivers.size() == 1 && senders > 1) settle(nearly_full(cluster.receivers.begin()->second), Cause::incast, PeerEvidence::many_senders, false);
+      return;
+    }
     for (const auto& [port, receiver] : cluster.receivers) {
       if (cluster.receivers.size() > 1 && receiver.count < 2 * received / senders) continue;
       settle(receiver, Cause::incast, PeerEvidence::many_senders, cluster.receivers.size() == 1);

@@ -77,7 +77,13 @@ struct Throughput {
 
 /// How full the link was at the moments when marks arrived. A queue that feeds a link keeps it full.
 struct LinkLoad {
-  enum class State : std::uint8_t { unmeasured, unclear, full, below };
+  enum class State : std::uint8_t {
+    unmeasured,
+    unclear,
+    full,
+    peaking,  ///< No sample shows it full, but the marks came when it was fullest.
+    below,
+  };
   State state = State::unmeasured;
   double bps = 0;
   double line_bps = 0;  ///< The line rate or, where that is unknown, the most that the port has carried.
@@ -251,7 +257,7 @@ struct Report {
   std::uint64_t episodes_omitted = 0;  ///< The least of them, past the limit. Summaries count them all.
   std::vector<PortSummary> ports;      ///< By PortId.
   std::vector<Link> links;
-  std::vector<PortId> ranking;          ///< The ports that had episodes, in the order of the findings.
+  std::vector<PortId> ranking;          ///< The ports that had episodes, by time lost, the worst first.
   std::optional<Nanos> clock_error_ns;  ///< How far two hosts' clocks may differ. Empty for one host, or if unknown.
   std::vector<std::string> hosts_without_clock;  ///< Of several hosts, those whose clock error is unknown.
   std::vector<std::string> file_warnings;

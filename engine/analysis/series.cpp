@@ -74,10 +74,18 @@ void Series::merge(const Detail& detail) {
   buckets_.erase(kept, buckets_.end());
 }
 
-void Series::halve(std::size_t count) {
-  const auto pairs = static_cast<std::ptrdiff_t>(count / 2);
-  for (std::size_t i = 0; i < count / 2; ++i) buckets_[i] = sum_of(all().subspan(2 * i, 2));
-  buckets_.erase(buckets_.begin() + pairs, buckets_.begin() + 2 * pairs);
+void Series::coarsen(Span span, std::size_t most) {
+  const std::span<const Bucket> range = touching(span.start_ns, span.end_ns);
+  if (range.size() <= most) return;
+  const Nanos width = 2 * (range.back().end_ns - range.front().start_ns) / static_cast<Nanos>(most) + 1;
+  const auto end = buckets_.begin() + (range.data() + range.size() - buckets_.data());
+  auto kept = end - static_cast<std::ptrdiff_t>(range.size());
+  for (auto next = kept; next != end; ++kept) {
+    Bucket whole = *next++;
+    while (next != end && next->end_ns - whole.start_ns <= width) absorb(whole, *next++);
+    *kept = whole;
+  }
+  buckets_.erase(kept, end);
 }
 
 void Series::thin(const Detail& detail) {
@@ -86,7 +94,7 @@ void Series::thin(const Detail& detail) {
       buckets_.back().end_ns - std::clamp(detail.even_from, buckets_.front().start_ns, buckets_.back().end_ns);
   const std::size_t most = detail.buckets + 2 * static_cast<std::size_t>(even / detail.widest);
   for (merge(detail); buckets_.size() > most && sharpness_ > 0; merge(detail)) --sharpness_;
-  while (buckets_.size() > std::max<std::size_t>(most, 1)) halve(buckets_.size());  // More moments than room.
+  coarsen({-kFar, kFar}, most);  // More moments than room.
   if (buckets_.size() < most / 3) sharpness_ = std::min(sharpness_ + 1, kMostSharpness);
   thinned_to_ = buckets_.size();
 }

@@ -47,8 +47,8 @@ class Series {
   void append(std::span<const Interval> intervals);
   void forget_before(Nanos time);
   void thin(const Detail& detail);
-  /// Joins the first `count` buckets in pairs.
-  void halve(std::size_t count);
+  /// Joins the buckets between two times evenly, so that at most about `most` are left of them.
+  void coarsen(Span span, std::size_t most);
   /// Whether it has doubled since it was last thinned to `buckets`.
   [[nodiscard]] bool crowded(std::size_t buckets) const noexcept;
 

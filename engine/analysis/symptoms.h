@@ -30,12 +30,12 @@ inline Threshold marks(const Parameters& p, double bps) { return {p.mark_rate * 
 inline Threshold cnps(const Parameters& p, double bps) { return {p.cnp_rate * std::max(1.0, bps / 200e9), p.min_events}; }
 /// A pause frame stops the link for at most 65,535 quanta of 512 bits. Most are lifted early, so a tenth counts.
 inline Threshold pause_frames(const Parameters& p, double bps) {
-  return {p.pause_share * bps / (65535 * 51.2), p.min_events / 4};
+  return {p.pause_share * bps / (65535 * 51.2), p.min_errors + 1};
 }
 inline Threshold pause_time(const Parameters& p, double /*bps*/) { return {p.pause_share, to_seconds(p.merge_gap) / 5}; }
-/// A tick stands for 64 bits that were not sent, and each event is a packet's worth of them.
+/// A tick stands for 64 bits that were not sent. A hundred of them count as one event.
 inline Threshold credit_waits(const Parameters& p, double bps) {
-  return {p.credit_wait_share * bps / 64, p.min_events * 64};
+  return {p.credit_wait_share * bps / 64, p.min_events * 100};
 }
 inline Threshold errors(const Parameters& p, double /*bps*/) { return {p.error_rate, p.min_errors}; }
 /// Discards include traffic that is not RDMA.

@@ -177,6 +177,9 @@ void Tracker::forget() {
     if (finder != nullptr && (reached(def.signal) || finder->open() != nullptr)) needed = std::min(needed, finder->settled_ns());
     if (def.topic != Topic::traffic || def.unit == Unit::bytes) needed = std::min(needed, reached(def.signal).value_or(kForEver));
   }
+  Nanos searched = history_.info.last_ns;
+  for (const Watch& watch : kWatches) searched = std::min(searched, reached(watch.signal).value_or(kForEver));
+  searched -= history_.lookback(Direction::rx);
   for (const DipFinder& finder : dip_finders_) needed = std::min(needed, finder.rising_since().value_or(kForEver));
   for (const Group& group : groups_) needed = std::min(needed, group.start_ns);
   needed = std::min(needed, history_.info.last_ns) - std::max(history_.lookback(Direction::rx), history_.lookback(Direction::tx));
@@ -185,21 +188,25 @@ void Tracker::forget() {
     // A slow sample of the wire is compared with the port's own bytes in all of its time.
     const Nanos keep = 3 * std::max(history_.resolution(def.signal), history_.resolution(Signal::wire_rx_bytes));
     if (series.all().size() > 64 && series.all()[series.all().size() / 2].end_ns < needed - keep) series.forget_before(needed - keep);
-    while (series.all().size() > kMostBuckets) series.halve(series.all().size() - kMostBuckets / 2);
+    if (series.all().size() <= kMostBuckets) continue;
+    // What has been searched for bursts is needed only for its sums. The latest samples stay as they are.
+    const Nanos latest = series.all()[series.all().size() - kMostBuckets / 4].start_ns;
+    series.coarsen({rate::kBeforeTime, std::min(searched, latest)}, kMostBuckets / 8);
+    series.coarsen({searched, latest}, kMostBuckets / 2);
   }
 }
 
 void Tracker::settle(const Emit& emit) {
-  // A sample is judged with the traffic in it and in the one after it.
-  Nanos traffic = kForEver;
-  for (const Signal bytes : {Signal::rx_bytes, Signal::tx_bytes, history_.load_signal()}) {
-    if (const std::optional<Nanos> until = reached(bytes)) traffic = std::min(traffic, *until - 2 * history_.resolution(bytes));
-  }
   for (const Watch& watch : kWatches) {
     if (finder_of_[watch.signal] == nullptr) continue;
-    const Nanos own = reached(watch.signal).value_or(kForEver);
-    const Nanos margin = watch.symptom == Symptom::marked ? 2 * history_.resolution(watch.signal) : 0;
-    finder_of_[watch.signal]->advance(std::min(traffic, own) - margin, ended_);
+    // A sample is judged with the traffic in it, and a marked one also with the sample after it.
+    const bool marks = watch.symptom == Symptom::marked;
+    Nanos until = kForEver;
+    for (const Signal signal : {watch.signal, bytes_of(watch.direction), marks ? history_.load_signal() : watch.signal}) {
+      const Nanos margin = marks ? 2 * std::max(history_.resolution(signal), history_.resolution(watch.signal)) : 0;
+      until = std::min(until, reached(signal).value_or(kForEver) - margin);
+    }
+    finder_of_[watch.signal]->advance(until, ended_);
   }
   if (!ended_.empty() || !groups_.empty()) emit_groups(emit, false);
   forget();

@@ -111,7 +111,7 @@ bool is_about(const Trigger& trigger, const Schema& stream, const Topology& topo
       // A pattern that names one stream of the port does not ask for the others.
       Schema port = topology.describe(row);
       port.name = row.second;
-      if (selection.wants(port)) return true;
+      if (selection.wants(presence_of(port))) return true;
     }
   }
   return false;

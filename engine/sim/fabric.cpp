@@ -78,7 +78,8 @@ bool Fabric::drained() const noexcept {
 void Fabric::send(Host& sender, double elapsed) {
   if (sender.paused.on) {
     if (!infiniband_) count(sender, kMicrosecondsPaused, elapsed / kMicrosecond, Cause::pfc_victim);
-    if (infiniband_ && sender.controls.demand > 0) count(sender, kWaitTicks, elapsed / kWaitTick, Cause::credit_stall);
+    const double ticks = elapsed * packets_per_ns_ * kWireBytes / kBytesInWaitTick;
+    if (infiniband_ && sender.controls.demand > 0) count(sender, kWaitTicks, ticks, Cause::credit_stall);
     return;
   }
   if (now_ <= sender.controls.silent_until) return;

@@ -33,6 +33,7 @@ using Tally = std::array<double, kQuantities>;
 
 /// Every packet is full: 1024 bytes of payload, and headers.
 inline constexpr std::uint32_t kPacketBytes = 1088;
-inline constexpr Nanos kWaitTick = 4;
+/// A tick of PortXmitWait stands for this many bytes that were not sent.
+inline constexpr double kBytesInWaitTick = 8;
 
 }  // namespace rdmascope::sim

@@ -7,7 +7,7 @@ from resource import RLIMIT_NOFILE, setrlimit
 import pytest
 
 from support.product import rdmascope
-from support.traces import BYTES, CAUSES, MS, SECOND, START_NS, US, Trace, analyze, varied
+from support.traces import BYTES, CAUSES, MS, SECOND, START_NS, US, Trace, analyze, single, varied
 
 MARKS = ("ecn_marked_rx", "cnp_sent")
 
@@ -45,6 +45,14 @@ def test_is_accurate_at_any_rate_period_and_background(tmp_path):
     print(f"{sum(len(trace.truth) for trace in traces)} episodes: {mistakes}")
     for kind in ("missed", "reported"):
         assert sum(mistake[0] == kind for mistake in mistakes) <= 0.05 * 4 * len(traces), mistakes
+
+
+@pytest.mark.parametrize("shape", ["one sample", "high load", "steady marking"])
+def test_names_the_cause_of_a_clean_event_of_any_shape(tmp_path, shape):
+    traces = [single(seed, shape) for seed in range(72_000, 72_020)]
+    wrong = [mistakes for trace in traces if (mistakes := trace.mistakes(trace.analyze(tmp_path)))]
+    print(f"{shape}: {wrong}")
+    assert len(wrong) <= 0.05 * len(traces), wrong
 
 
 def test_finds_nothing_in_healthy_traffic_with_a_trickle_of_events(tmp_path):
@@ -400,7 +408,7 @@ def test_reads_gzip_and_pipes(tmp_path):
 
 def test_bad_input_gets_a_clear_refusal(tmp_path):
     assert "absent.csv" in rdmascope("analyze", tmp_path / "absent.csv", status=1).stderr
-    (tmp_path / "other.csv").write_text("time_ns,symbol_error\n1,1\n2,1\n")
+    (tmp_path / "other.csv").write_text("time_ns,rx_write_requests\n1,1\n2,1\n")
     assert "no counter of traffic or congestion" in rdmascope("analyze", tmp_path / "other.csv", status=1).stderr
     assert "--line-rate" in rdmascope("analyze", tmp_path / "other.csv", "--line-rate", "fast", status=2).stderr
     (tmp_path / "one.csv").write_text("time_ns,rx_bytes\n1,1\n")

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "apps/explain/explain.h"
 #include "engine/analysis/analyzer.h"
-#include "engine/analysis/render.h"
 #include "engine/base/error.h"
 #include "engine/base/log.h"
 #include "engine/base/text.h"
@@ -76,8 +76,8 @@ class Consumers final : public FrameSink {
     for (const analysis::Plot& plot : report.plots) {
       for (const auto& point : plot.points) require(point.start_ns < point.end_ns && std::isfinite(point.mean));
     }
-    require_text(to_text(report));
-    require_text(to_json(report));
+    require_text(explain::to_text(report));
+    require_text(explain::to_json(report));
     trace_.finish(report, {});
     csv_.finish();
   }

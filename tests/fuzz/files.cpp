@@ -178,7 +178,9 @@ bool trigger_target(std::string_view input) {
     const record::Trigger trigger = record::parse_trigger(input);
     require(std::isfinite(trigger.threshold) && trigger.threshold >= 0 && trigger.duration >= 0);
     record::check_trigger(trigger, {&kStream, 1});
-    require(record::subject_of(trigger, kStream).has_value());
+    Topology topology;
+    topology.expect(kStream);
+    require(record::subject_of(trigger, kStream, topology).has_value());
     return true;
   } catch (const UsageError&) {
     return false;

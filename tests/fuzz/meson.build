@@ -3,7 +3,7 @@ fuzz_groups = {
   'files': {
     'targets': ['capture', 'csv', 'frames', 'ring', 'schema', 'trace', 'trigger'],
     'sources': files('consumers.cpp', 'files.cpp'),
-    'needs': [export_dep, ring_reader_dep],
+    'needs': [export_dep, explain_dep, ring_reader_dep],
     'parsers': files('../../engine/record/trigger.cpp', '../../engine/ring/tap.cpp'),
     'libraries': [record_dep, ring_dep],
   },

@@ -90,7 +90,7 @@ class Trace:
             "receiver_not_ready": {"rx_bytes": 0.2, "out_of_buffer": events(1e3, 1e5), "rnr_nak_rx": events(1e3, 1e4)},
             "loss": {"tx_bytes": 0.3, "out_of_sequence": events(1e3, 1e5), "seq_nak_rx": events(1e3, 1e4),
                      "ack_timeout": 100},
-            "credit_stall": {"tx_bytes": pick(0.1, 0.3), "xmit_wait": pick(2e7, 2e8)},
+            "credit_stall": {"tx_bytes": pick(0.1, 0.3), "xmit_wait": pick(0.02, 0.6) * self.gbps * 1e9 / 64},
         }[cause]
 
     def episode(self, cause, start, end, teeth=None, **changes):
@@ -103,6 +103,14 @@ class Trace:
             self.paint(at, at + on, **events)
         self.truth.append((cause, START_NS + round(start * self.period), START_NS + round(end * self.period)))
         return self
+
+    def blip(self, cause, at):
+        """An event that fills exactly one sample, with enough counts in it to be believed."""
+        least = {role: max(rate, 40e9 / self.period) for role, rate in self.symptoms(cause).items()
+                 if role not in BYTES and role != "ack_timeout"}
+        if "xmit_wait" in least:
+            least["xmit_wait"] = max(least["xmit_wait"], 2000e9 / self.period)
+        return self.episode(cause, at, at + 1, **least)
 
     def sample(self, jitter=0.0, noise=0.02):
         step = self.period / STEPS / 1e9
@@ -181,6 +189,22 @@ class Trace:
 
 def analyze(*args, **options):
     return json.loads(rdmascope("analyze", "--json", *args, **options).stdout)
+
+
+def single(seed, shape):
+    """One clean event: of "one sample", with marks at a "high load", or "steady marking" from start to end."""
+    pick = np.random.default_rng([seed, 2])
+    period = int(pick.choice([10 * US, 20 * US, 50 * US, 100 * US, 250 * US]))
+    trace = Trace(seed, int(pick.choice([25, 50, 100, 200, 400, 800])), period, 1500, pick.uniform(0.45, 0.7))
+    start = int(pick.integers(300, 900))
+    if shape == "one sample":
+        # One sample under the line rate may have been full for a part of its time, so no cause can be asked of it.
+        trace.blip(pick.choice([cause for cause in CAUSES if cause != "fabric_congestion"]), start)
+    elif shape == "high load":
+        trace.episode("fabric_congestion", start, start + pick.uniform(25, 300), rx_bytes=pick.uniform(0.6, 0.85))
+    else:
+        trace.episode(pick.choice(CAUSES[:2]), 0, trace.samples - 1)
+    return trace.sample()
 
 
 def varied(seed, episodes=4):

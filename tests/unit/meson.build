@@ -3,7 +3,10 @@ unit_tests = {}
 
 unit_tests += {'base': [files('base/quantity_test.cpp', 'base/text_test.cpp'), base_dep]}
 unit_tests += {
-  'analysis': [files('analysis/accuracy_test.cpp', 'analysis/analyzer_test.cpp'), [analysis_dep, sim_dep]],
+  'analysis': [
+    files('analysis/accuracy_test.cpp', 'analysis/analyzer_test.cpp', 'analysis/topology_test.cpp'),
+    [explain_dep, record_dep, sim_dep],
+  ],
 }
 unit_tests += {'simd': [files('simd/rules_test.cpp', 'simd/targets_test.cpp'), simd_dep]}
 unit_tests += {'plan': [files('plan/budget_test.cpp', 'plan/plan_test.cpp'), plan_dep]}

@@ -53,11 +53,15 @@ report.episodes.forEach((episode, id) => {
 for (const link of report.links) {
   const receiver = report.episodes[link.receiver];
   receiver.senders = link.senders.map((index) => report.episodes[index]);
+  receiver.firm = link.firm;
   for (const sender of receiver.senders) sender.receivers.push(receiver);
 }
 
-const findings = report.findings.map(({ episodes, worst, length }) =>
-  ({ episodes: episodes.map((index) => report.episodes[index]), worst: report.episodes[worst], length }));
+/** `worst` is undefined for a finding that came in no episode. */
+const findings = report.findings.map((finding) => {
+  const episodes = finding.episodes.map((index) => report.episodes[index]);
+  return { ...finding, episodes, worst: episodes[0], ports: finding.ports.map((id) => report.ports[id]) };
+});
 
 /** Those with episodes first, the worst leading. */
 const portsByRank = [...new Set([...report.ranking, ...report.ports])];

@@ -26,6 +26,9 @@ const CAUSE_COLOURS = {
   receiver_not_ready: "#4d7c0f",
   loss: "#b91c1c",
   credit_stall: "#92400e",
+  link_errors: "#9f1239",
+  link_flap: "#9f1239",
+  link_down: "#9f1239",
 };
 const causeColour = (cause) => CAUSE_COLOURS[cause] ?? "#57606a";
 const causeChip = (cause) => coloured(el("span.chip", {}, cause), causeColour(cause));

@@ -3,7 +3,7 @@
 const figure = (value, label) => el("div.figure", {}, el("b", {}, value), el("span", {}, label));
 
 function episodeFigures(episode) {
-  const sendersLost = sum(episode.senders, (sender) => sender.lost);
+  const sendersLost = sum(episode.senders, (sender) => sender.lost ?? 0);
   return el("div.figures", {},
     figure(clock.brief(episode.start), episode.startUnseen ? "already under way" : `began, ${clock.zone()}`),
     figure(episodeLength(episode), episode.brief ? "shorter than a sample" : "lasted"),
@@ -23,27 +23,35 @@ function relatedEpisodes(introduction, episodes) {
     ports.length > MOST_NAMED && ` and ${amount(ports.length - MOST_NAMED)} more`);
 }
 
+const adviceOf = ({ advice }) => el("p", {}, el("b", {}, "What to check: "), advice);
+
 function explanation(episode) {
   return [
     el("ul", {}, episode.evidence.map((sentence) => el("li", {}, sentence))),
-    relatedEpisodes("Held back at that moment: ", episode.senders),
+    relatedEpisodes(`Held back, ${episode.firm ? "by the counts at both ends" : "by timing alone"}: `, episode.senders),
     relatedEpisodes("Congested at that moment: ", episode.receivers),
-    episode.advice !== "" && el("p", {}, el("b", {}, "What to check: "), episode.advice),
+    adviceOf(episode),
   ];
 }
 
-function card(episode, action, ...body) {
-  const heading = el("div.heading", {}, causeChip(episode.cause),
-    el("h3", {}, el("span.port", {}, portLabel(episode.port)), capitalised(episode.headline)), action);
-  return coloured(el("article.card", {}, heading, ...body), causeColour(episode.cause));
+function card(cause, subject, headline, action, ...body) {
+  const heading = el("div.heading", {}, causeChip(cause),
+    el("h3", {}, el("span.port", {}, subject), capitalised(headline)), action);
+  return coloured(el("article.card", {}, heading, ...body), causeColour(cause));
 }
 
-function findingCard({ episodes, worst, length }) {
-  const show = () => timeline.showEpisode(worst);
+function findingCard(finding) {
+  const { kind, ports, episodes, worst, length } = finding;
+  const everywhere = kind === "background";
+  const show = () => (worst ? timeline.showEpisode(worst) : timeline.showPort(ports[0]));
   const repeats = episodes.length > 1 && el("p.quiet", {},
-    `${plural(episodes.length, "episode")} between ${clock.brief(episodes[0].start)} and ` +
-    `${clock.brief(episodes.at(-1).end)}, ${duration(length)} in all. The worst:`);
-  const node = card(worst, link("Zoom to it", show), repeats, episodeFigures(worst), explanation(worst));
+    `${plural(episodes.length, "episode")}, ${duration(length)} in all. The worst:`);
+  const action = el("span.steps", {}, el(`span.severity.${finding.severity}`, {}, finding.severity),
+    link(worst ? "Zoom to it" : "Show the port", show));
+  const node = card(kind, everywhere ? plural(ports.length, "port") : portLabel(ports[0]), finding.headline, action,
+    worst && !everywhere && [repeats, episodeFigures(worst)],
+    el("ul", {}, finding.evidence.map((sentence) => el("li", {}, sentence))),
+    finding.peers !== "" && el("p", {}, finding.peers), adviceOf(finding));
   node.classList.add("finding");
   // Selecting a sentence to copy it is no click.
   node.onclick = () => getSelection().isCollapsed && show();
@@ -67,7 +75,8 @@ function episodeCard(episode) {
     const other = others[others.indexOf(episode) + by];
     return other && link(text, () => timeline.showEpisode(other));
   };
-  return card(episode, el("span.steps", {}, step("Previous", -1), step("Next", 1)),
+  const steps = el("span.steps", {}, step("Previous", -1), step("Next", 1));
+  return card(episode.cause, portLabel(episode.port), episode.headline, steps,
     el("details", {}, summary, explanation(episode),
        el("p", {}, el("b", {}, "Counted:")), el("ul", {}, counts), exact));
 }
@@ -75,6 +84,7 @@ function episodeCard(episode) {
 function verdict() {
   if (findings.length === 0) return "No congestion episode was found";
   const total = report.episodes.length + report.omitted;
+  if (total === 0) return `${plural(findings.length, "finding")} on ${plural(report.ports.length, "port")}`;
   const some = report.ranking.length < report.ports.length ? `${amount(report.ranking.length)} of ` : "";
   return `${plural(total, "congestion episode")} on ${some}${plural(report.ports.length, "port")}`;
 }
@@ -99,6 +109,11 @@ function renderFindings() {
 
   const cards = el("div");
   byId("findings").replaceChildren(cards, showSome(cards, findings, 3, findingCard));
+
+  const coverage = [["Examined: ", report.examined], ["Not examined, for want of counters: ", report.notExamined]];
+  byId("coverage").replaceChildren(...coverage.filter(([, text]) => text !== "")
+    .map(([lead, text]) => el("p", {}, el("b", {}, lead), `${text}.`)));
+  byId("parameters").textContent = `Parameters: ${report.parameters.join(", ")}`;
 
   byId("caveats").hidden = report.caveats.length === 0;
   const list = el("ul");

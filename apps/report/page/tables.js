@@ -34,10 +34,10 @@ const portColumn = (portOf) => ({ title: "Port", text: true, value: (row) => por
 const itself = (port) => port;
 
 function renderRanking() {
-  const most = report.ranking.reduce((lost, port) => Math.max(lost, port.lost), 1);
+  const most = report.ranking.reduce((lost, port) => Math.max(lost, port.lost ?? 0), 1);
   const bar = (lost) => {
     const node = el("span.bar");
-    node.style.width = `${(120 * lost) / most}px`;
+    node.style.width = `${(120 * (lost ?? 0)) / most}px`;
     return [duration(lost), el("span.track", {}, node)];
   };
   const causes = (port) => [...groupBy(port.episodes, (episode) => episode.cause)]
@@ -46,7 +46,7 @@ function renderRanking() {
   renderTable(byId("ranking"), [
     portColumn(itself),
     { title: "Time lost", value: (port) => port.lost, show: bar,
-      help: "How much sooner its bytes would have moved at the rate before each episode; at least the time paused" },
+      help: "How much sooner its bytes would have moved at the rate before each episode, idle time left out" },
     { title: "In episodes", value: (port) => port.congested, show: duration },
     { title: "Episodes", value: (port) => port.episodeCount, show: amount },
     { title: "Causes", text: true, value: (port) => causes(port).join(),

@@ -82,7 +82,8 @@ const timeline = {
 
   /** Its own port, and the other end of its traffic if that is known. */
   portsOf(episode) {
-    const other = [...episode.senders, ...episode.receivers].sort((a, b) => b.lost - a.lost || b.length - a.length)[0];
+    const [other] = [...episode.senders, ...episode.receivers]
+      .sort((a, b) => (b.lost ?? 0) - (a.lost ?? 0) || b.length - a.length);
     return [...new Set([episode.port, other?.port ?? episode.port])];
   },
 
@@ -167,7 +168,8 @@ function startTimeline() {
   watchPointer(byId("plots"), byId("cursor"));
   addEventListener("resize", () => timeline.scale(1));
 
-  const ports = findings.length > 0 ? timeline.portsOf(findings[0].worst) : report.ports.slice(0, 2);
+  const [first] = findings;
+  const ports = first?.worst ? timeline.portsOf(first.worst) : (first ?? report).ports.slice(0, 2);
   timeline.showPorts(ports, { start: 0, end: report.length });
   const followAddress = () => {
     const episode = report.episodes[/^#episode-(\d+)$/.exec(location.hash)?.[1] - 1];

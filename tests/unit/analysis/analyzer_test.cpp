@@ -1,91 +1,17 @@
 #include "engine/analysis/analyzer.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
-#include <cmath>
-#include <functional>
 
+#include "apps/explain/explain.h"
 #include "engine/analysis/files.h"
-#include "engine/analysis/render.h"
 #include "engine/capture/writer.h"
-#include "engine/model/catalog.h"
 #include "engine/sim/play.h"
+#include "tests/unit/analysis/tape.h"
 
 namespace rdmascope::analysis {
 namespace {
-
-constexpr Nanos kStart = 1'798'168'320 * kSecond;
-constexpr double kLine = 12.5e9;  // Bytes a second.
-
-/// A total, by the time since the start.
-using Curve = std::function<double(Nanos)>;
-
-Curve steady(double per_second) {
-  return [=](Nanos time) { return per_second * to_seconds(time); };
-}
-
-Curve raised(Nanos from, Nanos to, double per_second, double usually = 0) {
-  return [=](Nanos time) {
-    return usually * to_seconds(time) + (per_second - usually) * to_seconds(std::clamp(time, from, to) - from);
-  };
-}
-
-/// A stream's frames, to be changed at will and then played.
-struct Tape {
-  Schema schema;
-  std::vector<FrameHeader> headers;
-  std::vector<std::uint64_t> values;
-  std::vector<Flags> flags;
-
-  Tape(const std::string& source, Nanos period, Nanos length, const std::vector<std::pair<std::string, Curve>>& roles)
-      : schema{.name = "nic/1/" + source,
-               .host = "host",
-               .device = "nic",
-               .port = 1,
-               .source = source,
-               .rate_bps = 100'000'000'000,
-               .period_ns = period} {
-    for (const auto& [role, curve] : roles) {
-      schema.counters.push_back({.name = role, .role = role, .unit = catalog::find_role(role)->unit});
-    }
-    for (Nanos time = 0; time <= length; time += period) {
-      headers.push_back({.seq = headers.size(), .time_ns = kStart + time, .read_ns = 100});
-      for (const auto& [role, curve] : roles) values.push_back(std::llround(curve(time)));
-    }
-    flags.resize(values.size());
-  }
-
-  void flag(std::size_t frame, Flags flag) {
-    headers[frame].flags |= flag;
-    std::fill_n(&flags[frame * schema.counters.size()], schema.counters.size(), flag);
-  }
-  void add_from(std::size_t frame, std::uint64_t amount) {
-    for (std::size_t i = frame * schema.counters.size(); i < values.size(); ++i) values[i] += amount;
-  }
-  void feed(FrameSink& sink, StreamId id, std::size_t from, std::size_t to) const {
-    const std::size_t width = schema.counters.size();
-    to = std::min(to, headers.size());
-    if (from < to) sink.frames(id, {to - from, width, &headers[from], &values[from * width], &flags[from * width]});
-  }
-};
-
-/// Each tape in turn, `slice` of its time at once.
-void play(const std::vector<Tape>& tapes, FrameSink& sink, Nanos slice = kSecond) {
-  for (StreamId id = 0; id < tapes.size(); ++id) sink.begin_stream(id, tapes[id].schema);
-  for (Nanos time = 0; time <= tapes[0].schema.period_ns * static_cast<Nanos>(tapes[0].headers.size()); time += slice) {
-    for (StreamId id = 0; id < tapes.size(); ++id) {
-      const Nanos period = tapes[id].schema.period_ns;
-      tapes[id].feed(sink, id, (time + period - 1) / period, (time + slice + period - 1) / period);
-    }
-  }
-}
-
-Report analyze(const std::vector<Tape>& tapes, Analyzer::Options options = {}, Nanos slice = kSecond) {
-  Analyzer analyzer(std::move(options));
-  play(tapes, analyzer, slice);
-  return analyzer.finish();
-}
 
 Tape quiet_port(Nanos period = kMillisecond) {
   return {"a", period, 1000 * period, {{"rx_bytes", steady(kLine / 10)}, {"ecn_marked_rx", steady(0)}}};
@@ -154,7 +80,7 @@ TEST(Analyzer, DoesNotTakeASaturatedCounterForASilentOne) {
   for (std::size_t frame = 0; frame < cnps.headers.size(); ++frame) cnps.flag(frame, kSaturated);
   const Report report = analyze({pauses, cnps});
   EXPECT_EQ(report.episodes.at(0).missing, std::vector<std::string>{"cnp_handled"});
-  EXPECT_FALSE(report.ports[0].totals[Signal::cnp_handled]);
+  EXPECT_FALSE(report.ports[0].totals[Signal::cnp_handled].value());
 }
 
 TEST(Analyzer, JoinsStreamsThatArriveASecondApart) {
@@ -182,11 +108,12 @@ TEST(Analyzer, CountsASignalOnceThoughSeveralStreamsHaveIt) {
   Tape slow = incast(100 * kMillisecond, kSecond, 500 * kMillisecond, 510 * kMillisecond);
   slow.schema.name = "nic/1/b";
   Tape part = fast;
+  part.schema.scope = Scope::qp_set;
   part.schema.label = "qp4";
   part.add_from(100, 5000);
   const Report report = analyze({slow, part, fast}, {}, 200 * kMillisecond);
   expect_incast(report, 500 * kMillisecond, 510 * kMillisecond);
-  EXPECT_EQ(report.ports[0].totals[Signal::cnp_sent], 2000);
+  EXPECT_EQ(report.ports[0].totals[Signal::cnp_sent].amount, 2000);
 }
 
 TEST(Analyzer, FallsBackOnStandInRoles) {
@@ -246,6 +173,77 @@ TEST(Analyzer, CountsWhatCameInFramesThatWereLostBetweenTwoFilesOfARotation) {
   const Report report = analyzer.finish();
   EXPECT_EQ(report.ports[0].rx->bytes, kLine / 10);
   EXPECT_EQ(report.ports[0].info.faults.lost, 100);
+}
+
+TEST(Analyzer, GoesOnAcrossARingThatWasReplacedWithAnotherPeriod) {
+  const Tape fast = incast(kMillisecond, kSecond, 400 * kMillisecond, 600 * kMillisecond);
+  Tape slow = incast(2 * kMillisecond, kSecond, 400 * kMillisecond, 600 * kMillisecond);
+  for (FrameHeader& header : slow.headers) header.seq += 250;
+  Analyzer analyzer;
+  analyzer.begin_stream(0, fast.schema);
+  fast.feed(analyzer, 0, 0, 501);
+  analyzer.end_stream(0);
+  analyzer.begin_stream(1, slow.schema);
+  slow.feed(analyzer, 1, 251, 501);
+  const Report report = analyzer.finish();
+  expect_incast(report, 400 * kMillisecond, 600 * kMillisecond);
+  EXPECT_EQ(report.ports[0].totals[Signal::cnp_sent].amount, 40'000);
+  EXPECT_EQ(report.ports[0].info.faults.late, 0);
+}
+
+TEST(Analyzer, NeverTakesBurstsOfOneSampleFromAFreshSourceForASlowRefresh) {
+  const auto every_10_ms = [](double amount) {
+    return [=](Nanos time) { return std::floor(to_seconds(time + kMillisecond / 20) * 100) * amount; };
+  };
+  Tape tape("a", 100 * kMicrosecond, 295 * kMillisecond, {{"rx_bytes", every_10_ms(0.97 * kLine * 1e-4)}, {"cnp_sent", every_10_ms(20)}});
+  EXPECT_TRUE(analyze({tape}).ports[0].info.signals[Signal::rx_bytes].stale);
+  for (Counter& counter : tape.schema.counters) counter.fresh = true;
+  const Report report = analyze({tape});
+  EXPECT_EQ(report.episodes.size(), 29);
+  EXPECT_EQ(std::ranges::count(report.episodes, Cause::incast, &Episode::cause), 29);
+  EXPECT_NEAR(report.ports[0].rx->peak_bps, 97e9, 1e6);
+}
+
+TEST(Analyzer, KeepsTheCountsOfLostFramesAndCallsTheirTimeUnobserved) {
+  const Curve marks = [](Nanos time) {
+    return raised(900 * kMillisecond, 1010 * kMillisecond, 2e5)(time) + raised(2990 * kMillisecond, 3100 * kMillisecond, 2e5)(time);
+  };
+  Tape tape("a", kMillisecond, 4 * kSecond, {{"rx_bytes", steady(kLine)}, {"cnp_sent", marks}});
+  tape.headers[3000].lost = 1999;
+  Analyzer analyzer;
+  analyzer.begin_stream(0, tape.schema);
+  tape.feed(analyzer, 0, 0, 1001);
+  tape.feed(analyzer, 0, 3000, 4001);
+  const Report report = analyzer.finish();
+  EXPECT_EQ(report.episodes.size(), 2);
+  EXPECT_EQ(report.ports[0].congested_ns, 200 * kMillisecond);
+  EXPECT_EQ(report.ports[0].info.unobserved_ns, 1999 * kMillisecond);
+  EXPECT_EQ(report.ports[0].totals[Signal::cnp_sent].amount, 44'000);
+  EXPECT_THAT(explain::to_text(report), testing::HasSubstr("50% of the time went unobserved"));
+}
+
+TEST(Analyzer, LeavesAClockThatWasSetForwardOutOfItsRates) {
+  Tape tape = quiet_port();
+  tape.schema.read_cost_ns = 100;
+  for (std::size_t frame = 500; frame < tape.headers.size(); ++frame) tape.headers[frame].time_ns += 3600 * kSecond;
+  const Report report = analyze({tape});
+  EXPECT_NEAR(report.ports[0].rx->mean_bps, 10e9, 1e6);
+  EXPECT_EQ(report.ports[0].rx->bytes, kLine / 10);
+  EXPECT_THAT(explain::to_text(report), testing::HasSubstr("the clock was set forward by 1 h"));
+}
+
+TEST(Analyzer, ForgetsAConditionAMinuteAfterItEnds) {
+  const Tape tape("a", kSecond, 100 * kSecond, {{"ack_timeout", raised(0, 20 * kSecond, 300)}});
+  Analyzer analyzer;
+  analyzer.begin_stream(0, tape.schema);
+  for (std::size_t second = 0; second <= 100; ++second) {
+    tape.feed(analyzer, 0, second, second + 1);
+    if (second >= 2 && second <= 50) {
+      EXPECT_EQ(analyzer.recent_conditions(0).at(0).kind, Cause::loss) << second;
+    } else if (second > 80) {
+      EXPECT_TRUE(analyzer.recent_conditions(0).empty()) << second;
+    }
+  }
 }
 
 TEST(Analyzer, ShowsAnEpisodeWhileItLastsAndTellsItOnceSoonAfter) {
@@ -354,8 +352,22 @@ TEST(Files, RotatedCapturesInAnyOrderGiveWhatOneWould) {
     }
     writer.close();
   }
-  EXPECT_EQ(to_json(analyze_files(paths, {}, {}, {})), to_json(analyze(tapes)));
+  EXPECT_EQ(explain::to_json(analyze_files(paths, {}, {}, {})), explain::to_json(analyze(tapes)));
   for (const std::string& path : paths) ::unlink(path.c_str());
+}
+
+TEST(Files, AFileGivenTwiceCountsOnce) {
+  const Curve steps = [](Nanos time) { return std::floor(to_seconds(time) * 10) * 4000; };
+  Tape tape("a", 12 * kMillisecond, 20 * kSecond, {{"rx_bytes", steps}});
+  tape.schema.counters[0].refresh_ns = 12 * kMillisecond;
+  const std::string path = testing::TempDir() + "twice-" + std::to_string(::getpid());
+  capture::Writer writer(path, capture::Existing::replace);
+  play({tape}, writer);
+  writer.close();
+  const Report report = analyze_files(std::vector{path, path}, {}, {}, {});
+  EXPECT_EQ(report.ports[0].rx->bytes, tape.values.back());
+  EXPECT_EQ(report.ports[0].info.faults.repeated, tape.headers.size());
+  ::unlink(path.c_str());
 }
 
 TEST(Fleet, TiesEpisodesAcrossHostsWithinTheirClockError) {

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "apps/explain/explain.h"
 #include "engine/analysis/analyzer.h"
+#include "engine/base/text.h"
 #include "engine/sim/play.h"
 
 namespace rdmascope::analysis {
@@ -24,7 +26,10 @@ struct Score {
   void add(const sim::Settings& settings) {
     Analyzer analyzer;
     const std::vector<sim::TrueEpisode> truth = sim::play(settings, analyzer);
-    std::vector<Episode> reported = analyzer.finish().episodes;
+    const Report report = analyzer.finish();
+    std::vector<Episode> reported = report.episodes;
+    const auto port_of = [&](const Episode& episode) -> const PortInfo& { return report.ports[episode.port_id].info; };
+    const auto words = [&](const Episode& episode) { return join(explain::describe(episode, port_of(episode)).evidence, " "); };
     const auto note = [&](const std::string& host, Nanos start, const std::string& what) {
       mistakes.push_back(settings.scenario + " seed " + std::to_string(settings.seed) + " period " +
                          std::to_string(settings.period_ns / kMicrosecond) + " us, " + host + " at " +
@@ -36,7 +41,7 @@ struct Score {
       ++episodes;
       const std::string cause(to_string(expected.cause));
       const auto overlap = [&](const Episode& episode) -> Nanos {
-        if (episode.host != expected.host || episode.device != expected.device) return -1;
+        if (port_of(episode).host != expected.host || port_of(episode).device != expected.device) return -1;
         return std::min(episode.end_ns, expected.end_ns) - std::max(episode.start_ns, expected.start_ns);
       };
       const auto match = std::ranges::max_element(reported, {}, overlap);
@@ -55,14 +60,14 @@ struct Score {
         note(expected.host, expected.start_ns,
              cause + " taken for " + std::string(to_string(match->cause)) + ", from " +
                  std::to_string(early / kMicrosecond) + " us early to " + std::to_string(late / kMicrosecond) +
-                 " us late. " + match->evidence.front() + " " + match->evidence.back());
+                 " us late. " + words(*match));
       }
       reported.erase(match);
     }
     spurious += static_cast<int>(reported.size());
     for (const Episode& extra : reported) {
-      note(extra.host, extra.start_ns,
-           "spurious " + std::string(to_string(extra.cause)) + ". " + extra.evidence.front());
+      note(port_of(extra).host, extra.start_ns,
+           "spurious " + std::string(to_string(extra.cause)) + ". " + words(extra));
     }
   }
 

@@ -22,12 +22,15 @@ std::optional<std::uint64_t> firing(std::string_view text, const std::function<s
                                     const Counter& counter = kCnps, const std::function<void(Frame&)>& edit = {}) {
   const record::Trigger trigger = parse_trigger(text);
   const Schema schema = port_schema("a", {counter});
-  record::Watch watch(trigger, schema, record::subject_of(trigger, schema).value());
+  record::WatchList watches({&trigger, 1});
+  watches.begin_stream(0, schema);
+  bool fired = false;
   std::uint64_t total = 1'000'000;
   for (std::uint64_t i = 0; i < 1000; ++i) {
     Frame frame = frame_at(i, kPeriod, {total += growth(i)});
     if (edit) edit(frame);
-    if (watch.fires(frame.block(), 0)) return i;
+    watches.frames(0, frame.block(), [&](const record::Trigger&, Nanos) { fired = true; });
+    if (fired) return i;
   }
   return std::nullopt;
 }

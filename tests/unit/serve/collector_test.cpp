@@ -116,12 +116,52 @@ TEST_F(Scrape, ARoleKeepsWhatWasCountedWhileItsStreamWasReplacedButNotANewEngine
   EXPECT_THAT(lines("rdmascope_cnp_sent_total"), ElementsAre(R"({device="d",port="1"} 1)"));
 }
 
+TEST_F(Scrape, ABondHasItsMembersErrorsAndAConditionThatNamesThem) {
+  std::vector<StreamId> members;
+  for (const std::string netdev : {"eth0", "eth1"}) {
+    Schema member = stream_of("ethtool." + netdev, {catalog::describe("mlx5_core", "rx_crc_errors_phy")});
+    member.scope = Scope::member;
+    member.label = netdev;
+    members.push_back(begin(member));
+  }
+  for (const std::uint64_t step : {0, 1, 2}) {
+    publish(members[0], 100 + step);
+    publish(members[1], 900 + 4 * step);
+  }
+  EXPECT_THAT(lines("rdmascope_rx_error_total"), ElementsAre(R"({device="d",port="1"} 10)"));
+  EXPECT_THAT(lines("rdmascope_condition"), ElementsAre(R"({device="d",port="1",kind="link_errors",severity="warning"} 1)"));
+}
+
+TEST_F(Scrape, AVfHasItsLinksCountersMarkedAsSuchAndNoConditionOfItsOwn) {
+  Schema pf = stream_of("ethtool", {catalog::describe("mlx5_core", "rx_crc_errors_phy")});
+  Schema vf = stream_of("sysfs", {kWords});
+  vf.device = "vf";
+  pf.link = vf.link = "L";
+  const StreamId errors = begin(pf);
+  publish(begin(vf), 0);
+  for (const std::uint64_t total : {5, 12}) publish(errors, total);
+  EXPECT_THAT(lines("rdmascope_rx_error_total"), ElementsAre(R"({device="d",port="1"} 7)", R"({device="vf",port="1"} 7)"));
+  EXPECT_THAT(lines("rdmascope_whole_link_info"), ElementsAre(R"({device="vf",port="1",role="rx_error",owner="d/1"} 1)"));
+  EXPECT_THAT(lines(R"(rdmascope_condition{device="vf")"), IsEmpty());
+}
+
+TEST_F(Scrape, ADevicesCountersAreThoseOfItsOnlyPort) {
+  Schema device = stream_of("netlink", {kCnps});
+  device.port.reset();
+  device.scope = Scope::device;
+  const StreamId cnps = begin(device);
+  publish(begin(stream_of("sysfs", {kWords})), 0);
+  for (const std::uint64_t total : {5, 12}) publish(cnps, total);
+  EXPECT_THAT(lines("rdmascope_cnp_sent_total"), ElementsAre(R"({device="d",port="1"} 7)"));
+}
+
 TEST_F(Scrape, NeitherAnotherNodesPortNorAQpSetPassesForTheLocalPort) {
   Schema remote = stream_of("mad", {kWords});
   remote.lid = 12;
   remote.scope = Scope::remote;
   remote.metadata = {{"remote", "switch"}, {"state", "4: ACTIVE"}};
   Schema part = stream_of("netlink", {catalog::describe("mlx5", "out_of_buffer")});
+  part.scope = Scope::qp_set;
   part.label = "qp4";
   publish(begin(remote), 7);
   publish(begin(part), 3);

@@ -1,9 +1,10 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "apps/top/monitor.h"
+#include "apps/top/plain.h"
 #include "apps/top/screen.h"
 #include "engine/model/catalog.h"
 
@@ -15,15 +16,16 @@ constexpr Nanos kStart = 1'700'000'000 * kSecond;
 /// One port of 100 Gb/s whose frames a test makes up.
 class OnePort {
  public:
-  explicit OnePort(Nanos period)
+  explicit OnePort(Nanos period, const std::string& events = "np_cnp_sent", Metadata metadata = {})
       : schema_{.name = "nic/1/bar",
                 .device = "nic",
                 .port = 1,
                 .source = "bar",
                 .rate_bps = 100'000'000'000,
-                .period_ns = period} {
+                .period_ns = period,
+.metadata = std::move(metadata)} {
     schema_.counters = {catalog::describe("mlx5_core", "rx_vport_rdma_unicast_bytes"),
-                        catalog::describe("mlx5", "np_cnp_sent")};
+                        catalog::describe("mlx5", events)};
     monitor.begin_stream(0, schema_);
     run(period, 0);
   }
@@ -69,6 +71,21 @@ TEST(Top, ShowsTheMeanOfTheLastSecondAndThePeakThatItHides) {
   port.run(kSecond, 10);
   EXPECT_EQ(port.figure("rx_peak"), "10.0");
   EXPECT_EQ(port.figure("cnp_out"), "0");
+}
+
+TEST(Top, ShowsLossThatHoldsThroughoutAndSaysSoOnce) {
+  OnePort port(10 * kMillisecond, "local_ack_timeout_err");
+  port.run(240 * kMillisecond, 10, 3);
+  EXPECT_THAT(plain_news(port.monitor.news()), testing::HasSubstr("nic/1 warning: loss: 72 ACK timeouts (300 a second)"));
+  port.run(2 * kSecond, 10, 3);
+  EXPECT_EQ(plain_news(port.monitor.news()), "");
+  EXPECT_EQ(port.monitor.board().ports.at("nic/1").conditions.at(0).severity, analysis::Severity::critical);
+}
+
+TEST(Top, SaysWhyAPortIsReadLessOftenThanWasAskedFor) {
+  OnePort port(2 * kMillisecond, "np_cnp_sent", {{"period.reason", "firmware budget"}});
+  port.run(248 * kMillisecond, 10);
+  EXPECT_THAT(plain_news(port.monitor.news()), testing::HasSubstr("nic/1 is read every 2 ms (firmware budget)"));
 }
 
 TEST(Top, FailedReadsGiveNoRateAndWhatTheyHidGivesNoPeak) {
