@@ -18,9 +18,10 @@ int analyze(const cli::Arguments& arguments) {
   if (html == "-" && arguments.has("json")) throw UsageError("--html - and --json cannot share standard output");
   if (html) report::check_destination(*html, files, arguments.has("force"));
 
-  const analysis::Report found = analysis::analyze_files(
-      files, cli::selection_from(arguments),
-      {.line_rate_bps = arguments.parse("line-rate", parse_bit_rate).value_or(0)}, {.parameters = explain::parameters_from(arguments), .plots = html.has_value()});
+  const analysis::Report found =
+      analysis::analyze_files(files, cli::selection_from(arguments),
+                              {.line_rate_bps = arguments.parse("line-rate", parse_bit_rate).value_or(0)},
+                              {.parameters = explain::parameters_from(arguments), .plots = html.has_value()});
   // The page first: the reader of the text may stop early, as `head` does.
   if (html) capture::File(*html, capture::Existing::replace).write(report::to_html(found, files));
   if (html == "-") return 0;
@@ -47,8 +48,8 @@ cli::Command analyze_command() {
                   {"html", "OUT", "Also write a page with zoomable plots, which works offline; - for standard output"},
                   {"force", "", "Let --html overwrite a file that is not an earlier report"},
                   {"line-rate", "RATE", "The ports' line rate, such as 100G, where files lack it or have it wrong"},
- explain::kParameterOption,
- {"config", "FILE", "Take options and the [analysis] table from a TOML file; flags win"}},
+                  explain::kParameterOption,
+                  {"config", "FILE", "Take options and the [analysis] table from a TOML file; flags win"}},
       .operands = {{"FILE", "A capture or a CSV file; - for standard input", true, true}},
       .run = analyze};
 }

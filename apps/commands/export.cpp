@@ -78,7 +78,8 @@ bool wants_trace(const cli::Arguments& arguments, const std::string& output) {
   return trace;
 }
 
-std::vector<std::pair<std::string, std::string>> describe_episode(const analysis::Episode& episode, const rate::PortInfo& port) {
+std::vector<std::pair<std::string, std::string>> describe_episode(const analysis::Episode& episode,
+                                                                  const rate::PortInfo& port) {
   const explain::Explanation text = explain::describe(episode, port);
   return {{"headline", text.headline}, {"evidence", join(text.evidence, " ")}, {"advice", text.advice}};
 }
@@ -88,7 +89,9 @@ int export_frames(const cli::Arguments& arguments) {
   const std::string output = arguments.text("output").value_or("-");
   const bool trace = wants_trace(arguments, output);
   const std::string merge = arguments.text("merge").value_or("");
-  export_::TraceOptions options{.step_ns = arguments.duration("step").value_or(0), .parameters = explain::parameters_from(arguments), .describe = describe_episode};
+  export_::TraceOptions options{.step_ns = arguments.duration("step").value_or(0),
+                                .parameters = explain::parameters_from(arguments),
+                                .describe = describe_episode};
   if (arguments.has("merge") && capture::is_stream(merge)) {
     throw UsageError("--merge reads its trace twice, so give it a file and not a pipe");
   }
@@ -156,7 +159,7 @@ cli::Command export_command() {
                   {"from", "TIME", "Leave out what is earlier: a time_ns, or a duration after the first frame"},
                   {"to", "TIME", "Leave out what is later"},
                   {"line-rate", "RATE", "The ports' line rate, such as 100G, where the file lacks it or has it wrong"},
- explain::kParameterOption},
+                  explain::kParameterOption},
       .operands = {{"FILE", "A capture or a CSV file; - for standard input"}},
       .run = export_frames};
 }

@@ -38,7 +38,7 @@ cli::Command serve_command() {
       .options = {{"listen", "HOST:PORT", "Where to listen (127.0.0.1:14791); port 0 takes any that is free"},
                   {"peak-window", "D", "How long a peak is remembered (60s); keep it above the scrape interval"},
                   {"no-node-metrics", "", "Leave out node_infiniband_*, where node_exporter serves them already"},
- explain::kParameterOption},
+                  explain::kParameterOption},
       .run = serve_metrics,
   };
 }

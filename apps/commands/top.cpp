@@ -32,7 +32,7 @@ cli::Command top_command() {
                       {"sort", "COLUMN",
                        "port, or the largest first of rx, tx, marks, cnp_out, cnp_in, pause_in and so on"},
                       {"plain", "", "Print lines, even on a terminal"},
- explain::kParameterOption},
+                      explain::kParameterOption},
           .run = show_top};
 }
 

@@ -48,7 +48,8 @@ constexpr std::array<CauseWords, kCauseNames.size()> kCauseWords{{
      "Clean or reseat the cable and the transceivers at both ends, and replace them if the errors go on."},
     {"the link went down and came back",
      "Look for these times in the kernel's and the switch's logs, and check the cable and the transceivers."},
-    {"the link is down", "Check the cable and the switch's port. If this port is not in use, leave it out with --exclude."},
+    {"the link is down",
+     "Check the cable and the switch's port. If this port is not in use, leave it out with --exclude."},
 }};
 
 /// A send rate that fell by less than this has not fallen.
@@ -70,7 +71,8 @@ std::vector<std::string> counts_in_words(const Episode& episode, const PortInfo&
   std::vector<std::string> beside;
   for (const Count& count : episode.counts) {
     const Watch* watch = watch_of(count.signal);
-    const std::string words = count_in_words(count, episode.length()) + (port.owns(count.signal) ? "" : " on the whole link");
+    const std::string words =
+        count_in_words(count, episode.length()) + (port.owns(count.signal) ? "" : " on the whole link");
     if (watch != nullptr && watch->symptom == episode.symptom) {
       main.push_back(words);
     } else if (definition(count.signal).is_error() || (watch != nullptr && watch->direction == episode.direction)) {
@@ -86,23 +88,34 @@ std::string load_in_words(const Episode& episode, const PortInfo& port) {
     return "A queue on the way here was full, but without rx_bytes it could be this port's own link or one inside the "
            "fabric.";
   }
-  const std::string received = fmt::format("Meanwhile the {} received {}", load.whole_link ? "whole link" : "port", format_bps(load.bps));
+  const std::string received =
+      fmt::format("Meanwhile the {} received {}", load.whole_link ? "whole link" : "port", format_bps(load.bps));
   if (port.rate_bps == 0 && load.state == LinkLoad::State::below) {
-    return fmt::format("{}, though it has carried {}: the full queue was not its own link's.", received, format_bps(load.line_bps));
+    return fmt::format("{}, though it has carried {}: the full queue was not its own link's.", received,
+                       format_bps(load.line_bps));
   }
   if (port.rate_bps == 0) return received + ". That is incast if it is near the line rate, which is unknown.";
-  const std::string share = fmt::format("{}, {} of its {} line rate", received, percent(load.bps / load.line_bps), format_bps(load.line_bps));
-  if (episode.peers != PeerEvidence::nothing && episode.peers != PeerEvidence::outlier && load.state == LinkLoad::State::full) return share + ".";
-  if (episode.near_threshold) return share + ". That is close to the threshold for a full link, so the cause is uncertain.";
-  if (load.state == LinkLoad::State::full && episode.cause == Cause::unknown) return share + ", but with so few marks the queue may have been anywhere on the way.";
+  const std::string share =
+      fmt::format("{}, {} of its {} line rate", received, percent(load.bps / load.line_bps), format_bps(load.line_bps));
+  if (episode.peers != PeerEvidence::nothing && episode.peers != PeerEvidence::outlier &&
+      load.state == LinkLoad::State::full)
+    return share + ".";
+  if (episode.near_threshold)
+    return share + ". That is close to the threshold for a full link, so the cause is uncertain.";
+  if (load.state == LinkLoad::State::full && episode.cause == Cause::unknown)
+    return share + ", but with so few marks the queue may have been anywhere on the way.";
   if (load.state == LinkLoad::State::peaking) {
-    return fmt::format("{}, in samples of {}. That is more than it usually received, so its link was probably full for a part of them.", share, format_duration(load.resolution_ns));
+    return fmt::format(
+        "{}, in samples of {}. That is more than it usually received, so its link was probably full for a part of "
+        "them.",
+        share, format_duration(load.resolution_ns));
   }
   if (load.state == LinkLoad::State::full) return share + ": its own link was the bottleneck.";
-  if (episode.cause == Cause::fabric_congestion && episode.candidates.empty()) return share + ": the full queue was not its own link's.";
+  if (episode.cause == Cause::fabric_congestion && episode.candidates.empty())
+    return share + ": the full queue was not its own link's.";
   if (load.state == LinkLoad::State::below) return share + ", for many samples on end.";
-  return fmt::format("{}, but that is a mean over samples of {}, and the link may have been full for a part of them.", share,
-                     format_duration(load.resolution_ns));
+  return fmt::format("{}, but that is a mean over samples of {}, and the link may have been full for a part of them.",
+                     share, format_duration(load.resolution_ns));
 }
 
 std::string reason_in_words(const Episode& episode, const PortInfo& port) {
@@ -112,9 +125,13 @@ std::string reason_in_words(const Episode& episode, const PortInfo& port) {
     case Symptom::marked:
       return load_in_words(episode, port);
     case Symptom::throttled:
-      return !unknown ? "" : during ? "Yet the send rate did not fall." : "It cannot be seen whether the send rate fell.";
+      return !unknown ? ""
+             : during ? "Yet the send rate did not fall."
+                      : "It cannot be seen whether the send rate fell.";
     case Symptom::ignored:
-      return during && episode.throughput.dip.value_or(0) < kSmallestDip ? "The port went on sending at " + format_bps(*during) + "." : "";
+      return during && episode.throughput.dip.value_or(0) < kSmallestDip
+                 ? "The port went on sending at " + format_bps(*during) + "."
+                 : "";
     case Symptom::paused:
       return unknown ? "It cannot be told whether its own traffic met the congestion or it was a bystander."
                      : "No run of CNPs came with them, so nothing shows that its own traffic was to blame.";
@@ -143,12 +160,15 @@ std::string throughput_in_words(const Episode& episode) {
   if (!during) return "";
   if (!before || !dip || *dip < kSmallestDip) {
     if (episode.cause != Cause::sender_throttled) return "";
-    return fmt::format("The send rate averaged {}, and {} at its lowest.", format_bps(*during), format_bps(lowest.value_or(*during)));
+    return fmt::format("The send rate averaged {}, and {} at its lowest.", format_bps(*during),
+                       format_bps(lowest.value_or(*during)));
   }
-  const std::string words = fmt::format("The {} rate fell by {}, from {} to a mean of {}", episode.direction == Direction::rx ? "receive" : "send",
-                                        percent(*dip), format_bps(*before), format_bps(*during));
+  const std::string words = fmt::format("The {} rate fell by {}, from {} to a mean of {}",
+                                        episode.direction == Direction::rx ? "receive" : "send", percent(*dip),
+                                        format_bps(*before), format_bps(*during));
   if (!recovery) return words + ".";
-  return words + (*recovery == 0 ? ", and was back by the end." : ", and was back " + format_duration(*recovery) + " after the end.");
+  return words + (*recovery == 0 ? ", and was back by the end."
+                                 : ", and was back " + format_duration(*recovery) + " after the end.");
 }
 
 /// Names the candidates, and puts what would decide between them in front of the advice.
@@ -161,8 +181,10 @@ void add_doubts(Explanation& text, const Episode& episode) {
     text.evidence.push_back("Absent or unreadable, and needed to decide: " + listed(counters) + ".");
     steps.push_back("record " + listed(counters) + " too");
   }
-  if (episode.period_needed_ns != 0) steps.push_back("record with a period of " + format_duration(episode.period_needed_ns) + " or less");
-  if (steps.empty() && !episode.candidates.empty()) steps.emplace_back("look at the ECN counters of the switch port that feeds this one");
+  if (episode.period_needed_ns != 0)
+    steps.push_back("record with a period of " + format_duration(episode.period_needed_ns) + " or less");
+  if (steps.empty() && !episode.candidates.empty())
+    steps.emplace_back("look at the ECN counters of the switch port that feeds this one");
   if (steps.empty()) return;
   text.advice = "To decide, " + listed(steps) + "." + (episode.cause == Cause::unknown ? "" : " " + text.advice);
 }
@@ -188,13 +210,16 @@ Explanation describe(const Episode& episode, const PortInfo& port) {
     text.headline = "most likely, " + text.headline;
   }
   text.evidence = counts_in_words(episode, port);
-  text.evidence.insert(text.evidence.end(), {reason_in_words(episode, port), std::string(peers_in_words(episode.peers)), throughput_in_words(episode)});
+  text.evidence.insert(text.evidence.end(), {reason_in_words(episode, port), std::string(peers_in_words(episode.peers)),
+                                             throughput_in_words(episode)});
   const auto add = [&](bool applies, const std::string& sentence) { text.evidence.push_back(applies ? sentence : ""); };
-  add(episode.symptom == Symptom::marked && episode.no_cnps, "No CNP went out, so the senders were never told: is DCQCN's notification point off?");
+  add(episode.symptom == Symptom::marked && episode.no_cnps,
+      "No CNP went out, so the senders were never told: is DCQCN's notification point off?");
   add(episode.weak, "That is barely above the threshold for an episode.");
   add_doubts(text, episode);
-  add(episode.shorter_than_sample, fmt::format("It was shorter than a sample of {}, so its true length is unknown and its true peak higher.",
-                                               format_duration(episode.length())));
+  add(episode.shorter_than_sample,
+      fmt::format("It was shorter than a sample of {}, so its true length is unknown and its true peak higher.",
+                  format_duration(episode.length())));
   add(episode.unobserved_ns > 0 && !episode.shorter_than_sample,
       fmt::format("No sample was taken for {} of it.", format_duration(episode.unobserved_ns)));
   add(episode.start_unseen, "It was already under way when the data began.");

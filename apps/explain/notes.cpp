@@ -34,8 +34,9 @@ void note_faults(const PortInfo& port, std::vector<std::string>& notes) {
   if (!passed.empty()) notes.push_back("no peak was taken from " + listed(passed));
   if (faults.repeated != 0) notes.push_back(plural(faults.repeated, "frame") + " came twice, and counted once");
   if (faults.clock_steps != 0) {
-    notes.push_back(fmt::format("the clock was set {} by {}; rates leave that step out, and times before and after it do not compare",
-                                port.stepped_ns < 0 ? "back" : "forward", format_duration(std::abs(port.stepped_ns))));
+    notes.push_back(fmt::format(
+        "the clock was set {} by {}; rates leave that step out, and times before and after it do not compare",
+        port.stepped_ns < 0 ? "back" : "forward", format_duration(std::abs(port.stepped_ns))));
   }
 }
 
@@ -43,16 +44,20 @@ void note_gaps(const PortSummary& port, std::vector<std::string>& notes) {
   const PortInfo& info = port.info;
   const double whole = to_seconds(info.span_ns());
   if (to_seconds(info.unobserved_ns) > kNotableShare * whole) {
-    const double missed = static_cast<double>(info.faults.missed) / static_cast<double>(info.faults.missed + info.faults.lost + info.frames);
-    notes.push_back(fmt::format("{} of the time went unobserved{}. Its counts are in the totals, but it is neither quiet nor congested, and episodes in it are missing or inexact",
-                                percent(std::min(1.0, to_seconds(info.unobserved_ns) / whole)),
-                                missed > kNotableShare ? ": the poller missed " + percent(missed) + " of its deadlines" : ""));
+    const double missed = static_cast<double>(info.faults.missed) /
+                          static_cast<double>(info.faults.missed + info.faults.lost + info.frames);
+    notes.push_back(
+        fmt::format("{} of the time went unobserved{}. Its counts are in the totals, but it is neither quiet nor "
+                    "congested, and episodes in it are missing or inexact",
+                    percent(std::min(1.0, to_seconds(info.unobserved_ns) / whole)),
+                    missed > kNotableShare ? ": the poller missed " + percent(missed) + " of its deadlines" : ""));
   }
   // As between a flight recorder's windows, or where a file of a rotation is missing.
   const std::optional<TrafficSummary>& traffic = port.rx ? port.rx : port.tx;
   const double sample = to_seconds(info.signals[port.rx ? Signal::rx_bytes : Signal::tx_bytes].resolution_ns);
   if (!traffic || whole - to_seconds(traffic->measured_ns) <= std::max(kNotableShare * whole, 4 * sample)) return;
-  notes.push_back("traffic was measured for only " + percent(to_seconds(traffic->measured_ns) / whole) + " of the time, and its figures leave out the rest");
+  notes.push_back("traffic was measured for only " + percent(to_seconds(traffic->measured_ns) / whole) +
+                  " of the time, and its figures leave out the rest");
 }
 
 void note_signals(const PortSummary& port, std::vector<std::string>& notes) {
@@ -71,10 +76,13 @@ void note_signals(const PortSummary& port, std::vector<std::string>& notes) {
   for (const auto& [refresh, roles] : stale) {
     notes.push_back(listed(roles) + " changed only every " + refresh + ", so nothing shorter can be seen there");
   }
-  for (const auto& [owner, roles] : borrowed) notes.push_back(some_of(roles) + ": the whole link's, as " + owner + " counts");
-  if (!unread.empty()) notes.push_back("no rate is known for " + listed(unread) + ": read only once, or missing or saturated throughout");
+  for (const auto& [owner, roles] : borrowed)
+    notes.push_back(some_of(roles) + ": the whole link's, as " + owner + " counts");
+  if (!unread.empty())
+    notes.push_back("no rate is known for " + listed(unread) + ": read only once, or missing or saturated throughout");
   if (info.frames < 2) notes.emplace_back("a rate takes two samples, and there are fewer");
-  if (info.frames > 1 && !watched) notes.emplace_back("there are no ECN, CNP, pause, credit or loss counters, so congestion may go unseen");
+  if (info.frames > 1 && !watched)
+    notes.emplace_back("there are no ECN, CNP, pause, credit or loss counters, so congestion may go unseen");
 }
 
 std::vector<std::string> notes_of_port(const PortSummary& port) {
@@ -103,8 +111,11 @@ struct Subject {
 
 constexpr auto kSubjects = std::to_array<Subject>({
     {"traffic", [](const SignalDef& def) { return def.unit == Unit::bytes; }},
-    {"ECN marks and CNPs", [](const SignalDef& def) { return def.signal >= Signal::ecn_marked_rx && def.signal <= Signal::cnp_ignored; }, LinkLayer::ethernet},
-    {"pauses", [](const SignalDef& def) { return def.roles[0].starts_with("pause_") && !def.is_error(); }, LinkLayer::ethernet},
+    {"ECN marks and CNPs",
+     [](const SignalDef& def) { return def.signal >= Signal::ecn_marked_rx && def.signal <= Signal::cnp_ignored; },
+     LinkLayer::ethernet},
+    {"pauses", [](const SignalDef& def) { return def.roles[0].starts_with("pause_") && !def.is_error(); },
+     LinkLayer::ethernet},
     {"credit waits", [](const SignalDef& def) { return def.signal == Signal::xmit_wait; }, LinkLayer::infiniband},
     {"loss", [](const SignalDef& def) { return def.topic == Topic::loss; }},
     {"discards", [](const SignalDef& def) { return def.topic == Topic::discard; }},
@@ -119,7 +130,8 @@ std::vector<std::string> notes_of(const Report& report) {
   std::vector<std::string> notes = report.file_warnings;
   if (std::vector<std::string> hosts = report.hosts_without_clock; !hosts.empty()) {
     std::ranges::replace(hosts, std::string(), std::string("a host without a name"));
-    notes.push_back("The clock error of " + some_of(hosts) + " is unknown or unsynchronised, so ties between hosts may be wrong or missed.");
+    notes.push_back("The clock error of " + some_of(hosts) +
+                    " is unknown or unsynchronised, so ties between hosts may be wrong or missed.");
   }
   std::vector<std::string> sentences;
   std::map<std::string, std::vector<std::string>> concerned;
@@ -149,13 +161,15 @@ Coverage coverage_of(const Report& report) {
       std::optional<Nanos> finest;
       for (const SignalDef& def : kSignals) {
         const Nanos resolution = port.info.signals[def.signal].resolution_ns;
-        if (subject.shows(def) && port.totals[def.signal].value()) finest = std::min(finest.value_or(resolution), resolution);
+        if (subject.shows(def) && port.totals[def.signal].value())
+          finest = std::min(finest.value_or(resolution), resolution);
       }
       ++(finest ? seen : unseen);
       coarsest = std::max(coarsest, finest.value_or(0));
     }
     if (seen != 0) coverage.examined.push_back(fmt::format("{} every {}", subject.name, format_duration(coarsest)));
-    if (unseen != 0) coverage.not_examined.push_back(std::string(subject.name) + (seen != 0 ? " on " + plural(unseen, "port") : ""));
+    if (unseen != 0)
+      coverage.not_examined.push_back(std::string(subject.name) + (seen != 0 ? " on " + plural(unseen, "port") : ""));
   }
   return coverage;
 }

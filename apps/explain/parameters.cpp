@@ -54,11 +54,13 @@ std::string text_of(const Parameter& parameter, const Parameters& parameters) {
 
 void set(Parameters& parameters, const Parameter& parameter, std::string_view text) {
   const auto refuse = [&](std::string_view range) {
-    throw UsageError(fmt::format("'{}' is no value for {}; give {}, such as {}", printable(text), parameter.name, range, text_of(parameter, {})));
+    throw UsageError(fmt::format("'{}' is no value for {}; give {}, such as {}", printable(text), parameter.name, range,
+                                 text_of(parameter, {})));
   };
   if (parameter.time != nullptr) {
     parameters.*parameter.time = parse_duration(text);
-    if (parameters.*parameter.time <= 0 || parameters.*parameter.time > kLongestTime) refuse("a time of at most an hour");
+    if (parameters.*parameter.time <= 0 || parameters.*parameter.time > kLongestTime)
+      refuse("a time of at most an hour");
     return;
   }
   double number = 0;
@@ -106,7 +108,9 @@ std::vector<ParameterValue> values_of(const Parameters& parameters) {
   std::vector<ParameterValue> values;
   for (const Parameter& one : kParameters) {
     const std::string text = text_of(one, parameters);
-    values.push_back({one.name, text, one.time != nullptr ? static_cast<double>(parameters.*one.time) : parameters.*one.number, text != text_of(one, {})});
+    values.push_back({one.name, text,
+                      one.time != nullptr ? static_cast<double>(parameters.*one.time) : parameters.*one.number,
+                      text != text_of(one, {})});
   }
   return values;
 }

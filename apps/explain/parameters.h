@@ -10,8 +10,8 @@
 namespace rdmascope::explain {
 
 /// For every command that analyses.
-inline constexpr cli::Option kParameterOption{
-    "parameter", "NAME=VALUE", "Change a threshold of the analysis, as in full_load=90%. Repeatable"};
+inline constexpr cli::Option kParameterOption{"parameter", "NAME=VALUE",
+                                              "Change a threshold of the analysis, as in full_load=90%. Repeatable"};
 
 /// From a config file's [analysis] table, and then from --parameter. Throws a UsageError.
 [[nodiscard]] analysis::Parameters parameters_from(const cli::Arguments& arguments);

@@ -32,31 +32,32 @@ Json episode_json(const Episode& episode, const PortInfo& port) {
   const Explanation text = describe(episode, port);
   const LinkLoad& load = episode.load;
   const bool loaded = load.state != LinkLoad::State::unmeasured && port.rate_bps != 0;
-  return about_port(port, {{"start_ns", episode.start_ns},
-                           {"end_ns", episode.end_ns},
-                           {"cause", to_string(episode.cause)},
-                           {"evidence", join(text.evidence, " ")},
-                           {"headline", text.headline},
-                           {"advice", text.advice},
-                           {"candidates", causes_json(episode.candidates)},
-{"missing", array(episode.missing)},
-{"period_needed_ns", episode.period_needed_ns != 0 ? Json(episode.period_needed_ns) : Json()},
-{"near_threshold", episode.near_threshold || episode.weak},
-{"link_load", loaded ? Json(load.bps / load.line_bps) : Json()},
-{"unobserved_ns", episode.unobserved_ns},
-                           {"direction", to_string(episode.direction)},
-                           {"resolution_ns", episode.resolution_ns},
-                           {"shorter_than_sample", episode.shorter_than_sample},
-                           {"start_unseen", episode.start_unseen},
-                           {"ongoing", episode.ongoing},
-                           {"counts", object(counts)},
-                           {"throughput", object({{"before_bps", throughput.before_bps},
-                                                  {"during_bps", throughput.during_bps},
-                                                  {"lowest_bps", throughput.lowest_bps},
-                                                  {"dip", throughput.dip},
-                                                  {"recovery_ns", throughput.recovery_ns}})},
-                           {"time_lost_ns", episode.time_lost_ns},
-                           {"simulated", port.simulated}});
+  return about_port(port,
+                    {{"start_ns", episode.start_ns},
+                     {"end_ns", episode.end_ns},
+                     {"cause", to_string(episode.cause)},
+                     {"evidence", join(text.evidence, " ")},
+                     {"headline", text.headline},
+                     {"advice", text.advice},
+                     {"candidates", causes_json(episode.candidates)},
+                     {"missing", array(episode.missing)},
+                     {"period_needed_ns", episode.period_needed_ns != 0 ? Json(episode.period_needed_ns) : Json()},
+                     {"near_threshold", episode.near_threshold || episode.weak},
+                     {"link_load", loaded ? Json(load.bps / load.line_bps) : Json()},
+                     {"unobserved_ns", episode.unobserved_ns},
+                     {"direction", to_string(episode.direction)},
+                     {"resolution_ns", episode.resolution_ns},
+                     {"shorter_than_sample", episode.shorter_than_sample},
+                     {"start_unseen", episode.start_unseen},
+                     {"ongoing", episode.ongoing},
+                     {"counts", object(counts)},
+                     {"throughput", object({{"before_bps", throughput.before_bps},
+                                            {"during_bps", throughput.during_bps},
+                                            {"lowest_bps", throughput.lowest_bps},
+                                            {"dip", throughput.dip},
+                                            {"recovery_ns", throughput.recovery_ns}})},
+                     {"time_lost_ns", episode.time_lost_ns},
+                     {"simulated", port.simulated}});
 }
 
 Json traffic_json(const std::optional<TrafficSummary>& traffic, bool rate_known) {
@@ -90,7 +91,8 @@ Json port_json(const PortSummary& port) {
     signals.emplace_back(to_string(def.signal), object({{"total", port.totals[def.signal].value()},
                                                         {"role", source.role},
                                                         {"resolution_ns", source.resolution_ns},
-                                                        {"stale", source.stale}, {"whole_link", !source.owner.empty()}}));
+                                                        {"stale", source.stale},
+                                                        {"whole_link", !source.owner.empty()}}));
   }
   const auto paused = [&](Signal signal) {
     return port.totals[signal].value() ? Json(rate::to_nanos(port.totals[signal].amount)) : Json();
@@ -107,11 +109,13 @@ Json port_json(const PortSummary& port) {
                            {"cnp_sent_per_gb", port.per_gigabyte(Signal::cnp_sent, Signal::rx_bytes)},
                            {"cnp_handled_per_gb", port.per_gigabyte(Signal::cnp_handled, Signal::tx_bytes)},
                            {"episodes", port.episodes},
-                           {"congested_ns", port.congested_ns}, {"unobserved_ns", info.unobserved_ns},
+                           {"congested_ns", port.congested_ns},
+                           {"unobserved_ns", info.unobserved_ns},
                            {"time_lost_ns", port.time_lost_ns},
                            {"signals", object(signals)},
                            {"faults", object({{"lost", faults.lost},
-                                              {"late", faults.late}, {"missed", faults.missed},
+                                              {"late", faults.late},
+                                              {"missed", faults.missed},
                                               {"repeated", faults.repeated},
                                               {"resets", faults.resets},
                                               {"missing", faults.missing},
@@ -130,7 +134,8 @@ Json finding_json(const Finding& finding, const Report& report) {
     const double rate = count.total / to_seconds(finding.window_ns);
     counts.emplace_back(to_string(count.signal), object({{"total", count.total}, {"per_second", rate}}));
   }
-  const std::vector<Span> flaps = finding.kind == Cause::link_flap ? report.ports[finding.ports[0]].flaps : std::vector<Span>{};
+  const std::vector<Span> flaps =
+      finding.kind == Cause::link_flap ? report.ports[finding.ports[0]].flaps : std::vector<Span>{};
   return object({{"kind", to_string(finding.kind)},
                  {"severity", to_string(finding.severity)},
                  {"ports", array(finding.ports, port)},
@@ -149,7 +154,9 @@ Json finding_json(const Finding& finding, const Report& report) {
 std::string to_json(const Report& report) {
   const auto episode = [&](const Episode& one) { return episode_json(one, report.ports[one.port_id].info); };
   const auto link = [](const Link& one) {
-    return object({{"receiver", one.receiver}, {"senders", array(one.senders)}, {"basis", std::string_view(one.basis == Link::Basis::counts ? "counts" : "timing")}});
+    return object({{"receiver", one.receiver},
+                   {"senders", array(one.senders)},
+                   {"basis", std::string_view(one.basis == Link::Basis::counts ? "counts" : "timing")}});
   };
   const auto rank = [&](PortId id) {
     return about_port(report.ports[id].info, {{"time_lost_ns", report.ports[id].time_lost_ns}});

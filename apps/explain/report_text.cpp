@@ -92,8 +92,9 @@ class Page {
   explicit Page(const Report& report) : report_(report) {}
 
   [[nodiscard]] std::string text() const {
-    std::string text = fmt::format("{}{}, in {} from {}.\n", report_.simulated ? "SIMULATED DATA. " : "", verdict_of(report_),
-                                   format_duration(span_of(report_)), format_time(report_.start_ns));
+    std::string text =
+        fmt::format("{}{}, in {} from {}.\n", report_.simulated ? "SIMULATED DATA. " : "", verdict_of(report_),
+                    format_duration(span_of(report_)), format_time(report_.start_ns));
     const std::vector<Finding>& all = report_.findings;
     for (std::size_t i = 0; i < std::min(all.size(), kMostFindings); ++i) text += finding(i + 1, all[i]);
     if (all.size() > kMostFindings) text += "\n... and " + plural(all.size() - kMostFindings, "lesser finding") + ".\n";
@@ -104,7 +105,8 @@ class Page {
   [[nodiscard]] std::string label(PortId port) const { return port_label(report_.ports[port].info); }
 
   [[nodiscard]] std::string when(const Finding& finding) const {
-    if (finding.episodes.empty() || finding.kind == Cause::background || finding.peers == PeerEvidence::idle_receivers) {
+    if (finding.episodes.empty() || finding.kind == Cause::background ||
+        finding.peers == PeerEvidence::idle_receivers) {
       if (finding.counts.empty() || finding.kind == Cause::link_flap) return "";
       const Span moved = report_.ports[finding.ports[0]].totals[finding.counts[0].signal].moved;
       return fmt::format("From {}, over {}.", format_time(moved.start_ns), format_duration(moved.length()));
@@ -114,13 +116,17 @@ class Page {
     if (finding.episodes.size() == 1) return words;
     Nanos length = 0;
     for (const std::size_t i : finding.episodes) length += report_.episodes[i].observed_ns();
-    return words + fmt::format(" The worst of {}, {} in all.", with_commas(static_cast<double>(finding.episodes.size())), format_duration(length));
+    return words + fmt::format(" The worst of {}, {} in all.",
+                               with_commas(static_cast<double>(finding.episodes.size())), format_duration(length));
   }
 
   [[nodiscard]] std::string finding(std::size_t number, const Finding& finding) const {
     const Explanation words = describe(finding, report_);
-    const std::string where = finding.kind == Cause::background ? plural(finding.ports.size(), "port") : label(finding.ports.front());
-    std::string text = "\n" + paragraph(fmt::format("{}. ", number), fmt::format("{} on {}: {} ({})", to_string(finding.kind), where, words.headline, to_string(finding.severity)));
+    const std::string where =
+        finding.kind == Cause::background ? plural(finding.ports.size(), "port") : label(finding.ports.front());
+    std::string text =
+        "\n" + paragraph(fmt::format("{}. ", number), fmt::format("{} on {}: {} ({})", to_string(finding.kind), where,
+                                                                  words.headline, to_string(finding.severity)));
     const auto add = [&](const std::string& lead, const std::string& sentences) {
       if (!sentences.empty()) text += paragraph(lead, sentences);
     };
@@ -145,7 +151,8 @@ class Page {
     const auto in_words = [](const auto& amount_of) {
       std::vector<std::string> totals;
       for (const SignalDef& def : kSignals) {
-        if (def.is_error() && amount_of(def.signal) > 0) totals.push_back(amount_in_words(def.signal, amount_of(def.signal)));
+        if (def.is_error() && amount_of(def.signal) > 0)
+          totals.push_back(amount_in_words(def.signal, amount_of(def.signal)));
       }
       return join(totals);
     };
@@ -157,7 +164,8 @@ class Page {
       for (const SignalDef& def : kSignals) rest[def.signal] += count > kMostPorts ? amount_of(def.signal) : 0;
     }
     if (count > kMostPorts) {
-      text += paragraph("  - ", plural(count - kMostPorts, "more port") + ": " + in_words([&](Signal one) { return rest[one]; }) + ".");
+      text += paragraph("  - ", plural(count - kMostPorts, "more port") + ": " +
+                                    in_words([&](Signal one) { return rest[one]; }) + ".");
     }
     return text.empty() ? "" : "\nErrors\n" + text;
   }
@@ -165,7 +173,8 @@ class Page {
   [[nodiscard]] std::string notes() const {
     std::vector<std::string> notes = notes_of(report_);
     if (report_.clock_error_ns) {
-      notes.insert(notes.begin(), "The hosts' clocks agree to within " + format_duration(*report_.clock_error_ns) + ".");
+      notes.insert(notes.begin(),
+                   "The hosts' clocks agree to within " + format_duration(*report_.clock_error_ns) + ".");
     }
     std::string text = notes.empty() ? "" : "\nNotes\n";
     for (std::size_t i = 0; i < std::min(notes.size(), kMostNotes); ++i) text += paragraph("  - ", notes[i]);
@@ -194,7 +203,8 @@ class Page {
       const std::string time = format_time(episode.start_ns);
       const Throughput& throughput = episode.throughput;
       rows.push_back({one_day ? time.substr(11, 15) : time.substr(0, 26), length_of(episode), label(episode.port_id),
-                      std::string(to_string(episode.cause)) + (episode.candidates.empty() || episode.cause == Cause::unknown ? "" : "?"),
+                      std::string(to_string(episode.cause)) +
+                          (episode.candidates.empty() || episode.cause == Cause::unknown ? "" : "?"),
                       throughput.dip ? fmt::format("{:.0f}%", 100 * *throughput.dip) : "-",
                       duration_cell(throughput.recovery_ns), duration_cell(episode.time_lost_ns)});
     }
@@ -217,7 +227,9 @@ class Page {
   }
 
   [[nodiscard]] std::string congestion() const {
-    const auto time = [](const Total& total) { return total.value() ? duration_cell(rate::to_nanos(total.amount)) : "-"; };
+    const auto time = [](const Total& total) {
+      return total.value() ? duration_cell(rate::to_nanos(total.amount)) : "-";
+    };
     const auto ratio = [](std::optional<double> value) { return value ? format_si(*value, "") : "-"; };
     std::vector<Row> rows{
         {"PORT", "EPISODES", "CONGESTED", "TIME LOST", "PFC RX", "PFC TX", "CNP OUT/GB", "CNP IN/GB"}};
@@ -225,7 +237,8 @@ class Page {
       rows.push_back({port_label(port->info), with_commas(static_cast<double>(port->episodes)),
                       duration_cell(port->congested_ns), duration_cell(port->time_lost_ns),
                       time(port->totals[Signal::pause_rx_duration]), time(port->totals[Signal::pause_tx_duration]),
-                      ratio(port->per_gigabyte(Signal::cnp_sent, Signal::rx_bytes)), ratio(port->per_gigabyte(Signal::cnp_handled, Signal::tx_bytes))});
+                      ratio(port->per_gigabyte(Signal::cnp_sent, Signal::rx_bytes)),
+                      ratio(port->per_gigabyte(Signal::cnp_handled, Signal::tx_bytes))});
     }
     return table("Ports", "lrrrrrrr", rows) + left_out(report_.ports.size(), kMostPorts, "port");
   }

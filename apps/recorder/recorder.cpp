@@ -53,9 +53,10 @@ class DeadlineCounter final : public FrameSink {
   bool warn() const {
     const auto worst = std::ranges::max_element(by_name_, {}, [](const auto& stream) { return stream.second.share(); });
     if (worst == by_name_.end() || worst->second.share() < kManyMissed) return false;
-    log::warn(fmt::format("{} missed {:.0f}% of its deadlines, so that time goes unobserved, though its counts are kept; "
-                          "lengthen --period, or give the poller a core of its own with --cores",
-                          worst->first, 100 * worst->second.share()));
+    log::warn(
+        fmt::format("{} missed {:.0f}% of its deadlines, so that time goes unobserved, though its counts are kept; "
+                    "lengthen --period, or give the poller a core of its own with --cores",
+                    worst->first, 100 * worst->second.share()));
     return true;
   }
 

@@ -89,19 +89,20 @@ Json traffic_json(const std::optional<TrafficSummary>& traffic) {
 
 Json port_json(const PortSummary& port) {
   const PortInfo& info = port.info;
-  return sparse({{"host", info.host},
-                 {"name", info.name},
-                 {"rate", info.rate_bps},
-                 {"simulated", info.simulated},
-                 {"rx", traffic_json(port.rx)},
-                 {"tx", traffic_json(port.tx)},
-                 {"totals", array(port.totals.items, [](const Total& one) { return one.value(); })},
-                 {"resolutions", array(info.signals.items, [](const rate::SignalSource& one) { return one.resolution_ns; })},
-                 {"cnpSentPerGb", port.per_gigabyte(Signal::cnp_sent, Signal::rx_bytes)},
-                 {"cnpHandledPerGb", port.per_gigabyte(Signal::cnp_handled, Signal::tx_bytes)},
-                 {"episodeCount", port.episodes},
-                 {"congested", port.congested_ns},
-                 {"lost", port.time_lost_ns}});
+  return sparse(
+      {{"host", info.host},
+       {"name", info.name},
+       {"rate", info.rate_bps},
+       {"simulated", info.simulated},
+       {"rx", traffic_json(port.rx)},
+       {"tx", traffic_json(port.tx)},
+       {"totals", array(port.totals.items, [](const Total& one) { return one.value(); })},
+       {"resolutions", array(info.signals.items, [](const rate::SignalSource& one) { return one.resolution_ns; })},
+       {"cnpSentPerGb", port.per_gigabyte(Signal::cnp_sent, Signal::rx_bytes)},
+       {"cnpHandledPerGb", port.per_gigabyte(Signal::cnp_handled, Signal::tx_bytes)},
+       {"episodeCount", port.episodes},
+       {"congested", port.congested_ns},
+       {"lost", port.time_lost_ns}});
 }
 
 /// Four numbers a point: the gap before it, its length, its mean, and its peak or null if that is unknown. Plots are
@@ -120,7 +121,9 @@ Json plot_json(const Plot& plot, Nanos origin) {
 }
 
 Json signal_json(const SignalDef& signal) {
-  return sparse({{"name", to_string(signal.signal)}, {"unit", to_string(signal.unit)}, {"words", explain::words_of(signal.signal)}});
+  return sparse({{"name", to_string(signal.signal)},
+                 {"unit", to_string(signal.unit)},
+                 {"words", explain::words_of(signal.signal)}});
 }
 
 Json finding_json(const Finding& finding, const Report& report) {
@@ -138,13 +141,17 @@ Json finding_json(const Finding& finding, const Report& report) {
                  {"length", length}});
 }
 
-Json link_json(const Link& link) { return sparse({{"receiver", link.receiver}, {"senders", array(link.senders)}, {"firm", link.basis == Link::Basis::counts}}); }
+Json link_json(const Link& link) {
+  return sparse(
+      {{"receiver", link.receiver}, {"senders", array(link.senders)}, {"firm", link.basis == Link::Basis::counts}});
+}
 
 }  // namespace
 
 std::string page_data(const Report& report, std::span<const std::string> files) {
   Phrases phrases;
-  const Json episodes = array(report.episodes, [&](const Episode& one) { return episode_json(one, report.ports[one.port_id].info, phrases); });
+  const Json episodes = array(
+      report.episodes, [&](const Episode& one) { return episode_json(one, report.ports[one.port_id].info, phrases); });
   const explain::Coverage coverage = explain::coverage_of(report);
   const auto parameter = [](const explain::ParameterValue& one) { return std::string(one.name) + "=" + one.text; };
   return sparse({{"files", array(files)},
@@ -153,9 +160,9 @@ std::string page_data(const Report& report, std::span<const std::string> files) 
                  {"length", report.end_ns - report.start_ns},
                  {"clockError", report.clock_error_ns},
                  {"caveats", array(explain::notes_of(report))},
-{"examined", explain::listed(coverage.examined)},
-{"notExamined", explain::listed(coverage.not_examined)},
-{"parameters", array(explain::values_of(report.parameters), parameter)},
+                 {"examined", explain::listed(coverage.examined)},
+                 {"notExamined", explain::listed(coverage.not_examined)},
+                 {"parameters", array(explain::values_of(report.parameters), parameter)},
                  {"signals", array(kSignals, signal_json)},
                  {"ports", array(report.ports, port_json)},
                  {"ranking", array(report.ranking)},

@@ -42,7 +42,8 @@ constexpr Metric kEpisodeTime{"rdmascope_episode_seconds_total", counter, "Time 
 constexpr Metric kTimeLost{"rdmascope_time_lost_seconds_total", counter, "How far those episodes set traffic back."};
 constexpr Metric kOngoing{"rdmascope_ongoing_episode_seconds", gauge, "How long an episode under way has lasted."};
 constexpr Metric kCondition{"rdmascope_condition", gauge, "1 while a condition held in the last minute; else absent."};
-constexpr Metric kWholeLink{"rdmascope_whole_link_info", gauge, "A role that another port counts for this one; always 1."};
+constexpr Metric kWholeLink{"rdmascope_whole_link_info", gauge,
+                            "A role that another port counts for this one; always 1."};
 
 std::string seconds(Nanos length) { return scaled_decimal(std::max<Nanos>(length, 0), {.divisor = kSecond}); }
 std::string_view one_if(bool condition) { return condition ? "1" : "0"; }
@@ -128,7 +129,8 @@ void add_activity(Exposition& page, const Labels& port, const ActivitySnapshot& 
     if (tally.ongoing_ns > 0) page.add(kOngoing, labels, seconds(tally.ongoing_ns));
   }
   for (const analysis::Finding& condition : activity.conditions) {
-    page.add(kCondition, port.with("kind", to_string(condition.kind)).with("severity", to_string(condition.severity)), "1");
+    page.add(kCondition, port.with("kind", to_string(condition.kind)).with("severity", to_string(condition.severity)),
+             "1");
   }
 }
 

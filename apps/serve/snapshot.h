@@ -50,8 +50,8 @@ inline constexpr Scale kRoleScale{.divisor = 1'000'000'000};
 
 /// A port of which some stream is up.
 struct PortSnapshot {
-  std::shared_ptr<const Schema> schema;     ///< Of one such stream; the port's own if it has one.
-  std::map<std::string, Wide> role_totals;  ///< Since this process began. Only those that are known and fresh.
+  std::shared_ptr<const Schema> schema;       ///< Of one such stream; the port's own if it has one.
+  std::map<std::string, Wide> role_totals;    ///< Since this process began. Only those that are known and fresh.
   std::map<std::string, std::string> owners;  ///< By role: the port whose counter it is, where that is another.
   ActivitySnapshot activity;
 };

@@ -36,8 +36,8 @@ struct Condition {
 /// What happened between two ticks.
 struct News {
   Nanos time_ns = 0;
-  std::vector<EpisodePtr> episodes;   ///< Those that ended.
-  std::vector<Condition> conditions;  ///< Those that began, or became worse.
+  std::vector<EpisodePtr> episodes;                          ///< Those that ended.
+  std::vector<Condition> conditions;                         ///< Those that began, or became worse.
   std::vector<std::pair<std::string, std::string>> periods;  ///< Ports whose stretched period changed, and to what.
 };
 
@@ -61,8 +61,8 @@ struct PortRow {
   std::uint64_t rate_bps = 0;
   std::string_view link_trouble;  ///< "down", "init" or "armed"; empty if it is active, or not known.
   bool simulated = false;
-  std::string sources;  ///< "bar every 10 us, sysfs every 1 s".
-  Nanos period_ns = 0;  ///< Of its fastest stream.
+  std::string sources;        ///< "bar every 10 us, sysfs every 1 s".
+  Nanos period_ns = 0;        ///< Of its fastest stream.
   std::string period_reason;  ///< Why that is longer than was asked for; empty if it is not.
   bool shares_link = false;
 

@@ -50,7 +50,8 @@ Figure total(const PortRow& port, bool (*counts)(const analysis::SignalDef&)) {
 }
 
 Figure cnps_in(const PortRow& port) {
-  return total(port, [](const analysis::SignalDef& def) { return def.signal == cnp_handled || def.signal == cnp_ignored; });
+  return total(port,
+               [](const analysis::SignalDef& def) { return def.signal == cnp_handled || def.signal == cnp_ignored; });
 }
 
 Figure errors(const PortRow& port) {
@@ -74,8 +75,7 @@ constexpr Column kColumns[] = {
     {"pause_out", "PAUSE", "out", true, pause<pause_tx_duration, pause_tx>},
     {"pause_in", "PAUSE", "in", true, pause<pause_rx_duration, pause_rx>},
     {"wait", "WAIT", "/s", true, mean<xmit_wait>},
-    {"errors", "ERR", "/s", true,
-errors},
+    {"errors", "ERR", "/s", true, errors},
 };
 
 }  // namespace
@@ -125,7 +125,8 @@ std::string time_of_day(Nanos unix_ns, bool milliseconds) {
 }
 
 std::string period_of(const PortRow& port) {
-  return "every " + format_duration(port.period_ns) + (port.period_reason.empty() ? "" : " (" + port.period_reason + ")");
+  return "every " + format_duration(port.period_ns) +
+         (port.period_reason.empty() ? "" : " (" + port.period_reason + ")");
 }
 
 std::string length_of(const analysis::Episode& episode) {

@@ -48,9 +48,11 @@ int draw_detail(Canvas& canvas, Rows rows, const Board& board, const View& view,
   draw_title(canvas, rows.top, board, view, port);
   int y = rows.top + 1;
   if (!port.period_reason.empty()) canvas.write(1, y++, "Read " + period_of(port), Style::warning);
-  if (const auto* borrowed = std::ranges::find_if(port.trends.items, [](const Trend& one) { return !one.owner.empty(); });
+  if (const auto* borrowed =
+          std::ranges::find_if(port.trends.items, [](const Trend& one) { return !one.owner.empty(); });
       borrowed != port.trends.items.end()) {
-    canvas.write(1, y++, "Pause, wire and link errors are the whole link's, as " + borrowed->owner + " counts them", Style::faint);
+    canvas.write(1, y++, "Pause, wire and link errors are the whole link's, as " + borrowed->owner + " counts them",
+                 Style::faint);
   }
   for (const auto& [name, notice] : port.notices) {
     if (y < rows.end()) canvas.write(1, y++, fmt::format("{}: {}", name, notice.subject), Style::warning);

@@ -57,16 +57,24 @@ int draw_conditions(Canvas& canvas, Rows rows, std::span<const PortRow* const> p
   std::ranges::stable_sort(conditions, std::greater(), &Condition::severity);
   canvas.rule(rows.top);
   const std::size_t shown = std::min<std::size_t>(conditions.size(), rows.count - 1);
-  canvas.write(1, rows.top, " Conditions in the last minute " + (shown < conditions.size() ? "(" + std::to_string(shown) + " of " + std::to_string(conditions.size()) + ") " : ""), Style::strong);
+  canvas.write(
+      1, rows.top,
+      " Conditions in the last minute " +
+          (shown < conditions.size() ? "(" + std::to_string(shown) + " of " + std::to_string(conditions.size()) + ") "
+                                     : ""),
+      Style::strong);
   int y = rows.top + 1;
   for (const Condition* condition : conditions) {
     if (y >= rows.end()) break;
-    const Style style = condition->severity == analysis::Severity::info ? Style::plain : condition->severity == analysis::Severity::warning ? Style::warning : Style::alarm;
+    const Style style = condition->severity == analysis::Severity::info      ? Style::plain
+                        : condition->severity == analysis::Severity::warning ? Style::warning
+                                                                             : Style::alarm;
     canvas.write(1, y, to_string(condition->severity), style);
     int x = canvas.write(kSeverityWidth + 2, y, condition->port_name, Style::plain, canvas.width() / 5) + 2;
     x = canvas.write(x, y, to_string(condition->kind), style) + 2;
     canvas.write(x, y++, join(condition->text.evidence, " "));
-    if (explain && conditions.size() == 1) y = write_paragraph(canvas, y, rows.end(), condition->text.advice, Style::strong);
+    if (explain && conditions.size() == 1)
+      y = write_paragraph(canvas, y, rows.end(), condition->text.advice, Style::strong);
   }
   return y - rows.top;
 }

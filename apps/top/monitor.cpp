@@ -41,7 +41,8 @@ void describe_writers(PortRow& port, std::vector<const ring::Feed::Stream*>& str
       if (std::ranges::find(sources, source) == sources.end()) sources.push_back(source);
     }
     port.sources = join(sources);
-    const Schema& fastest = *std::ranges::min(streams, {}, [](const auto* one) { return one->schema->period_ns; })->schema;
+    const Schema& fastest =
+        *std::ranges::min(streams, {}, [](const auto* one) { return one->schema->period_ns; })->schema;
     const auto reason = fastest.metadata.find("period.reason");
     port.period_ns = fastest.period_ns;
     port.period_reason = reason != fastest.metadata.end() ? reason->second : "";
@@ -102,7 +103,8 @@ void Monitor::frames(StreamId id, const FrameBlock& block) {
   if (stream == streams_.end()) return;
   analyzer_.frames(id, block);
   for (const Topology::Row& row : topology_.rows_of(stream->second)) {
-    if (const auto port = board_.ports.find(row.second); port != board_.ports.end()) note_flags(port->second, stream->second, block);
+    if (const auto port = board_.ports.find(row.second); port != board_.ports.end())
+      note_flags(port->second, stream->second, block);
   }
 }
 
@@ -151,7 +153,8 @@ void Monitor::tick_writers(std::span<const ring::Feed::Stream> streams) {
     const std::pair before(port.period_ns, port.period_reason);
     describe_writers(port, by_port[name], board_.now_ns);
     const bool stretched = !port.period_reason.empty() || !before.second.empty();
-    if (stretched && before != std::pair(port.period_ns, port.period_reason)) news_.periods.emplace_back(name, period_of(port));
+    if (stretched && before != std::pair(port.period_ns, port.period_reason))
+      news_.periods.emplace_back(name, period_of(port));
     std::erase_if(port.notices, [&](const auto& notice) {
       return board_.now_ns - notice.second.seen_ns > std::max({kNoticeLasts, 2 * board_.interval_ns, port.age_ns * 2});
     });
@@ -162,7 +165,8 @@ void Monitor::tick_writers(std::span<const ring::Feed::Stream> streams) {
 
 void Monitor::tick(Nanos now, std::span<const ring::Feed::Stream> streams, bool engine_running) {
   board_.now_ns = now;
-  for (const ring::Feed::Stream& stream : streams) board_.now_ns = std::max(board_.now_ns, now + stream.status.clock_ahead_ns);
+  for (const ring::Feed::Stream& stream : streams)
+    board_.now_ns = std::max(board_.now_ns, now + stream.status.clock_ahead_ns);
   board_.engine_running = engine_running;
   news_ = {.time_ns = board_.now_ns, .episodes = std::exchange(ending_, {})};
   tick_writers(streams);

@@ -54,9 +54,11 @@ std::string plain_ports(const Board& board, const Column* sort) {
 std::string plain_news(const News& news) {
   std::string text;
   const std::string now = time_of_day(news.time_ns, true);
-  for (const auto& [port, period] : news.periods) text += fmt::format("# {} {} is read {}\n", now, one_word(port), printable(period));
+  for (const auto& [port, period] : news.periods)
+    text += fmt::format("# {} {} is read {}\n", now, one_word(port), printable(period));
   for (const Condition& condition : news.conditions) {
-    text += fmt::format("# {} {} {}: {}: {}\n", now, one_word(condition.port_name), to_string(condition.severity), to_string(condition.kind), join(condition.text.evidence, " "));
+    text += fmt::format("# {} {} {}: {}: {}\n", now, one_word(condition.port_name), to_string(condition.severity),
+                        to_string(condition.kind), join(condition.text.evidence, " "));
   }
   for (const EpisodePtr& episode : news.episodes) {
     text += fmt::format("# {} {} {} for {}: {}{}\n", time_of_day(episode->start_ns, true), one_word(episode->port_name),

@@ -173,7 +173,8 @@ std::vector<Episode> Analyzer::open_episodes() const {
 }
 
 std::vector<Finding> Analyzer::recent_conditions(PortId port) const {
-  const PerSignal<Total> totals = port < state_->ports.size() ? state_->ports[port].totals.recent() : PerSignal<Total>{};
+  const PerSignal<Total> totals =
+      port < state_->ports.size() ? state_->ports[port].totals.recent() : PerSignal<Total>{};
   std::vector<Finding> findings = conditions_of(ports().at(port), totals, state_->options.parameters);
   rank(findings);
   return findings;

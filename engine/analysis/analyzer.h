@@ -13,8 +13,8 @@
 
 namespace rdmascope::analysis {
 
-/// Finds episodes, their causes and the findings in one pass and in bounded memory, live or offline. Time is the frames'
-/// own. One thread at a time may use it.
+/// Finds episodes, their causes and the findings in one pass and in bounded memory, live or offline. Time is the
+/// frames' own. One thread at a time may use it.
 class Analyzer final : public FrameSink {
  public:
   struct Options {

@@ -18,8 +18,8 @@ struct MarkedLoad {
   double resolution = 0;  ///< In nanoseconds, times the marks.
 
   void add(const MarkedLoad& other) noexcept {
-    for (const auto sum : {&MarkedLoad::marks, &MarkedLoad::bps, &MarkedLoad::squares, &MarkedLoad::steady, &MarkedLoad::below,
-                           &MarkedLoad::idle, &MarkedLoad::resolution}) {
+    for (const auto sum : {&MarkedLoad::marks, &MarkedLoad::bps, &MarkedLoad::squares, &MarkedLoad::steady,
+                           &MarkedLoad::below, &MarkedLoad::idle, &MarkedLoad::resolution}) {
       this->*sum += other.*sum;
     }
   }
@@ -70,9 +70,9 @@ struct PortHistory {
   }
   /// The bytes that show how full the link is: the wire's, unless they are read too seldom.
   [[nodiscard]] Signal load_signal() const noexcept {
-    const bool wire = info.has(Signal::wire_rx_bytes) &&
-                      (!info.has(Signal::rx_bytes) ||
-                       !much_coarser(resolution(Signal::wire_rx_bytes), resolution(Signal::rx_bytes)));
+    const bool wire =
+        info.has(Signal::wire_rx_bytes) &&
+        (!info.has(Signal::rx_bytes) || !much_coarser(resolution(Signal::wire_rx_bytes), resolution(Signal::rx_bytes)));
     return wire ? Signal::wire_rx_bytes : Signal::rx_bytes;
   }
 };

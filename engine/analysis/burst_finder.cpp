@@ -46,7 +46,8 @@ double BurstFinder::expected(double rate, const Interval& sample) const noexcept
 /// The rate that the edge of a burst must have. It is at most what shows in every sample, unless strays do so too.
 double BurstFinder::edge_rate() const noexcept {
   const double strays = stray_seconds_ > 0 ? strays_ / stray_seconds_ : 0;
-  const double most = std::max({threshold_.rate, 1.5 / to_seconds(resolution_ns_), 2 * std::min(strays, threshold_.rate)});
+  const double most =
+      std::max({threshold_.rate, 1.5 / to_seconds(resolution_ns_), 2 * std::min(strays, threshold_.rate)});
   return std::min(kEdgeAboveStrays * strays, most);
 }
 
@@ -56,7 +57,8 @@ void BurstFinder::learn_strays(const Span& span, double amount) {
   const double busy_seconds = traffic.amount > 0 ? traffic.amount / traffic.busy() : 0;
   const double weight = kStraySeconds / std::max(kStraySeconds, stray_seconds_);
   strays_ = weight * strays_ + amount;
-  stray_seconds_ = weight * stray_seconds_ + (traffic.known() && amount == 0 ? busy_seconds : to_seconds(span.length()));
+  stray_seconds_ =
+      weight * stray_seconds_ + (traffic.known() && amount == 0 ? busy_seconds : to_seconds(span.length()));
   set_threshold();
 }
 
@@ -91,7 +93,12 @@ MarkedLoad BurstFinder::load_in(const Interval& sample) const {
   const bool idle = now < kNearlyIdle * line && highest < 2 * kNearlyIdle * line && (marked_before || marked_after) &&
                     sample.rate() >= kDeepQueueMarks * now / 8 / kPacketBytes;
   const double weight = sample.amount;
-  return {weight, weight * now, weight * now * now, steady ? weight : 0, below ? weight : 0, idle ? weight : 0,
+  return {weight,
+          weight * now,
+          weight * now * now,
+          steady ? weight : 0,
+          below ? weight : 0,
+          idle ? weight : 0,
           weight * static_cast<double>(width)};
 }
 
@@ -190,7 +197,8 @@ void BurstFinder::watch_for_spike(const Interval& sample, std::vector<Burst>& en
     extend(spike_, sample);
     if (spike_.samples > kSpikeSamples || !timed) spike_ = {};
   } else if (timed && resolution_ns_ > port_.parameters.merge_gap &&
-             sample.amount >= std::max(threshold_.least * (is_error(watch_.symptom) ? 3 : 1), kSpikeContrast * previous) &&
+             sample.amount >=
+                 std::max(threshold_.least * (is_error(watch_.symptom) ? 3 : 1), kSpikeContrast * previous) &&
              sample.amount > kSpikeContrast * expected(stray_seconds_ > 0 ? strays_ / stray_seconds_ : 0, sample)) {
     start(spike_, sample.start_ns);
     extend(spike_, sample);

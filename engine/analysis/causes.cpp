@@ -24,7 +24,9 @@ struct Evidence {
   const PortHistory& port;
   std::array<double, kSymptomCount> coverage{};
 
-  [[nodiscard]] bool shows(Symptom symptom) const { return coverage[static_cast<std::size_t>(symptom)] >= kLeastCoverage; }
+  [[nodiscard]] bool shows(Symptom symptom) const {
+    return coverage[static_cast<std::size_t>(symptom)] >= kLeastCoverage;
+  }
   [[nodiscard]] bool measured(Signal signal) const {
     return port.series[signal].between(episode.start_ns, episode.end_ns).known();
   }
@@ -32,11 +34,14 @@ struct Evidence {
   [[nodiscard]] bool arrivals_only() const { return port.info.signals[Signal::cnp_handled].role == "cnp_rx"; }
   /// Its own link was full. Without a line rate, the most that it has carried proves nothing.
   [[nodiscard]] bool link_full() const { return episode.load.state == Load::full && port.info.rate_bps != 0; }
-  /// So few packets were marked that the queue hardly stood. One flow at the line rate does that to any link on its way.
+  /// So few packets were marked that the queue hardly stood. One flow at the line rate does that to any link on its
+  /// way.
   [[nodiscard]] bool few_marks() const {
     const double packets = episode.load.bps / 8 / kPacketBytes * to_seconds(episode.observed_ns());
     const double marks = total(Signal::ecn_marked_rx);
-    return marks > 0 && marks < port.parameters.light_marks / 2 * packets && episode.load.state == Load::full;
+    // A handful may be a single moment of queueing, and takes a higher share to mean more.
+    const double share = port.parameters.light_marks * (marks < 3 * port.parameters.min_events ? 5 : 0.5);
+    return marks > 0 && marks < share * packets && episode.load.state == Load::full;
   }
   /// Pause counters that are read seldom counted enough around this episode to explain it.
   [[nodiscard]] bool may_be_pausing() const {
@@ -86,7 +91,8 @@ void doubt_marks(Evidence& e) {
   e.episode.no_cnps = e.measured(Signal::cnp_sent) && e.total(Signal::cnp_sent) == 0;
   e.episode.near_threshold =
       e.port.info.rate_bps != 0 && std::abs(load.bps / load.line_bps - parameters.full_load) < kNearThreshold;
-  if (e.episode.cause == Cause::unknown || e.episode.near_threshold || load.state == Load::peaking || (coarse && !e.link_full())) {
+  if (e.episode.cause == Cause::unknown || e.episode.near_threshold || load.state == Load::peaking ||
+      (coarse && !e.link_full())) {
     e.consider({Cause::incast, Cause::fabric_congestion});
   }
   if (e.link_full()) return;
@@ -129,9 +135,9 @@ void doubt_dip(Evidence& e) {
 
 struct Rule {
   Cause cause;
-  Symptom symptom;                         ///< The episode must show it,
+  Symptom symptom;                           ///< The episode must show it,
   bool (*holds)(const Evidence&) = nullptr;  ///< and this must hold.
-  void (*doubts)(Evidence&) = nullptr;     ///< Adds what cannot be ruled out, and what would decide.
+  void (*doubts)(Evidence&) = nullptr;       ///< Adds what cannot be ruled out, and what would decide.
 };
 
 /// The first row that fits wins. They are in the order in which one symptom brings about the next.
@@ -139,11 +145,16 @@ constexpr auto kRules = std::to_array<Rule>({
     {Cause::receiver_not_ready, not_ready},
     {Cause::loss, loss, loss_explains_cnps},
     {Cause::incast, marked,
-     [](const Evidence& e) { return e.link_full() && !e.few_marks() && (!e.shows(pausing) || e.episode.load.bps >= 0.9 * e.port.line_bps()); },
+     [](const Evidence& e) {
+       return e.link_full() && !e.few_marks() && (!e.shows(pausing) || e.episode.load.bps >= 0.9 * e.port.line_bps());
+     },
      doubt_marks},
     {Cause::slow_receiver, pausing},
     {Cause::incast, marked,
-     [](const Evidence& e) { return e.episode.load.state == Load::peaking && e.port.info.rate_bps != 0 && !e.may_be_pausing(); }, doubt_marks},
+     [](const Evidence& e) {
+       return e.episode.load.state == Load::peaking && e.port.info.rate_bps != 0 && !e.may_be_pausing();
+     },
+     doubt_marks},
     {Cause::fabric_congestion, marked,
      [](const Evidence& e) { return e.episode.load.state == Load::below && !e.may_be_pausing(); }, doubt_marks},
     {Cause::unknown, marked, nullptr, doubt_marks},
@@ -163,19 +174,22 @@ void weigh_symptoms(Evidence& e, const Group& group) {
     double& coverage = e.coverage[static_cast<std::size_t>(symptom)];
     coverage = std::max(coverage, share);
   };
-  for (const Burst& burst : group.bursts) cover(burst.watch.symptom, to_seconds(burst.covered_ns) / to_seconds(group.length()));
+  for (const Burst& burst : group.bursts)
+    cover(burst.watch.symptom, to_seconds(burst.covered_ns) / to_seconds(group.length()));
   *std::ranges::max_element(e.coverage) = 1;  // The widest always counts.
-  // Congestion in a slower stream, or in a counter of the whole link, has no burst here. Its rate tells.
+  // Congestion in a slower stream, or in a counter of the whole link, has no burst here, and a long run of CNPs may be
+  // in another episode. Their rates tell.
   for (const Watch& watch : kWatches) {
     const Count* count = e.episode.find(watch.signal);
     if (count == nullptr || is_error(watch.symptom) || watch.direction != e.episode.direction) continue;
     if (!applies(watch.signal, e.port.info)) continue;
     // Short pauses make no burst each, yet together they may take much of the time.
-    const bool burstless = count->coarse || !e.port.info.owns(watch.signal);
-    if (!burstless && watch.signal != Signal::pause_tx_duration) continue;
+    const bool short_pauses =
+        watch.signal == Signal::pause_tx_duration && !count->coarse && e.port.info.owns(watch.signal);
+    if (!count->coarse && e.port.info.owns(watch.signal) && !short_pauses && watch.symptom != throttled) continue;
     const double rate = sum_of(e.port.series[watch.signal].touching(group.start_ns, group.end_ns)).mean();
     const Threshold threshold = watch.threshold(e.port.parameters, threshold::line_bps(e.port.info));
-    if (rate >= (burstless ? 1 : 10) * threshold.rate && count->total >= threshold.least) cover(watch.symptom, 1);
+    if (rate >= (short_pauses ? 10 : 1) * threshold.rate && count->total >= threshold.least) cover(watch.symptom, 1);
   }
 }
 

@@ -39,9 +39,9 @@ struct Input {
   bool grade_errors(Finding& finding, double errors) const {
     const double rate = errors / std::max(to_seconds(finding.window_ns), 1.0);
     finding.share = rate / (kCriticalErrors * parameters.error_rate) * parameters.critical_share;
-    finding.severity = errors < parameters.min_errors                ? Severity::info
+    finding.severity = errors < parameters.min_errors              ? Severity::info
                        : finding.share < parameters.critical_share ? Severity::warning
-                                                                     : Severity::critical;
+                                                                   : Severity::critical;
     return !finding.counts.empty();
   }
 
@@ -52,7 +52,8 @@ struct Input {
     const Threshold threshold = watch_of(signal)->threshold(parameters, threshold::line_bps(port));
     finding.share = std::min(1.0, totals[signal].per_second() / threshold.rate * parameters.pause_share);
     // Frames do not say how long the pauses were.
-    finding.severity = signal == time && finding.share >= parameters.critical_share ? Severity::critical : Severity::warning;
+    finding.severity =
+        signal == time && finding.share >= parameters.critical_share ? Severity::critical : Severity::warning;
     count(finding, time);
     count(finding, frames);
     return finding.share >= parameters.pause_share && totals[signal].amount >= threshold.least;

@@ -184,10 +184,11 @@ Report analyze_files(std::span<const std::string> paths, const Selection& select
   Report report = reader.analyzer.finish();
   if (report.ports.empty()) {
     const bool selected = !selection.devices.empty() || !selection.excluded.empty() || !selection.counters.empty();
-    throw Error(subject + (selected ? ", among what was selected," : "") +
-                " no counter of traffic or congestion, nor of errors; analyze needs some of rx_bytes, tx_bytes, ecn_marked_rx, "
-                "cnp_sent, cnp_handled, pause_rx and the like, by role or by kernel name" +
-                first_warning);
+    throw Error(
+        subject + (selected ? ", among what was selected," : "") +
+        " no counter of traffic or congestion, nor of errors; analyze needs some of rx_bytes, tx_bytes, ecn_marked_rx, "
+        "cnp_sent, cnp_handled, pause_rx and the like, by role or by kernel name" +
+        first_warning);
   }
   report.file_warnings = std::move(reader.warnings);
   return report;

@@ -176,7 +176,9 @@ std::vector<Finding> find_outliers(Draft& draft, const std::vector<PortId>& mark
     const Interval& most = report.ports[id].most_marks;
     const double packets =
         threshold::line_bps(report.ports[id].info) / 8 / kPacketBytes * to_seconds(2 * report.parameters.merge_gap);
-    if (most.amount < std::max(report.parameters.outlier_factor * worst[(worst.size() - 1) / 2], kOutlierMarks * packets)) continue;
+    if (most.amount <
+        std::max(report.parameters.outlier_factor * worst[(worst.size() - 1) / 2], kOutlierMarks * packets))
+      continue;
     for (std::size_t i = 0; i < report.episodes.size(); ++i) {
       Episode& episode = report.episodes[i];
       const bool holds_it = episode.start_ns < most.end_ns && episode.end_ns > most.start_ns;
@@ -195,10 +197,12 @@ std::vector<Finding> find_outliers(Draft& draft, const std::vector<PortId>& mark
 void fold_background(Draft& draft) {
   if (!draft.peers.background) return;
   Finding background{.kind = Cause::background};
-  for (const Finding& finding : draft.extract([](const Finding& one) { return depth_of(one.kind) <= Depth::receiver; })) {
+  for (const Finding& finding :
+       draft.extract([](const Finding& one) { return depth_of(one.kind) <= Depth::receiver; })) {
     Draft::absorb(background, finding);
     background.share = std::max(background.share, finding.share);
-    if (finding.kind == Cause::pfc_victim && finding.share >= draft.report.parameters.critical_share) background.severity = Severity::warning;
+    if (finding.kind == Cause::pfc_victim && finding.share >= draft.report.parameters.critical_share)
+      background.severity = Severity::warning;
   }
   std::map<PortId, double> idle_marks;
   double marks = 0;
@@ -252,11 +256,15 @@ void find_unmarked_incast(Draft& draft) {
       full += to_seconds(span.length());
       while_paused += to_seconds(longest);
     }
-    if (marked || while_paused > full / 2) suspects.emplace_back(marked, full > 0 ? while_paused / full : 0, port.info.id);
+    if (marked || while_paused > full / 2)
+      suspects.emplace_back(marked, full > 0 ? while_paused / full : 0, port.info.id);
   }
   std::ranges::sort(suspects, std::greater{});
-  if (!suspects.empty() && std::get<bool>(suspects[0])) std::erase_if(suspects, [](auto& one) { return !std::get<bool>(one); });
-  if (suspects.empty() || static_cast<double>(victims.size()) < report.parameters.incast_senders * static_cast<double>(suspects.size())) return;
+  if (!suspects.empty() && std::get<bool>(suspects[0]))
+    std::erase_if(suspects, [](auto& one) { return !std::get<bool>(one); });
+  if (suspects.empty() ||
+      static_cast<double>(victims.size()) < report.parameters.incast_senders * static_cast<double>(suspects.size()))
+    return;
 
   Finding incast{Cause::incast, Severity::info, {}, {Cause::incast, Cause::pfc_victim}, PeerEvidence::paused_senders};
   for (const auto& suspect : suspects) incast.ports.push_back(std::get<PortId>(suspect));
@@ -290,14 +298,17 @@ void join_shared_links(Draft& draft) {
 void join_functions(Draft& draft) {
   draft.join([&](const Finding& one) {
     const PortInfo& port = draft.port(one).info;
-    const bool of_link = depth_of(one.kind) == Depth::link || one.kind == Cause::slow_receiver || one.kind == Cause::incast;
+    const bool of_link =
+        depth_of(one.kind) == Depth::link || one.kind == Cause::slow_receiver || one.kind == Cause::incast;
     return of_link && !port.link.empty() ? std::optional(std::tuple(one.kind, port.host, port.link)) : std::nullopt;
   });
 }
 
 /// Senders whose receivers are unknown are one finding for each kind.
 void join_sufferers(Draft& draft) {
-  draft.join([](const Finding& one) { return depth_of(one.kind) == Depth::sufferer ? std::optional(one.kind) : std::nullopt; });
+  draft.join([](const Finding& one) {
+    return depth_of(one.kind) == Depth::sufferer ? std::optional(one.kind) : std::nullopt;
+  });
 }
 
 /// Puts each finding's worst episode first. The finding is as certain as that one is.

@@ -49,7 +49,8 @@ Recovery find_recovery(const Group& group, const PortHistory& port) {
 /// Nothing if the busiest moment fell among late or lost frames: the highest of the other samples is not the peak.
 std::optional<double> peak_of(std::span<const Bucket> buckets, Nanos resolution) {
   // The first jump of a stale counter seems to have come in one short sample.
-  if (!buckets.empty() && !buckets[0].has_extremes() && buckets[0].known_ns < resolution / 2) buckets = buckets.subspan(1);
+  if (!buckets.empty() && !buckets[0].has_extremes() && buckets[0].known_ns < resolution / 2)
+    buckets = buckets.subspan(1);
   const Bucket whole = sum_of(buckets);
   const bool hidden = whole.mean() > 1.01 * whole.peak ||
                       std::ranges::any_of(buckets, [&](const Bucket& one) { return one.mean() > 2 * whole.peak; });
@@ -92,7 +93,8 @@ void measure_throughput(Episode& episode, const Group& group, const PortHistory&
   if (throughput.dip && group.length() > 2 * resolution && episode.unobserved_ns == 0) {
     double seconds = 0;
     for (const Bucket& bucket : bytes.touching(group.start_ns, recovery.at_ns.value_or(group.end_ns))) {
-      if (bucket.busy() > kIdle * before.busy()) seconds += bucket.amount / bucket.busy() - bucket.amount / before.busy();
+      if (bucket.busy() > kIdle * before.busy())
+        seconds += bucket.amount / bucket.busy() - bucket.amount / before.busy();
     }
     episode.time_lost_ns = *throughput.dip > 1 - kRecovered ? rate::to_nanos(std::max(seconds, 0.0)) : 0;
   }
@@ -112,21 +114,27 @@ LinkLoad::State judge_load(const LinkLoad& load, const Burst& burst, const PortH
   const bool fine = load.resolution_ns <= port.parameters.fine_period;
   const bool long_enough = burst.samples >= kSamplesInTrend;
   const bool steady = marked.steady >= marked.marks / 2;
-  const Bucket around = port.series[port.load_signal()].between(burst.start_ns - port.lookback(Direction::rx), burst.end_ns + 2 * load.resolution_ns);
+  const Bucket around = port.series[port.load_signal()].between(burst.start_ns - port.lookback(Direction::rx),
+                                                                burst.end_ns + 2 * load.resolution_ns);
   const bool at_peaks = load.bps >= kPeak * 8 * around.busy();
 
   // A busy link also receives marks from further up. So its load must be all but full, or flat, or at its peaks.
   if (load.bps >= (load.line_bps + full_bps) / 2) return full;
-  if (load.bps >= full_bps) return at_peaks || (deviation < kFlat * load.line_bps && (long_enough || fine)) ? full : unclear;
+  if (load.bps >= full_bps)
+    return at_peaks || (deviation < kFlat * load.line_bps && (long_enough || fine)) ? full : unclear;
   // Short incasts make a steady mean in long samples too, but they add to the traffic that was there.
   const bool rose = !burst.before.known() || (!load.whole_link && 8 * burst.before.busy() < kRecovered * load.bps);
   // Senders that back off for a part of each sample leave a steady mean just under the line rate.
   const bool clear = load.bps < 0.8 * full_bps || (deviation < kFlat * load.line_bps && long_enough);
-  if (steady && clear && (fine || !rose)) return below;
+  const bool fell = 8 * burst.before.busy() >= kPeak * load.bps;
+  if (steady && clear && (fine || fell || (long_enough && !rose))) return below;
   if (steady && long_enough) return unclear;
   if (at_peaks && (fine || burst.samples > 1)) return peaking;
   const bool starved = marked.idle >= marked.marks / 10 && load.resolution_ns <= 2 * port.parameters.merge_gap;
-  return (starved && 2 * burst.samples >= kSamplesInTrend) || (fine && long_enough && marked.below >= 0.4 * marked.marks) ? below : unclear;
+  return (starved && 2 * burst.samples >= kSamplesInTrend) ||
+                 (fine && long_enough && marked.below >= 0.4 * marked.marks)
+             ? below
+             : unclear;
 }
 
 LinkLoad measure_load(const Group& group, const PortHistory& port) {
@@ -138,7 +146,7 @@ LinkLoad measure_load(const Group& group, const PortHistory& port) {
   const Bucket during = port.series[signal].between(burst.start_ns, burst.end_ns);
   if (burst.watch.symptom != Symptom::marked || !during.known()) return {};
   const MarkedLoad& marked = burst.load;
-  LinkLoad load{LinkLoad::State::unclear, 8 * during.mean(), port.line_bps(), burst.length(),
+  LinkLoad load{LinkLoad::State::unclear,        8 * during.mean(), port.line_bps(), burst.length(),
                 signal == Signal::wire_rx_bytes, marked.idle};
   if (load.line_bps == 0) return load;
   if (marked.marks < burst.amount / 5) {  // They came in gaps, whose mean can only be too low.

@@ -7,8 +7,8 @@ namespace rdmascope::analysis {
 /// What a user with real hardware may need to tune. Shares are from 0 to 1, and rates are a second.
 struct Parameters {
   /// A flow recovers from a cut in about a millisecond, so it takes a few CNPs in each to hold it down. Above 200 Gb/s
-  /// this and `mark_rate` grow with the line rate, since a faster link carries more flows. On a port whose traffic has come
-  /// with hardly a stray CNP or mark, a fifth of these rates will do.
+  /// this and `mark_rate` grow with the line rate, since a faster link carries more flows. On a port whose traffic has
+  /// come with hardly a stray CNP or mark, a fifth of these rates will do.
   double cnp_rate = 2500;
   /// A NIC sends one CNP for several marks.
   double mark_rate = 12'500;

@@ -13,6 +13,7 @@ constexpr Nanos kMostClockError = 100 * kMillisecond;
 /// Counts at the two ends match if they differ by less than this share, apart from the events at an episode's edges.
 constexpr double kSameCount = 0.1;
 constexpr std::size_t kHostsInBackground = 4;
+constexpr std::ptrdiff_t kEpisodesNear = 8;
 
 /// What a receiver sends back to its senders, and so what the two ends count alike.
 struct Feedback {
@@ -37,6 +38,12 @@ struct Party {
 struct Cluster {
   std::map<PortId, Party> receivers;
   std::map<PortId, Party> senders;
+
+  /// How many of the receivers are among the senders.
+  [[nodiscard]] std::size_t sending_too() const {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(receivers, [&](const auto& one) { return senders.contains(one.first); }));
+  }
 };
 
 double sum_of(const std::map<PortId, Party>& parties) {
@@ -50,8 +57,9 @@ class Comparison {
   explicit Comparison(Report& report) : report_(report), parameters_(report.parameters) {}
 
   Peers run() {
+    const bool paired = pair_off(whole_recording());
     for (std::size_t kind = 0; kind < kFeedback.size(); ++kind) {
-      for (const Cluster& cluster : clusters_of(kind)) judge(cluster);
+      for (const Cluster& cluster : clusters_of(kind)) judge(cluster, paired && kind == 0);
     }
     for (auto& [receiver, link] : links_) {
       std::ranges::sort(link.senders);
@@ -90,6 +98,24 @@ class Comparison {
     return clusters;
   }
 
+  /// All congestion as one cluster. Totals also hold the CNPs that were too few for an episode at one of the ends.
+  [[nodiscard]] Cluster whole_recording() const {
+    Cluster all;
+    for (const PortSummary& port : report_.ports) {
+      const double sent = port.totals[Signal::cnp_sent].amount;
+      const double got = port.totals[Signal::cnp_handled].amount + port.totals[Signal::cnp_ignored].amount;
+      if (sent >= parameters_.min_events) all.receivers[port.info.id].count = sent;
+      if (got >= parameters_.min_events) all.senders[port.info.id].count = got;
+    }
+    for (std::size_t i = 0; i < report_.episodes.size(); ++i) {
+      const Episode& episode = report_.episodes[i];
+      auto& parties = episode.direction == Direction::rx ? all.receivers : all.senders;
+      if (feedback_of(episode) == 0 && parties.contains(episode.port_id))
+        parties[episode.port_id].episodes.push_back(i);
+    }
+    return all;
+  }
+
   [[nodiscard]] bool match(double a, double b) const {
     return std::min(a, b) >= parameters_.min_errors &&
            std::abs(a - b) <= kSameCount * std::max(a, b) + std::min({a / 2, b / 2, parameters_.min_events / 2});
@@ -97,9 +123,15 @@ class Comparison {
 
   /// Ties each of the sender's episodes to the receiver's that it overlaps most.
   void tie(const Party& receiver, const Party& sender, Link::Basis basis) {
+    if (receiver.episodes.empty()) return;
     for (const std::size_t sent : sender.episodes) {
       const auto overlap = [&](std::size_t received) { return span_of(received).overlap(span_of(sent)); };
-      const std::size_t best = std::ranges::max(receiver.episodes, {}, overlap);
+      // Episodes are in order of their starts, so the best is near where this one would go.
+      const auto next = std::ranges::lower_bound(receiver.episodes, sent) - receiver.episodes.begin();
+      const std::span near = std::span(receiver.episodes)
+                                 .subspan(static_cast<std::size_t>(std::max<std::ptrdiff_t>(next - kEpisodesNear, 0)));
+      const std::size_t best =
+          std::ranges::max(near.first(std::min<std::size_t>(near.size(), 2 * kEpisodesNear)), {}, overlap);
       if (overlap(best) < 0 || report_.episodes[best].port_id == report_.episodes[sent].port_id) continue;
       links_.try_emplace(best, Link{best, {}, basis}).first->second.senders.push_back(sent);
     }
@@ -129,7 +161,9 @@ class Comparison {
 
   /// If each receiver's count is that of a sender of its own, every receiver has one flow, and none has an incast.
   bool pair_off(const Cluster& cluster) {
-    if (cluster.senders.size() != cluster.receivers.size()) return false;
+    // Hosts that all send to one another count alike, and that is no pairing.
+    if (cluster.senders.size() != cluster.receivers.size() || 2 * cluster.sending_too() > cluster.receivers.size())
+      return false;
     using Entry = const std::pair<const PortId, Party>*;
     const auto by_count = [](const std::map<PortId, Party>& parties) {
       std::vector<Entry> sorted;
@@ -153,14 +187,15 @@ class Comparison {
       if (report_.ports[senders[i]->first].info.rate_bps > report_.ports[receivers[i]->first].info.rate_bps) continue;
       settle(receivers[i]->second, Cause::fabric_congestion, PeerEvidence::one_sender, true);
     }
-    return true;
+    return !receivers.empty();
   }
 
   /// The receiver's episodes in which its link was so full that a second sender is enough to explain them.
   [[nodiscard]] Party nearly_full(Party receiver) const {
     std::erase_if(receiver.episodes, [&](std::size_t i) {
       const LinkLoad& load = report_.episodes[i].load;
-      return load.state == LinkLoad::State::below || load.bps <= parameters_.full_load * parameters_.full_load * load.line_bps ||
+      return load.state == LinkLoad::State::below ||
+             load.bps <= parameters_.full_load * parameters_.full_load * load.line_bps ||
              report_.ports[report_.episodes[i].port_id].info.rate_bps == 0;
     });
     return receiver;
@@ -174,14 +209,16 @@ class Comparison {
       const Link::Basis basis = match(receiver.count, received) ? Link::Basis::counts : Link::Basis::timing;
       for (const auto& [port, sender] : cluster.senders) {
         // A sender that got more than this receiver sent has another one.
-        if (!counted || sender.count <= receiver.count || match(sender.count, receiver.count)) tie(receiver, sender, basis);
+        if (!counted || sender.count <= receiver.count || match(sender.count, receiver.count))
+          tie(receiver, sender, basis);
       }
       // The senders got far more than it sent, so they have receivers that were not recorded.
       if (counted && received > 2 * receiver.count) return;
     }
     const auto senders = static_cast<double>(cluster.senders.size());
     if (senders < parameters_.incast_senders * static_cast<double>(cluster.receivers.size())) {
-      if (cluster.receivers.size() == 1 && senders > 1) settle(nearly_full(cluster.receivers.begin()->second), Cause::incast, PeerEvidence::many_senders, false);
+      if (cluster.receivers.size() == 1 && senders > 1)
+        settle(nearly_full(cluster.receivers.begin()->second), Cause::incast, PeerEvidence::many_senders, false);
       return;
     }
     for (const auto& [port, receiver] : cluster.receivers) {
@@ -190,24 +227,22 @@ class Comparison {
     }
   }
 
-  void judge(const Cluster& cluster) {
+  void judge(const Cluster& cluster, bool paired) {
     std::set<std::string_view> hosts;
-    std::size_t sending_too = 0;
     Nanos marked_ns = 0;
     for (const auto& [port, receiver] : cluster.receivers) {
       const Nanos before = marked_ns;
-      for (const std::size_t i : receiver.episodes) marked_ns += is_marked(report_.episodes[i]) ? report_.episodes[i].length() : 0;
+      for (const std::size_t i : receiver.episodes)
+        marked_ns += is_marked(report_.episodes[i]) ? report_.episodes[i].length() : 0;
       if (marked_ns != before) hosts.insert(report_.ports[port].info.host);
-      sending_too += cluster.senders.contains(port) ? 1 : 0;
     }
     marked_ns_ += marked_ns;
-    if (hosts.size() >= kHostsInBackground && 2 * sending_too >= cluster.receivers.size()) {
+    if (hosts.size() >= kHostsInBackground && 2 * cluster.sending_too() >= cluster.receivers.size()) {
       crowded_ns_ += marked_ns;  // Counters do not say who sent to whom here.
       return;
     }
     if (cluster.receivers.empty()) return;
-    // Hosts that all send to one another count alike, and that is no pairing.
-    if (2 * sending_too > cluster.receivers.size() || !pair_off(cluster)) judge_fan_in(cluster);
+    if (!paired && !pair_off(cluster)) judge_fan_in(cluster);
 
     std::vector<std::size_t> shared;
     for (const auto& [port, receiver] : cluster.receivers) {

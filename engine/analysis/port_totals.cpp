@@ -42,7 +42,8 @@ void PortTotals::add(const PortInfo& port, Signal signal, std::span<const Interv
                      const Parameters& parameters) {
   Total total;
   for (const Interval& interval : intervals) {
-    total.add({interval.amount, interval.trust == Trust::none ? 0 : interval.length(), {interval.start_ns, interval.end_ns}});
+    total.add(
+        {interval.amount, interval.trust == Trust::none ? 0 : interval.length(), {interval.start_ns, interval.end_ns}});
   }
   summary_.totals[signal].add(total);
   if (const Nanos age = port.last_ns - window_start_ns_; age >= kRecentWindow) {

@@ -214,7 +214,9 @@ struct Link {
 
 enum class Severity : std::uint8_t { info, warning, critical };
 inline constexpr auto kSeverityNames = std::to_array<std::string_view>({"info", "warning", "critical"});
-[[nodiscard]] constexpr std::string_view to_string(Severity one) { return kSeverityNames[static_cast<std::size_t>(one)]; }
+[[nodiscard]] constexpr std::string_view to_string(Severity one) {
+  return kSeverityNames[static_cast<std::size_t>(one)];
+}
 
 /// What a person should know: episodes of one kind, a condition that held, or a port that differs from its peers.
 struct Finding {

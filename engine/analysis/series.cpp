@@ -43,9 +43,8 @@ void Series::append(std::span<const Interval> intervals) {
     if (interval.trust == Trust::none) continue;
     const double rate = interval.rate();
     const bool exact = interval.trust == Trust::exact;
-    buckets_.push_back({interval.start_ns, interval.end_ns, interval.length(), interval.amount,
-                          interval.amount * rate, exact ? static_cast<float>(rate) : Bucket::kNoLow,
-                          exact ? static_cast<float>(rate) : -1});
+    buckets_.push_back({interval.start_ns, interval.end_ns, interval.length(), interval.amount, interval.amount * rate,
+                        exact ? static_cast<float>(rate) : Bucket::kNoLow, exact ? static_cast<float>(rate) : -1});
   }
 }
 
@@ -74,27 +73,18 @@ void Series::merge(const Detail& detail) {
   buckets_.erase(kept, buckets_.end());
 }
 
-void Series::coarsen(Span span, std::size_t most) {
-  const std::span<const Bucket> range = touching(span.start_ns, span.end_ns);
-  if (range.size() <= most) return;
-  const Nanos width = 2 * (range.back().end_ns - range.front().start_ns) / static_cast<Nanos>(most) + 1;
-  const auto end = buckets_.begin() + (range.data() + range.size() - buckets_.data());
-  auto kept = end - static_cast<std::ptrdiff_t>(range.size());
-  for (auto next = kept; next != end; ++kept) {
-    Bucket whole = *next++;
-    while (next != end && next->end_ns - whole.start_ns <= width) absorb(whole, *next++);
-    *kept = whole;
-  }
-  buckets_.erase(kept, end);
-}
-
 void Series::thin(const Detail& detail) {
   if (buckets_.empty()) return;
   const Nanos even =
       buckets_.back().end_ns - std::clamp(detail.even_from, buckets_.front().start_ns, buckets_.back().end_ns);
   const std::size_t most = detail.buckets + 2 * static_cast<std::size_t>(even / detail.widest);
   for (merge(detail); buckets_.size() > most && sharpness_ > 0; merge(detail)) --sharpness_;
-  coarsen({-kFar, kFar}, most);  // More moments than room.
+  while (buckets_.size() > most) {  // More moments than room.
+    for (std::size_t i = 0; i < buckets_.size(); i += 2) {
+      buckets_[i / 2] = sum_of(all().subspan(i, std::min<std::size_t>(2, buckets_.size() - i)));
+    }
+    buckets_.resize((buckets_.size() + 1) / 2);
+  }
   if (buckets_.size() < most / 3) sharpness_ = std::min(sharpness_ + 1, kMostSharpness);
   thinned_to_ = buckets_.size();
 }

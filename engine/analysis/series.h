@@ -38,7 +38,7 @@ class Series {
  public:
   struct Detail {
     std::span<const Nanos> moments;  ///< Ascending.
-    std::size_t buckets = 0;       ///< How many may be left.
+    std::size_t buckets = 0;         ///< How many may be left.
     /// From `even_from` on, no bucket grows wider than `widest`. What that takes comes on top of `buckets`.
     Nanos even_from = std::numeric_limits<Nanos>::max();
     Nanos widest = 1;
@@ -47,8 +47,6 @@ class Series {
   void append(std::span<const Interval> intervals);
   void forget_before(Nanos time);
   void thin(const Detail& detail);
-  /// Joins the buckets between two times evenly, so that at most about `most` are left of them.
-  void coarsen(Span span, std::size_t most);
   /// Whether it has doubled since it was last thinned to `buckets`.
   [[nodiscard]] bool crowded(std::size_t buckets) const noexcept;
 

@@ -26,13 +26,19 @@ namespace threshold {
 [[nodiscard]] inline double line_bps(const PortInfo& port) {
   return port.rate_bps != 0 ? static_cast<double>(port.rate_bps) : 100e9;
 }
-inline Threshold marks(const Parameters& p, double bps) { return {p.mark_rate * std::max(1.0, bps / 200e9), p.min_events}; }
-inline Threshold cnps(const Parameters& p, double bps) { return {p.cnp_rate * std::max(1.0, bps / 200e9), p.min_events}; }
+inline Threshold marks(const Parameters& p, double bps) {
+  return {p.mark_rate * std::max(1.0, bps / 200e9), p.min_events};
+}
+inline Threshold cnps(const Parameters& p, double bps) {
+  return {p.cnp_rate * std::max(1.0, bps / 200e9), p.min_events};
+}
 /// A pause frame stops the link for at most 65,535 quanta of 512 bits. Most are lifted early, so a tenth counts.
 inline Threshold pause_frames(const Parameters& p, double bps) {
   return {p.pause_share * bps / (65535 * 51.2), p.min_errors + 1};
 }
-inline Threshold pause_time(const Parameters& p, double /*bps*/) { return {p.pause_share, to_seconds(p.merge_gap) / 5}; }
+inline Threshold pause_time(const Parameters& p, double /*bps*/) {
+  return {p.pause_share, to_seconds(p.merge_gap) / 5};
+}
 /// A tick stands for 64 bits that were not sent. A hundred of them count as one event.
 inline Threshold credit_waits(const Parameters& p, double bps) {
   return {p.credit_wait_share * bps / 64, p.min_events * 100};

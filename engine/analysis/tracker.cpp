@@ -10,7 +10,7 @@ namespace rdmascope::analysis {
 namespace {
 
 constexpr Nanos kForEver = std::numeric_limits<Nanos>::max();
-constexpr std::size_t kMostBuckets = 8192;
+constexpr std::size_t kBuckets = 4096;
 /// A group waits for a burst that overlaps it for this long. A longer burst is a condition, and not its side effect.
 constexpr Nanos kLongestWait = kSecond;
 
@@ -36,10 +36,10 @@ bool belong_together(const Group& a, const Group& b, Nanos merge_gap) {
   if (much_coarser(a.resolution_ns, b.resolution_ns) || much_coarser(b.resolution_ns, a.resolution_ns)) return false;
   const std::optional<Direction> of_a = congestion_of(a);
   const std::optional<Direction> of_b = congestion_of(b);
-  if (of_a && of_b ? of_a != of_b : (of_a && !has_direction(b, *of_a)) || (of_b && !has_direction(a, *of_b))) return false;
-  const bool same_symptom = has(a, [&](const Watch& one) {
-    return has(b, [&](const Watch& other) { return one.symptom == other.symptom; });
-  });
+  if (of_a && of_b ? of_a != of_b : (of_a && !has_direction(b, *of_a)) || (of_b && !has_direction(a, *of_b)))
+    return false;
+  const bool same_symptom = has(
+      a, [&](const Watch& one) { return has(b, [&](const Watch& other) { return one.symptom == other.symptom; }); });
   // One cause right after another is two episodes.
   return a.overlap(b) >= (same_symptom ? -merge_gap : std::min(a.length(), b.length()) / 2);
 }
@@ -52,7 +52,8 @@ void absorb(Group& group, const Group& other) {
   widen(group, other);
   group.resolution_ns = std::max(group.resolution_ns, other.resolution_ns);
   for (const Burst& burst : other.bursts) {
-    const auto same = std::ranges::find(group.bursts, burst.watch.signal, [](const Burst& one) { return one.watch.signal; });
+    const auto same =
+        std::ranges::find(group.bursts, burst.watch.signal, [](const Burst& one) { return one.watch.signal; });
     if (same == group.bursts.end()) {
       group.bursts.push_back(burst);
       continue;
@@ -110,7 +111,8 @@ bool Tracker::is_over(const Group& group) const {
   const Nanos merge_gap = history_.parameters.merge_gap;
   for (const SignalDef& def : kSignals) {
     const std::optional<Nanos> until = reached(def.signal);
-    const Nanos margin = much_coarser(history_.resolution(def.signal), group.resolution_ns) ? 0 : 3 * group.resolution_ns;
+    const Nanos margin =
+        much_coarser(history_.resolution(def.signal), group.resolution_ns) ? 0 : 3 * group.resolution_ns;
     if (def.signal == Signal::rx_packets || def.signal == Signal::tx_packets || !until) continue;
     if (*until < group.end_ns + margin) return false;
     const BurstFinder* finder = finder_of_[def.signal];
@@ -150,7 +152,8 @@ std::vector<Group> Tracker::with_open_bursts() const {
 void Tracker::emit_groups(const Emit& emit, bool all) {
   std::ranges::stable_sort(ended_, {}, &Burst::end_ns);
   for (const Burst& burst : std::exchange(ended_, {})) merge_into(groups_, burst, history_.parameters.merge_gap);
-  std::ranges::stable_sort(groups_, {}, [](const Group& group) { return std::pair(group.end_ns, group.resolution_ns); });
+  std::ranges::stable_sort(groups_, {},
+                           [](const Group& group) { return std::pair(group.end_ns, group.resolution_ns); });
   Nanos finest = kForEver;
   for (const Watch& watch : kWatches) {
     if (history_.info.has(watch.signal)) finest = std::min(finest, history_.resolution(watch.signal));
@@ -174,25 +177,31 @@ void Tracker::forget() {
   Nanos needed = kForEver;
   for (const SignalDef& def : kSignals) {
     const BurstFinder* finder = finder_of_[def.signal];
-    if (finder != nullptr && (reached(def.signal) || finder->open() != nullptr)) needed = std::min(needed, finder->settled_ns());
-    if (def.topic != Topic::traffic || def.unit == Unit::bytes) needed = std::min(needed, reached(def.signal).value_or(kForEver));
+    if (finder != nullptr && (reached(def.signal) || finder->open() != nullptr))
+      needed = std::min(needed, finder->settled_ns());
+    if (def.topic != Topic::traffic || def.unit == Unit::bytes)
+      needed = std::min(needed, reached(def.signal).value_or(kForEver));
   }
   Nanos searched = history_.info.last_ns;
   for (const Watch& watch : kWatches) searched = std::min(searched, reached(watch.signal).value_or(kForEver));
   searched -= history_.lookback(Direction::rx);
   for (const DipFinder& finder : dip_finders_) needed = std::min(needed, finder.rising_since().value_or(kForEver));
   for (const Group& group : groups_) needed = std::min(needed, group.start_ns);
-  needed = std::min(needed, history_.info.last_ns) - std::max(history_.lookback(Direction::rx), history_.lookback(Direction::tx));
+  needed = std::min(needed, history_.info.last_ns) -
+           std::max(history_.lookback(Direction::rx), history_.lookback(Direction::tx));
   for (const SignalDef& def : kSignals) {
     Series& series = history_.series[def.signal];
     // A slow sample of the wire is compared with the port's own bytes in all of its time.
     const Nanos keep = 3 * std::max(history_.resolution(def.signal), history_.resolution(Signal::wire_rx_bytes));
-    if (series.all().size() > 64 && series.all()[series.all().size() / 2].end_ns < needed - keep) series.forget_before(needed - keep);
-    if (series.all().size() <= kMostBuckets) continue;
-    // What has been searched for bursts is needed only for its sums. The latest samples stay as they are.
-    const Nanos latest = series.all()[series.all().size() - kMostBuckets / 4].start_ns;
-    series.coarsen({rate::kBeforeTime, std::min(searched, latest)}, kMostBuckets / 8);
-    series.coarsen({searched, latest}, kMostBuckets / 2);
+    if (series.all().size() > 64 && series.all()[series.all().size() / 2].end_ns < needed - keep)
+      series.forget_before(needed - keep);
+    if (!series.crowded(kBuckets)) continue;
+    // What has been searched for bursts keeps its detail near their edges, and the rest keeps it evenly.
+    std::vector<Nanos> moments = edges();
+    moments.push_back(series.all().back().end_ns);
+    std::ranges::sort(moments);
+    series.thin({moments, kBuckets, searched,
+                 std::max<Nanos>(1, (moments.back() - searched) / static_cast<Nanos>(kBuckets / 2))});
   }
 }
 
@@ -202,7 +211,8 @@ void Tracker::settle(const Emit& emit) {
     // A sample is judged with the traffic in it, and a marked one also with the sample after it.
     const bool marks = watch.symptom == Symptom::marked;
     Nanos until = kForEver;
-    for (const Signal signal : {watch.signal, bytes_of(watch.direction), marks ? history_.load_signal() : watch.signal}) {
+    for (const Signal signal :
+         {watch.signal, bytes_of(watch.direction), marks ? history_.load_signal() : watch.signal}) {
       const Nanos margin = marks ? 2 * std::max(history_.resolution(signal), history_.resolution(watch.signal)) : 0;
       until = std::min(until, reached(signal).value_or(kForEver) - margin);
     }
@@ -226,7 +236,8 @@ std::vector<Episode> Tracker::open_episodes() const {
     Episode& episode = episodes.emplace_back(diagnose(group, history_));
     episode.ongoing = std::ranges::any_of(group.bursts, [&](const Burst& burst) {
       const BurstFinder* finder = finder_of_[burst.watch.signal];
-      return finder != nullptr && finder->open() != nullptr && finder->open()->end_ns == burst.end_ns && finder->active();
+      return finder != nullptr && finder->open() != nullptr && finder->open()->end_ns == burst.end_ns &&
+             finder->active();
     });
   }
   return episodes;

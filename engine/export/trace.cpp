@@ -38,7 +38,8 @@ void copy_and_mend(capture::Input& input, const TraceOutline& trace, const Outpu
   copy(input, out, end);
 }
 
-analysis::Report write_events(const OutputFile& out, const Play& play, const TraceOptions& options, TraceWriter::Options placement) {
+analysis::Report write_events(const OutputFile& out, const Play& play, const TraceOptions& options,
+                              TraceWriter::Options placement) {
   placement.step_ns = options.step_ns;
   placement.describe = options.describe;
   TraceWriter writer(out.get(), std::move(placement));

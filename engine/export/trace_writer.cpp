@@ -41,7 +41,8 @@ std::string microseconds(Nanos length) {
                      std::abs(length % kMicrosecond));
 }
 
-std::string episode_arguments(const analysis::Episode& episode, const analysis::PortInfo& port, const DescribeEpisode& describe) {
+std::string episode_arguments(const analysis::Episode& episode, const analysis::PortInfo& port,
+                              const DescribeEpisode& describe) {
   std::string text = fmt::format(R"("cause":"{}")", to_string(episode.cause));
   if (describe) {
     for (const auto& [key, words] : describe(episode, port)) text += "," + json_string(key) + ":" + json_string(words);

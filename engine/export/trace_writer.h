@@ -17,7 +17,8 @@
 namespace rdmascope::export_ {
 
 /// Gives a slice's arguments that put an episode into words, as pairs of a key and its text.
-using DescribeEpisode = std::function<std::vector<std::pair<std::string, std::string>>(const analysis::Episode&, const analysis::PortInfo&)>;
+using DescribeEpisode = std::function<std::vector<std::pair<std::string, std::string>>(const analysis::Episode&,
+                                                                                       const analysis::PortInfo&)>;
 
 /// Writes the items of a trace's event array: a process for each port, with its rates as counter tracks and its
 /// episodes as slices. Errors are left in `out`.

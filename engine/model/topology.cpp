@@ -8,9 +8,8 @@
 namespace rdmascope {
 namespace {
 
-constexpr auto kLinkRolePrefixes =
-    std::to_array<std::string_view>({"pause_", "link_", "wire_", "fec_", "phy_", "corrected_bits", "symbol_error",
-                                     "rx_error", "buffer_overrun"});
+constexpr auto kLinkRolePrefixes = std::to_array<std::string_view>(
+    {"pause_", "link_", "wire_", "fec_", "phy_", "corrected_bits", "symbol_error", "rx_error", "buffer_overrun"});
 
 bool is_local_port(const Schema& stream) { return stream.scope == Scope::port || stream.scope == Scope::member; }
 
@@ -50,7 +49,8 @@ void Topology::add(StreamId id, const Schema& stream) {
   expect(stream);
   Stream& added = streams_[id] = {&stream};
   for (const RoleSum& sum : role_sums(stream.counters, PartialRoles::include)) {
-    if (!sum.gauge) added.resolutions[sum.role] = std::max(stream.period_ns, stream.counters[sum.counters[0]].refresh_ns);
+    if (!sum.gauge)
+      added.resolutions[sum.role] = std::max(stream.period_ns, stream.counters[sum.counters[0]].refresh_ns);
   }
   rows_.at(row_of(stream)).streams.push_back(id);
 }

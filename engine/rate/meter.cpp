@@ -28,10 +28,10 @@ struct Stream {
   StreamId index = 0;  ///< Its number in the topology.
   Schema schema;
   SampleClock clock;
-  std::vector<Channel> channels;  ///< One a role, bytes first.
-  std::vector<PortId> ports;      ///< Those that it counts for.
-  std::vector<PortId> readers;    ///< Those that take some signal from it.
-  unsigned open = 0;              ///< How many of the feeder's streams it stands for at the moment.
+  std::vector<Channel> channels;    ///< One a role, bytes first.
+  std::vector<PortId> ports;        ///< Those that it counts for.
+  std::vector<PortId> readers;      ///< Those that take some signal from it.
+  unsigned open = 0;                ///< How many of the feeder's streams it stands for at the moment.
   std::optional<StreamId> current;  ///< The one whose frames came last.
   std::uint64_t next_seq = 0;
 
@@ -353,7 +353,8 @@ struct Meter::State {
     for (Channel& channel : stream.channels) {
       channel.read(input);
       pass_on(stream, channel, false);
-      if (channel.counts_bytes()) input.stream_refresh_ns = std::max(input.stream_refresh_ns, channel.estimated_refresh_ns());
+      if (channel.counts_bytes())
+        input.stream_refresh_ns = std::max(input.stream_refresh_ns, channel.estimated_refresh_ns());
     }
     const Faults flagged = count_flags(stream, block);
     for (const PortId id : stream.ports) {

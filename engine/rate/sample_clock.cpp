@@ -49,7 +49,8 @@ void SampleClock::measure(std::span<const FrameHeader> frames) {
   measured_ = true;
 }
 
-/// Deadlines are kept on a clock that is never set. So time that no frame, deadline or slow read accounts for is a step.
+/// Deadlines are kept on a clock that is never set. So time that no frame, deadline or slow read accounts for is a
+/// step.
 bool SampleClock::jumps_ahead(const FrameHeader& frame) const noexcept {
   if (!counts_deadlines_ || (last_.flags & kMissing) != 0 || frame.seq - frame.lost != last_.seq + 1) return false;
   const double periods = 1 + static_cast<double>(frame.lost) + frame.missed;

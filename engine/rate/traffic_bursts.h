@@ -18,8 +18,8 @@ class TrafficBursts {
   void add(const Interval& interval, std::uint64_t rate_bps, Ended&& ended) {
     const double threshold = static_cast<double>(rate_bps) * (kBurstUtilisation / 8e9);
     const bool burst = interval.amount >= threshold * static_cast<double>(interval.length());
-    if (interval.trust == Trust::none || interval.start_ns != until_) state_ = State::blind;
-    if (interval.trust == Trust::none) return;
+    if (interval.trust >= Trust::gap || interval.start_ns != until_) state_ = State::blind;
+    if (interval.trust >= Trust::gap) return;
     if (state_ == State::blind) {
       state_ = State::start_unseen;
     } else if (burst != burst_) {

@@ -30,7 +30,8 @@ void FlightRecorder::frames(StreamId id, const FrameBlock& block) {
   Live& stream = streams_.at(id);
   const Schema& schema = stream.track->schema;
   watches_.frames(id, block, [&](const Trigger& trigger, Nanos time) {
-    if (!held_off(time)) open_window({.time_ns = time, .trigger = trigger.text, .host = schema.host, .stream = schema.name});
+    if (!held_off(time))
+      open_window({.time_ns = time, .trigger = trigger.text, .host = schema.host, .stream = schema.name});
   });
   stream.reached = block.headers[block.frames - 1].time_ns;
   newest_ = std::max(newest_, *stream.reached);

@@ -94,7 +94,8 @@ double threshold_for(const Trigger& trigger, const RoleSum& sum, const Schema& s
   if (sum.unit == Unit::seconds) return trigger.threshold / 100;
   need(sum.unit == Unit::bytes, " counts neither bytes nor time, so it has no percentage; give a rate such as 50k/s");
   std::uint64_t rate_bps = stream.rate_bps;
-  for (const Topology::Row& row : topology.rows_of(stream)) rate_bps = rate_bps != 0 ? rate_bps : topology.describe(row).rate_bps;
+  for (const Topology::Row& row : topology.rows_of(stream))
+    rate_bps = rate_bps != 0 ? rate_bps : topology.describe(row).rate_bps;
   need(rate_bps != 0,
        " has no percentage on " + stream.name + ", whose line rate is unknown; give a rate such as 90Gb/s");
   return trigger.threshold / 100 * static_cast<double>(rate_bps) / 8;
@@ -183,7 +184,8 @@ void check_trigger(const Trigger& trigger, std::span<const Schema> streams) {
   for (const Schema& stream : streams) {
     ports.insert(stream.port_name());
     if (!is_about(trigger, stream, topology)) continue;
-    if (const auto sum = find_sum(trigger.name, stream)) threshold_for(trigger, *sum, stream, topology);  // Throws the reason.
+    if (const auto sum = find_sum(trigger.name, stream))
+      threshold_for(trigger, *sum, stream, topology);  // Throws the reason.
     for (const RoleSum& sum : role_sums(stream.counters)) roles.insert(sum.role);
     for (const Counter& counter : stream.counters) counters.insert(counter.name);
   }

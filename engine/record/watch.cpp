@@ -50,7 +50,8 @@ void WatchList::end_stream(StreamId id) {
 }
 
 bool WatchList::watches(const Trigger& trigger) const {
-  return std::ranges::any_of(streams_, [&](const auto& stream) { return subject_of(trigger, stream.second.schema, topology_).has_value(); });
+  return std::ranges::any_of(
+      streams_, [&](const auto& stream) { return subject_of(trigger, stream.second.schema, topology_).has_value(); });
 }
 
 /// A stream that was watched before keeps its state.
@@ -63,7 +64,9 @@ void WatchList::assign() {
       if (entry == stream.entries.end()) {
         const std::optional<Subject> subject = subject_of(trigger, stream.schema, topology_);
         if (!subject) continue;
-        entry = stream.entries.insert(entry, {&trigger, {subject->sum, stream.schema, rate::Channel::Latency::none}, {trigger, subject->threshold}});
+        entry = stream.entries.insert(
+            entry,
+            {&trigger, {subject->sum, stream.schema, rate::Channel::Latency::none}, {trigger, subject->threshold}});
       }
       entry->bond = nullptr;
       if (stream.schema.scope != Scope::member || entry->channel.sum().gauge) continue;
@@ -112,7 +115,8 @@ void WatchList::frames(StreamId id, const FrameBlock& block, const Fire& fire) {
     const FrameBlock one{1, block.counters, block.headers + frame, block.values_of(frame), block.flags_of(frame)};
     for (Entry& entry : stream.entries) {
       rate::Hint hint{};
-      if (fires(entry, {one, timings.subspan(frame, 1), {&hint, 1}, stream.clock.period()})) fire(*entry.trigger, one.headers->time_ns);
+      if (fires(entry, {one, timings.subspan(frame, 1), {&hint, 1}, stream.clock.period()}))
+        fire(*entry.trigger, one.headers->time_ns);
     }
   }
 }

@@ -195,7 +195,8 @@ TEST(Analyzer, NeverTakesBurstsOfOneSampleFromAFreshSourceForASlowRefresh) {
   const auto every_10_ms = [](double amount) {
     return [=](Nanos time) { return std::floor(to_seconds(time + kMillisecond / 20) * 100) * amount; };
   };
-  Tape tape("a", 100 * kMicrosecond, 295 * kMillisecond, {{"rx_bytes", every_10_ms(0.97 * kLine * 1e-4)}, {"cnp_sent", every_10_ms(20)}});
+  Tape tape("a", 100 * kMicrosecond, 295 * kMillisecond,
+            {{"rx_bytes", every_10_ms(0.97 * kLine * 1e-4)}, {"cnp_sent", every_10_ms(20)}});
   EXPECT_TRUE(analyze({tape}).ports[0].info.signals[Signal::rx_bytes].stale);
   for (Counter& counter : tape.schema.counters) counter.fresh = true;
   const Report report = analyze({tape});
@@ -206,7 +207,8 @@ TEST(Analyzer, NeverTakesBurstsOfOneSampleFromAFreshSourceForASlowRefresh) {
 
 TEST(Analyzer, KeepsTheCountsOfLostFramesAndCallsTheirTimeUnobserved) {
   const Curve marks = [](Nanos time) {
-    return raised(900 * kMillisecond, 1010 * kMillisecond, 2e5)(time) + raised(2990 * kMillisecond, 3100 * kMillisecond, 2e5)(time);
+    return raised(900 * kMillisecond, 1010 * kMillisecond, 2e5)(time) +
+           raised(2990 * kMillisecond, 3100 * kMillisecond, 2e5)(time);
   };
   Tape tape("a", kMillisecond, 4 * kSecond, {{"rx_bytes", steady(kLine)}, {"cnp_sent", marks}});
   tape.headers[3000].lost = 1999;

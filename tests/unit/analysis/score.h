@@ -29,7 +29,9 @@ struct Score {
     const Report report = analyzer.finish();
     std::vector<Episode> reported = report.episodes;
     const auto port_of = [&](const Episode& episode) -> const PortInfo& { return report.ports[episode.port_id].info; };
-    const auto words = [&](const Episode& episode) { return join(explain::describe(episode, port_of(episode)).evidence, " "); };
+    const auto words = [&](const Episode& episode) {
+      return join(explain::describe(episode, port_of(episode)).evidence, " ");
+    };
     const auto note = [&](const std::string& host, Nanos start, const std::string& what) {
       mistakes.push_back(settings.scenario + " seed " + std::to_string(settings.seed) + " period " +
                          std::to_string(settings.period_ns / kMicrosecond) + " us, " + host + " at " +

@@ -45,7 +45,8 @@ struct Tape {
     for (const auto& [role, curve] : roles) {
       const Unit unit = catalog::find_role(role)->unit;
       // Time paused is counted in microseconds.
-      schema.counters.push_back({.name = role, .role = role, .unit = unit, .scale = {1, unit == Unit::seconds ? 1'000'000U : 1}});
+      schema.counters.push_back(
+          {.name = role, .role = role, .unit = unit, .scale = {1, unit == Unit::seconds ? 1'000'000U : 1}});
     }
     for (Nanos time = 0; time <= length; time += period) {
       headers.push_back({.seq = headers.size(), .time_ns = kStart + time, .read_ns = 100});

@@ -39,12 +39,14 @@ Tape device_wide(const std::string& link, const Roles& roles) {
 }
 
 const PortSummary& port_named(const Report& report, const std::string& name) {
-  return report.ports.at(std::ranges::find(report.ports, name, [](const auto& port) { return port.info.name; }) - report.ports.begin());
+  return report.ports.at(std::ranges::find(report.ports, name, [](const auto& port) { return port.info.name; }) -
+                         report.ports.begin());
 }
 
 std::vector<std::string> outline(const Report& report) {
   std::vector<std::string> findings;
-  for (const Finding& one : report.findings) findings.push_back(std::string(to_string(one.kind)) + " " + report.ports[one.ports[0]].info.name);
+  for (const Finding& one : report.findings)
+    findings.push_back(std::string(to_string(one.kind)) + " " + report.ports[one.ports[0]].info.name);
   return findings;
 }
 
@@ -84,7 +86,8 @@ TEST(Bond, HasTheSumOfItsMembersErrorsAndIsAsPausedAsTheWorst) {
 }
 
 TEST(Bond, IsJudgedByItsWholeRate) {
-  Tape bond("a", 100 * kMicrosecond, kSecond, {{"rx_bytes", steady(0.9 * kLine)}, {"cnp_sent", raised(kFrom, kTo, 1e5)}});
+  Tape bond("a", 100 * kMicrosecond, kSecond,
+            {{"rx_bytes", steady(0.9 * kLine)}, {"cnp_sent", raised(kFrom, kTo, 1e5)}});
   EXPECT_THAT(outline(analyze({bond})), ElementsAre("incast nic/1"));
   bond.schema.rate_bps *= 2;
   EXPECT_THAT(outline(analyze({bond})), ElementsAre("fabric_congestion nic/1"));
@@ -113,7 +116,9 @@ TEST(SharedLink, AVfHasItsPfsPausesAndErrorsAndTheyAreOneFinding) {
   const Roles traffic{{"rx_bytes", steady(kLine / 10)}};
   const std::vector<Tape> tapes{
       function_of("vf0", "L", traffic), function_of("vf1", "L", traffic), function_of("other", "M", traffic),
-      function_of("pf", "L", {{"pause_tx_duration", steady(2e5)}, {"fec_uncorrectable", steady(5)}, {"out_of_buffer", steady(0)}})};
+      function_of(
+          "pf", "L",
+          {{"pause_tx_duration", steady(2e5)}, {"fec_uncorrectable", steady(5)}, {"out_of_buffer", steady(0)}})};
   const Report report = analyze(tapes);
   EXPECT_THAT(outline(report), ElementsAre("slow_receiver pf/1", "link_errors pf/1"));
   const PortSummary& vf = port_named(report, "vf0/1");
@@ -150,7 +155,8 @@ TEST(Link, OneThatIsDownIsAFindingUnlessItCarriesTraffic) {
   for (const double bytes : {0.0, kLine}) {
     Tape tape = function_of("a", "", {{"rx_bytes", steady(bytes)}});
     tape.schema.metadata["state"] = "1: DOWN";
-    EXPECT_EQ(outline(analyze({tape})), bytes == 0 ? std::vector<std::string>{"link_down a/1"} : std::vector<std::string>{});
+    EXPECT_EQ(outline(analyze({tape})),
+              bytes == 0 ? std::vector<std::string>{"link_down a/1"} : std::vector<std::string>{});
   }
 }
 

@@ -80,12 +80,17 @@ TEST(Trigger, ComparesAGaugeByItsLevel) {
 
 TEST(Trigger, IsNeverFiredByAFlaggedValue) {
   for (const FlagName& known : kFlagNames) {
-    const auto flag_the_jump = [&](Frame& frame) { frame.flags[0] = frame.header.seq == 9 ? known.flag : 0; };
-    EXPECT_FALSE(firing(
-        "cnp_sent > 0", [](auto i) { return i == 9 ? 500 : 0; }, kCnps, flag_the_jump))
+    const auto flag_the_jump = [&](Frame& frame) {
+      frame.header.flags = frame.flags[0] = frame.header.seq == 9 ? known.flag : 0;
+    };
+    // What was counted while a read failed is real, and shows in the next frame.
+    const auto expected = known.flag == kMissing ? std::optional<std::uint64_t>(10) : std::nullopt;
+    EXPECT_EQ(firing(
+                  "cnp_sent > 0", [](auto i) { return i == 9 ? 500 : 0; }, kCnps, flag_the_jump),
+              expected)
         << known.name;
   }
-  const auto always_missing = [](Frame& frame) { frame.flags[0] = kMissing; };
+  const auto always_missing = [](Frame& frame) { frame.header.flags = frame.flags[0] = kMissing; };
   EXPECT_FALSE(firing(
       "cnp_sent < 1/s", [](auto) { return 0; }, kCnps, always_missing));
 }

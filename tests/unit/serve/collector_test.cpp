@@ -129,7 +129,8 @@ TEST_F(Scrape, ABondHasItsMembersErrorsAndAConditionThatNamesThem) {
     publish(members[1], 900 + 4 * step);
   }
   EXPECT_THAT(lines("rdmascope_rx_error_total"), ElementsAre(R"({device="d",port="1"} 10)"));
-  EXPECT_THAT(lines("rdmascope_condition"), ElementsAre(R"({device="d",port="1",kind="link_errors",severity="warning"} 1)"));
+  EXPECT_THAT(lines("rdmascope_condition"),
+              ElementsAre(R"({device="d",port="1",kind="link_errors",severity="warning"} 1)"));
 }
 
 TEST_F(Scrape, AVfHasItsLinksCountersMarkedAsSuchAndNoConditionOfItsOwn) {
@@ -140,8 +141,10 @@ TEST_F(Scrape, AVfHasItsLinksCountersMarkedAsSuchAndNoConditionOfItsOwn) {
   const StreamId errors = begin(pf);
   publish(begin(vf), 0);
   for (const std::uint64_t total : {5, 12}) publish(errors, total);
-  EXPECT_THAT(lines("rdmascope_rx_error_total"), ElementsAre(R"({device="d",port="1"} 7)", R"({device="vf",port="1"} 7)"));
-  EXPECT_THAT(lines("rdmascope_whole_link_info"), ElementsAre(R"({device="vf",port="1",role="rx_error",owner="d/1"} 1)"));
+  EXPECT_THAT(lines("rdmascope_rx_error_total"),
+              ElementsAre(R"({device="d",port="1"} 7)", R"({device="vf",port="1"} 7)"));
+  EXPECT_THAT(lines("rdmascope_whole_link_info"),
+              ElementsAre(R"({device="vf",port="1",role="rx_error",owner="d/1"} 1)"));
   EXPECT_THAT(lines(R"(rdmascope_condition{device="vf")"), IsEmpty());
 }
 
@@ -197,7 +200,6 @@ TEST_F(Scrape, TimesIdleAndBurstingAreExactAndLostFramesMakeNoPeak) {
   run(20, 80);
   run(100, 20);
   publish(id, total += 10 * kWordsAtLineRate, 0, 9);
-  run(1, 20);  // The latest interval waits for the next frame.
 
   const std::string rx = R"({device="d",port="1",direction="rx")";
   const auto value = [&](const std::string& start) { return std::stod(lines(start).at(0)); };

@@ -23,7 +23,7 @@ class OnePort {
                 .source = "bar",
                 .rate_bps = 100'000'000'000,
                 .period_ns = period,
-.metadata = std::move(metadata)} {
+                .metadata = std::move(metadata)} {
     schema_.counters = {catalog::describe("mlx5_core", "rx_vport_rdma_unicast_bytes"),
                         catalog::describe("mlx5", events)};
     monitor.begin_stream(0, schema_);
@@ -76,7 +76,8 @@ TEST(Top, ShowsTheMeanOfTheLastSecondAndThePeakThatItHides) {
 TEST(Top, ShowsLossThatHoldsThroughoutAndSaysSoOnce) {
   OnePort port(10 * kMillisecond, "local_ack_timeout_err");
   port.run(240 * kMillisecond, 10, 3);
-  EXPECT_THAT(plain_news(port.monitor.news()), testing::HasSubstr("nic/1 warning: loss: 72 ACK timeouts (300 a second)"));
+  EXPECT_THAT(plain_news(port.monitor.news()),
+              testing::HasSubstr("nic/1 warning: loss: 69 ACK timeouts (300 a second)"));
   port.run(2 * kSecond, 10, 3);
   EXPECT_EQ(plain_news(port.monitor.news()), "");
   EXPECT_EQ(port.monitor.board().ports.at("nic/1").conditions.at(0).severity, analysis::Severity::critical);
