@@ -60,7 +60,7 @@ void add_health(Exposition& page, const StreamSnapshot& stream) {
   page.add(kStreamInfo, labels.with("source", schema.source).with("state", to_string(stream.status.state)), "1");
   page.add(kStreamUp, labels, one_if(stream.up()));
   page.add(kAge, labels, seconds(stream.status.age_ns));
-  page.add(kPeriod, labels, seconds(schema.period_ns));
+  page.add(kPeriod, labels, seconds(stream.status.pace.period_ns));
   page.add(kFrames, labels, stream.frames);
   page.add(kLost, labels, stream.lost);
   page.add(kMissed, labels, stream.status.missed_deadlines);

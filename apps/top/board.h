@@ -61,9 +61,10 @@ struct PortRow {
   std::uint64_t rate_bps = 0;
   std::string_view link_trouble;  ///< "down", "init" or "armed"; empty if it is active, or not known.
   bool simulated = false;
-  std::string sources;        ///< "bar every 10 us, sysfs every 1 s".
-  Nanos period_ns = 0;        ///< Of its fastest stream.
-  std::string period_reason;  ///< Why that is longer than was asked for; empty if it is not.
+  std::string sources;             ///< "bar every 10 us, sysfs every 1 s".
+  Nanos period_ns = 0;             ///< Of its fastest stream.
+  std::string_view period_reason;  ///< Why that is longer than was asked for; empty if it is not.
+  Nanos told_period_ns = 0;        ///< The period that was last in the news.
   bool shares_link = false;
 
   std::optional<ring::WriterState> writer;  ///< Nothing once its rings have gone.

@@ -126,7 +126,7 @@ std::string time_of_day(Nanos unix_ns, bool milliseconds) {
 
 std::string period_of(const PortRow& port) {
   return "every " + format_duration(port.period_ns) +
-         (port.period_reason.empty() ? "" : " (" + port.period_reason + ")");
+         (port.period_reason.empty() ? "" : fmt::format(" ({})", port.period_reason));
 }
 
 std::string length_of(const analysis::Episode& episode) {

@@ -36,16 +36,14 @@ void describe_writers(PortRow& port, std::vector<const ring::Feed::Stream*>& str
     port.sampled_ns = now - streams.front()->status.age_ns;
     std::vector<std::string> sources;
     for (const ring::Feed::Stream* stream : streams) {
-      const Schema& schema = *stream->schema;
-      const std::string source = schema.source + " every " + format_duration(schema.period_ns);
+      const std::string source = stream->schema->source + " every " + format_duration(stream->status.pace.period_ns);
       if (std::ranges::find(sources, source) == sources.end()) sources.push_back(source);
     }
     port.sources = join(sources);
-    const Schema& fastest =
-        *std::ranges::min(streams, {}, [](const auto* one) { return one->schema->period_ns; })->schema;
-    const auto reason = fastest.metadata.find("period.reason");
+    const auto period = [](const ring::Feed::Stream* one) { return one->status.pace.period_ns; };
+    const Pace& fastest = std::ranges::min(streams, {}, period)->status.pace;
     port.period_ns = fastest.period_ns;
-    port.period_reason = reason != fastest.metadata.end() ? reason->second : "";
+    port.period_reason = to_string(fastest.limit);
   }
   port.age_ns = std::max<Nanos>(now - port.sampled_ns, 0);
 }
@@ -150,11 +148,14 @@ void Monitor::tick_writers(std::span<const ring::Feed::Stream> streams) {
     for (const Topology::Row& row : topology_.rows_of(*stream.schema)) by_port[row.second].push_back(&stream);
   }
   for (auto& [name, port] : board_.ports) {
-    const std::pair before(port.period_ns, port.period_reason);
+    const std::string_view reason_before = port.period_reason;
     describe_writers(port, by_port[name], board_.now_ns);
-    const bool stretched = !port.period_reason.empty() || !before.second.empty();
-    if (stretched && before != std::pair(port.period_ns, port.period_reason))
+    // A stretched period follows the cost of each read, so only a new reason or a factor of two is news.
+    const bool moved = port.period_ns > 2 * port.told_period_ns || 2 * port.period_ns < port.told_period_ns;
+    if (port.period_reason != reason_before || (!port.period_reason.empty() && moved)) {
       news_.periods.emplace_back(name, period_of(port));
+      port.told_period_ns = port.period_ns;
+    }
     std::erase_if(port.notices, [&](const auto& notice) {
       return board_.now_ns - notice.second.seen_ns > std::max({kNoticeLasts, 2 * board_.interval_ns, port.age_ns * 2});
     });

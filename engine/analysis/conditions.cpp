@@ -68,10 +68,10 @@ struct Condition {
 constexpr auto kConditions = std::to_array<Condition>({
     {Cause::link_down,
      [](const Input& in, Finding& finding) {
-       // In switchdev mode the PF's own port reads as down, and carries traffic all the same.
+       // In switchdev mode the PF's own port reads as down, while its uplink is up.
        const bool carries = in.totals[Signal::rx_bytes].amount + in.totals[Signal::tx_bytes].amount > 0;
        finding.severity = in.port.was_active ? Severity::critical : Severity::warning;
-       return in.port.state == rate::LinkState::down && (in.port.was_active || !carries);
+       return in.port.state == rate::LinkState::down && !in.port.link_active && (in.port.was_active || !carries);
      }},
     {Cause::link_flap,
      [](const Input& in, Finding& finding) {

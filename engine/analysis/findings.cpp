@@ -98,13 +98,15 @@ void gather_episodes(Draft& draft) {
     const Episode& episode = draft.episode(follows ? receiver_of.at(i) : i);
     const std::pair key(episode.port_id, episode.cause);
     Finding& finding = by_cause.try_emplace(key, Finding{.kind = key.second, .ports = {key.first}}).first->second;
+    // Its own marks may be few, and yet its senders paused.
+    const bool counts = !follows || draft.episode(i).cause == Cause::pfc_victim;
+    harmful_ns[key] += counts && !is_light(draft.episode(i), report.parameters) ? draft.episode(i).observed_ns() : 0;
     if (follows) {
       add_once(finding.held_back, draft.episode(i).port_id);
       continue;
     }
     finding.episodes.push_back(i);
     finding.share += to_seconds(episode.observed_ns());
-    harmful_ns[key] += is_light(episode, report.parameters) ? 0 : episode.observed_ns();
   }
   for (auto& [key, finding] : by_cause) {
     const PortInfo& port = report.ports[key.first].info;
@@ -183,7 +185,7 @@ std::vector<Finding> find_outliers(Draft& draft, const std::vector<PortId>& mark
       Episode& episode = report.episodes[i];
       const bool holds_it = episode.start_ns < most.end_ns && episode.end_ns > most.start_ns;
       if (episode.port_id != id || !is_marked(episode) || !holds_it) continue;
-      if (episode.cause == Cause::unknown) episode.cause = Cause::incast;
+      if (!episode.candidates.empty()) episode.cause = Cause::incast;
       episode.peers = PeerEvidence::outlier;
       outliers.push_back({episode.cause, Severity::warning, {id}, episode.candidates, PeerEvidence::outlier, {i}});
       outliers.back().share = most.amount / packets;

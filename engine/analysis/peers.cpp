@@ -101,12 +101,15 @@ class Comparison {
   /// All congestion as one cluster. Totals also hold the CNPs that were too few for an episode at one of the ends.
   [[nodiscard]] Cluster whole_recording() const {
     Cluster all;
+    double scattered = 0;
     for (const PortSummary& port : report_.ports) {
       const double sent = port.totals[Signal::cnp_sent].amount;
       const double got = port.totals[Signal::cnp_handled].amount + port.totals[Signal::cnp_ignored].amount;
       if (sent >= parameters_.min_events) all.receivers[port.info.id].count = sent;
       if (got >= parameters_.min_events) all.senders[port.info.id].count = got;
+      scattered += got < parameters_.min_events ? got : 0;
     }
+    if (scattered > kSameCount * sum_of(all.senders)) return {};  // Many more ports have a share in it.
     for (std::size_t i = 0; i < report_.episodes.size(); ++i) {
       const Episode& episode = report_.episodes[i];
       auto& parties = episode.direction == Direction::rx ? all.receivers : all.senders;
@@ -118,7 +121,7 @@ class Comparison {
 
   [[nodiscard]] bool match(double a, double b) const {
     return std::min(a, b) >= parameters_.min_errors &&
-           std::abs(a - b) <= kSameCount * std::max(a, b) + std::min({a / 2, b / 2, parameters_.min_events / 2});
+           std::abs(a - b) <= kSameCount * std::max(a, b) + std::min({a / 2, b / 2, parameters_.min_errors});
   }
 
   /// Ties each of the sender's episodes to the receiver's that it overlaps most.

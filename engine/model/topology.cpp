@@ -115,8 +115,10 @@ Topology::Join Topology::join_own(const Row& row, std::string_view role) const {
     for (auto& [label, ids] : members) join.parts.push_back(fastest_first(std::move(ids), role));
   } else if (!own.empty()) {
     join.parts.push_back(fastest_first(std::move(own), role));
-    const Row first = rows_of(*streams_.at(join.parts[0][0]).schema).front();
-    if (first != row) join.owner = first.second;
+    // Of the ports that share a device's counters, the uplink owns them. In switchdev mode it is the last.
+    const Row owner = std::ranges::max(rows_of(*streams_.at(join.parts[0][0]).schema), {},
+                                       [&](const Row& one) { return describe(one).port; });
+    if (owner != row) join.owner = owner.second;
   }
   return join;
 }

@@ -188,6 +188,9 @@ struct Meter::State {
     Port& port = ports[info.id];
     info.link = topology.describe(row).link;
     info.live = !port.streams.empty();
+    info.link_active = std::ranges::any_of(topology.link_rows(row), [&](const Topology::Row& other) {
+      return port_ids.contains(other) && infos[port_ids.at(other)].state == LinkState::active;
+    });
     for (const SignalDef& def : kSignals) {
       if (!options.signals[index_of(def.signal)]) continue;
       Choice choice = info.live ? choose(row, def) : Choice{};

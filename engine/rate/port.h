@@ -53,6 +53,7 @@ struct PortInfo {
   std::uint64_t rate_bps = 0;  ///< 0 if unknown.
   LinkState state = LinkState::unknown;
   bool was_active = false;
+  bool link_active = false;  ///< It, or another port of its link, is active.
   bool simulated = false;
   bool live = false;  ///< Some stream of it has not ended.
   Nanos first_ns = 0;

@@ -12,6 +12,10 @@ constexpr std::size_t kFramesToMeasure = 64;
 constexpr unsigned kFramesBetweenUpdates = 13;
 /// After this many slow reads in a row, slow is what the source has become.
 constexpr unsigned kMostReadsSkipped = 3;
+/// This many frames in a row that met their deadlines at another pace show that the writer has changed its period.
+constexpr int kFramesOfNewPeriod = 3;
+/// No budget stretches a period by this factor at once.
+constexpr double kFastestSlowdown = 64;
 
 void move_median(Nanos& median, Nanos sample) {
   const Nanos step = median / 16 + 1;
@@ -55,7 +59,24 @@ bool SampleClock::jumps_ahead(const FrameHeader& frame) const noexcept {
   if (!counts_deadlines_ || (last_.flags & kMissing) != 0 || frame.seq - frame.lost != last_.seq + 1) return false;
   const double periods = 1 + static_cast<double>(frame.lost) + frame.missed;
   const double accounted = periods * to_seconds(std::max(period_ns_, declared_ns_)) + to_seconds(last_.read_ns);
-  return frame.lost == 0 && to_seconds(frame.time_ns - last_.time_ns) > 8 * accounted + to_seconds(kStallTimeout);
+  return frame.lost == 0 &&
+         to_seconds(frame.time_ns - last_.time_ns) > kFastestSlowdown * accounted + to_seconds(kStallTimeout);
+}
+
+/// A writer changes its period when the cost of a read changes, and the frames are all that tell of it.
+void SampleClock::follow_period(const FrameHeader& frame, Nanos step) noexcept {
+  const Nanos usual = period();
+  const bool on_time = counts_deadlines_ && frame.lost == 0 && frame.missed == 0;
+  const int side = !on_time || std::abs(step - usual) <= usual / 4 ? 0 : step > usual ? 1 : -1;
+  if (side * off_pace_ <= 0) {
+    off_pace_ = 0;
+    off_pace_ns_ = 0;
+  }
+  off_pace_ += side;
+  off_pace_ns_ += side != 0 ? step : 0;
+  if (std::abs(off_pace_) < kFramesOfNewPeriod) return;
+  period_ns_ = std::exchange(off_pace_ns_, 0) / kFramesOfNewPeriod;
+  off_pace_ = 0;
 }
 
 inline Timing SampleClock::judge_one(const FrameHeader& frame) noexcept {
@@ -72,6 +93,7 @@ inline Timing SampleClock::judge_one(const FrameHeader& frame) noexcept {
     if (frame.lost == 0) move_median(period_ns_, step);
     move_median(read_ns_, frame.read_ns);
   }
+  if (!jumped) follow_period(frame, step);
   tally_.lost += frame.lost;
   tally_.missed += frame.missed;
 
@@ -85,8 +107,11 @@ inline Timing SampleClock::judge_one(const FrameHeader& frame) noexcept {
   if (std::exchange(rewound_, false) || jumped) return Timing::stepped;
   if (since - usual <= usual / 4 * 3) return Timing::regular;
 
-  if (frame.lost == 0) ++tally_.late;
-  tally_.unobserved_ns += since - usual;
+  // A long sample for which no deadline was missed is one of a new period.
+  if (off_pace_ <= 0) {
+    tally_.late += frame.lost == 0 ? 1 : 0;
+    tally_.unobserved_ns += std::max<Nanos>(0, step - usual);
+  }
   return frame.lost != 0 || frame.read_ns != 0 ? Timing::late : Timing::suspect;
 }
 

@@ -51,6 +51,7 @@ class SampleClock {
  private:
   void measure(std::span<const FrameHeader> frames);
   [[nodiscard]] bool jumps_ahead(const FrameHeader& frame) const noexcept;
+  void follow_period(const FrameHeader& frame, Nanos step) noexcept;
   [[nodiscard]] Timing judge_one(const FrameHeader& frame) noexcept;
 
   Nanos declared_ns_ = 0;
@@ -64,6 +65,8 @@ class SampleClock {
   Nanos used_ns_ = 0;  ///< The time of the latest frame that was not skipped.
   unsigned frames_ = 0;
   unsigned dragged_ = 0;
+  int off_pace_ = 0;  ///< Frames in a row that came slower than the period, or if negative, faster.
+  Nanos off_pace_ns_ = 0;
   Tally tally_;
   std::vector<Timing> timings_;
 };

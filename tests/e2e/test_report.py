@@ -92,7 +92,7 @@ def test_senders_that_ignore_cnps_are_a_finding_of_their_own_as_in_the_text(brow
     rdmascope("simulate", "cc_ignored", "-o", tmp_path / "a.rsc", "--duration", "200ms")
     text = rdmascope("analyze", tmp_path / "a.rsc").stdout
     with report_of(browser, tmp_path / "a.rsc"):
-        assert browser.texts(".finding .chip") == ["incast", "cc_ignored", "cc_ignored"]
+        assert browser.texts(".finding .chip") == ["cc_ignored", "cc_ignored", "incast"]
         assert browser.texts(".finding .figure:first-child b") == re.findall(r"When +\S+ (\S+)", text)
 
 
@@ -100,6 +100,16 @@ def test_senders_that_ignore_cnps_are_a_finding_of_their_own_as_in_the_text(brow
 def test_a_peak_halfway_between_two_figures_is_rounded_alike_in_the_words_and_the_plot(browser, tmp_path, cnps, peak):
     with report_of(browser, write_samples(tmp_path / "a.csv", 500, lambda i: (0.97, cnps if 200 <= i < 220 else 0))):
         assert f"(peak {peak})" in browser.text(".finding li") and f"peak {peak}" in browser.texts(".legend")[1]
+
+
+def test_a_condition_is_a_finding_though_it_came_in_no_episode(browser, tmp_path):
+    rows = "".join(f"{START + i * 10**7},100G,{i * 10**7},{i}\n" for i in range(200))
+    (tmp_path / "a.csv").write_text("time_ns,rate_bps,rx_bytes,symbol_error\n" + rows)
+    with report_of(browser, tmp_path / "a.csv"):
+        assert browser.text("#verdict") == "1 finding on 1 port"
+        assert browser.texts(".finding .chip") == ["link_errors"] and "199 symbol errors" in browser.text(".finding li")
+        assert "ECN marks and CNPs" in browser.texts("#coverage p")[1] and "full_load=86%" in browser.text("#parameters")
+        browser.click(".finding li")
 
 
 def test_dragging_zooms_every_chart_and_episodes_are_shaded(browser, tmp_path):

@@ -191,6 +191,22 @@ TEST(Analyzer, GoesOnAcrossARingThatWasReplacedWithAnotherPeriod) {
   EXPECT_EQ(report.ports[0].info.faults.late, 0);
 }
 
+TEST(Analyzer, FollowsAPeriodThatChangesWithinAStreamAndCallsNoTimeUnobserved) {
+  Tape tape = incast(kMillisecond, 2 * kSecond, 800 * kMillisecond, 1000 * kMillisecond);
+  tape.schema.read_cost_ns = 100;
+  Analyzer analyzer;
+  analyzer.begin_stream(0, tape.schema);
+  for (std::size_t frame = 0, seq = 0; frame <= 2000; frame += frame >= 500 && frame < 1500 ? 10 : 1) {
+    tape.headers[frame].seq = seq++;
+    tape.feed(analyzer, 0, frame, frame + 1);
+  }
+  const Report report = analyzer.finish();
+  expect_incast(report, 800 * kMillisecond, 1000 * kMillisecond);
+  EXPECT_EQ(report.episodes.at(0).resolution_ns, 10 * kMillisecond);
+  EXPECT_EQ(report.ports[0].info.signals[Signal::rx_bytes].resolution_ns, kMillisecond);
+  EXPECT_EQ(report.ports[0].info.unobserved_ns, 0);
+}
+
 TEST(Analyzer, NeverTakesBurstsOfOneSampleFromAFreshSourceForASlowRefresh) {
   const auto every_10_ms = [](double amount) {
     return [=](Nanos time) { return std::floor(to_seconds(time + kMillisecond / 20) * 100) * amount; };

@@ -112,6 +112,17 @@ TEST(Switchdev, OfSeveralPortsOnlyTheOneOnTheDevicesLinkGetsThem) {
   EXPECT_THAT(outline(analyze({device_wide("", cnps), first, uplink})), ElementsAre("unknown nic/-"));
 }
 
+TEST(Switchdev, ThePfsOwnPortReadsAsDownAndSharesItsUplinksCounters) {
+  Tape first = function_of("nic", "L", {{"rx_bytes", steady(0)}});
+  first.schema.metadata["state"] = "1: DOWN";
+  Tape uplink = function_of("nic", "L", {{"wire_rx_bytes", steady(0.96 * kLine)}});
+  uplink.schema.name = "nic/10/a";
+  uplink.schema.port = 10;
+  uplink.schema.metadata["state"] = "4: ACTIVE";
+  const Tape cnps = device_wide("L", {{"cnp_sent", raised(kFrom, kTo, 1e5)}});
+  EXPECT_THAT(outline(analyze({cnps, first, uplink})), ElementsAre("incast nic/10"));
+}
+
 TEST(SharedLink, AVfHasItsPfsPausesAndErrorsAndTheyAreOneFinding) {
   const Roles traffic{{"rx_bytes", steady(kLine / 10)}};
   const std::vector<Tape> tapes{

@@ -16,14 +16,13 @@ constexpr Nanos kStart = 1'700'000'000 * kSecond;
 /// One port of 100 Gb/s whose frames a test makes up.
 class OnePort {
  public:
-  explicit OnePort(Nanos period, const std::string& events = "np_cnp_sent", Metadata metadata = {})
+  explicit OnePort(Nanos period, const std::string& events = "np_cnp_sent")
       : schema_{.name = "nic/1/bar",
                 .device = "nic",
                 .port = 1,
                 .source = "bar",
                 .rate_bps = 100'000'000'000,
-                .period_ns = period,
-                .metadata = std::move(metadata)} {
+                .period_ns = period} {
     schema_.counters = {catalog::describe("mlx5_core", "rx_vport_rdma_unicast_bytes"),
                         catalog::describe("mlx5", events)};
     monitor.begin_stream(0, schema_);
@@ -41,7 +40,8 @@ class OnePort {
         const std::array<Flags, 2> both{flags, flags};
         monitor.frames(0, {1, 2, &header, values_.data(), both.data()});
       }
-      const ring::Feed::Stream stream{0, &schema_, {.state = ring::WriterState::live}};
+      const ring::Feed::Stream stream{
+          0, &schema_, {.state = ring::WriterState::live, .pace = {schema_.period_ns, 0, limit}}};
       if ((now_ - kStart) % (kSecond / 4) == 0) monitor.tick(now_, {&stream, 1}, true);
     }
   }
@@ -51,6 +51,7 @@ class OnePort {
   }
 
   Monitor monitor{kSecond, 4};
+  PeriodLimit limit = PeriodLimit::none;
 
  private:
   Schema schema_;
@@ -84,7 +85,8 @@ TEST(Top, ShowsLossThatHoldsThroughoutAndSaysSoOnce) {
 }
 
 TEST(Top, SaysWhyAPortIsReadLessOftenThanWasAskedFor) {
-  OnePort port(2 * kMillisecond, "np_cnp_sent", {{"period.reason", "firmware budget"}});
+  OnePort port(2 * kMillisecond);
+  port.limit = PeriodLimit::firmware;
   port.run(248 * kMillisecond, 10);
   EXPECT_THAT(plain_news(port.monitor.news()), testing::HasSubstr("nic/1 is read every 2 ms (firmware budget)"));
 }
