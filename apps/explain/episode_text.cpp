@@ -184,7 +184,9 @@ void add_doubts(Explanation& text, const Episode& episode) {
   if (episode.period_needed_ns != 0)
     steps.push_back("record with a period of " + format_duration(episode.period_needed_ns) + " or less");
   if (steps.empty() && !episode.candidates.empty())
-    steps.emplace_back("look at the ECN counters of the switch port that feeds this one");
+    steps.emplace_back(episode.symptom == Symptom::marked
+                           ? "look at the ECN counters of the switch port that feeds this one"
+                           : "record the receivers too");
   if (steps.empty()) return;
   text.advice = "To decide, " + listed(steps) + "." + (episode.cause == Cause::unknown ? "" : " " + text.advice);
 }

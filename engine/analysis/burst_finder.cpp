@@ -118,17 +118,18 @@ void BurstFinder::extend(Burst& burst, const Interval& sample) const {
 
 /// Whether the traffic in a pause of the signal was still that of the burst, and not what it had been before.
 bool BurstFinder::still_disturbed(const Span& pause) const {
-  // Errors come without a sawtooth, and so do CNPs that nobody acts on.
-  if (is_error(watch_.symptom) || watch_.symptom == Symptom::ignored) return false;
+  if (is_error(watch_.symptom)) return false;
   const Series& bytes = port_.series[bytes_of(watch_.direction)];
   const Bucket between = bytes.between(pause.start_ns, pause.end_ns);
   const double during =
-      bytes.between(std::max(burst_.start_ns, burst_.end_ns - port_.lookback(watch_.direction)), burst_.end_ns).mean();
+      bytes.between(std::max(burst_.start_ns, burst_.end_ns - port_.lookback(watch_.direction)), burst_.end_ns).busy();
   const double before = burst_.before.busy();
   if (!between.known() || between.mean() < kNearlyIdle * during) return false;
-  // On a link that was as full before, a recovery cannot show.
-  if (std::abs(during - before) < kSameRate / 3 * before) return pause.length() <= 3 * port_.parameters.merge_gap;
-  return std::abs(between.mean() - during) < std::abs(between.mean() - before);
+  // On a link that was as full before, a recovery cannot show. But CNPs that nobody acts on make no sawtooth there.
+  if (std::abs(during - before) < kSameRate / 3 * before) {
+    return watch_.symptom != Symptom::ignored && pause.length() <= 3 * port_.parameters.merge_gap;
+  }
+  return std::abs(between.busy() - during) < std::abs(between.busy() - before);
 }
 
 void BurstFinder::close(std::vector<Burst>& ended) {
@@ -189,16 +190,17 @@ void BurstFinder::rise(const Interval& sample) {
 /// A long sample dilutes a short event to below the threshold, but leaves it far above the samples beside it.
 void BurstFinder::watch_for_spike(const Interval& sample, std::vector<Burst>& ended) {
   const double previous = std::exchange(previous_amount_, sample.amount);
-  const bool timed = sample.trust != Trust::gap && state_ == State::quiet;
+  const bool time = definition(watch_.signal).unit == Unit::seconds;
+  const double least = std::max(threshold_.least, time ? 0 : 3 * port_.parameters.min_events);
+  const bool usable = sample.trust != Trust::gap && state_ == State::quiet;
   if (spike_.samples > 0 && sample.amount * kSpikeContrast <= spike_.amount) {
     spike_.before = port_.traffic_before(watch_.direction, spike_.start_ns);
     ended.push_back(std::exchange(spike_, {}));
   } else if (spike_.samples > 0) {
     extend(spike_, sample);
-    if (spike_.samples > kSpikeSamples || !timed) spike_ = {};
-  } else if (timed && resolution_ns_ > port_.parameters.merge_gap &&
-             sample.amount >=
-                 std::max(threshold_.least * (is_error(watch_.symptom) ? 3 : 1), kSpikeContrast * previous) &&
+    if (spike_.samples > kSpikeSamples || !usable) spike_ = {};
+  } else if (usable && resolution_ns_ > port_.parameters.merge_gap &&
+             sample.amount >= std::max(least, kSpikeContrast * previous) &&
              sample.amount > kSpikeContrast * expected(stray_seconds_ > 0 ? strays_ / stray_seconds_ : 0, sample)) {
     start(spike_, sample.start_ns);
     extend(spike_, sample);

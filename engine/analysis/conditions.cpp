@@ -110,7 +110,8 @@ constexpr auto kConditions = std::to_array<Condition>({
        // A port that CNPs hold back too is no bystander.
        const double cnps = threshold::cnps(in.parameters, threshold::line_bps(in.port)).rate;
        if (!in.port.has(Signal::cnp_handled)) finding.candidates = {Cause::pfc_victim, Cause::sender_throttled};
-       return paused && in.totals[Signal::cnp_handled].per_second() < cnps;
+       return paused &&
+              in.totals[Signal::cnp_handled].per_second() + in.totals[Signal::cnp_ignored].per_second() < cnps;
      }},
 });
 

@@ -13,6 +13,7 @@ constexpr Nanos kForEver = std::numeric_limits<Nanos>::max();
 constexpr std::size_t kBuckets = 4096;
 /// A group waits for a burst that overlaps it for this long. A longer burst is a condition, and not its side effect.
 constexpr Nanos kLongestWait = kSecond;
+constexpr double kOutweighs = 8;
 
 bool has(const Group& group, auto predicate) {
   return std::ranges::any_of(group.bursts, [&](const Burst& burst) { return predicate(burst.watch); });
@@ -69,6 +70,13 @@ void absorb(Group& group, const Group& other) {
 }
 
 void merge_into(std::vector<Group>& groups, const Burst& burst, Nanos merge_gap) {
+  // A few slow errors, such as timeouts, would chain the bursts of those that come fast. They are counted in them.
+  const auto outweighs = [&](const Burst& other) {
+    return is_error(other.watch.symptom) && other.overlap(burst) > 0 && other.amount >= kOutweighs * burst.amount &&
+           !much_coarser(other.resolution_ns, burst.resolution_ns);
+  };
+  const auto holds_more = [&](const Group& group) { return std::ranges::any_of(group.bursts, outweighs); };
+  if (burst.watch.symptom == Symptom::loss && std::ranges::any_of(groups, holds_more)) return;
   Group merged = group_of(burst);
   const auto absorbed = [&](const Group& group) {
     const bool together = belong_together(merged, group, merge_gap);
