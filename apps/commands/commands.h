@@ -14,6 +14,7 @@ namespace rdmascope::commands {
 [[nodiscard]] cli::Command doctor_command();
 [[nodiscard]] cli::Command dump_command();
 [[nodiscard]] cli::Command export_command();
+[[nodiscard]] cli::Command info_command();
 [[nodiscard]] cli::Command list_command();
 [[nodiscard]] cli::Command pma_command();
 [[nodiscard]] cli::Command record_command();

@@ -8,6 +8,7 @@ commands_dep = declare_dependency(
       'doctor.cpp',
       'dump.cpp',
       'export.cpp',
+      'info.cpp',
       'record.cpp',
       'run.cpp',
       'list.cpp',

@@ -10,6 +10,7 @@ explain_dep = declare_dependency(
       'parameters.cpp',
       'report_json.cpp',
       'report_text.cpp',
+      'triggers.cpp',
       'words.cpp',
     ),
     dependencies: explain_deps,

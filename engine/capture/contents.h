@@ -24,16 +24,20 @@ struct HostClock {
 /// This host's, from adjtimex.
 [[nodiscard]] HostClock read_host_clock();
 
+/// Leaves in `kept` the worse of the two states.
+void keep_worse(HostClock& kept, const HostClock& noted);
+
 /// Why a flight recorder wrote what it did.
 struct Event {
   Nanos time_ns = 0;
-  std::string trigger;  ///< The expression as it was typed, or "SIGUSR1".
+  std::string trigger;  ///< The expression as it was typed, "SIGUSR1" or "rdmascope trigger".
   std::string host;
-  std::string stream;  ///< Where it fired. Empty for a signal.
+  std::string stream;  ///< Where it fired. Empty for an event from outside.
   Nanos from_ns = 0;   ///< The window that was asked for around it.
   Nanos to_ns = 0;
+  std::string reason;  ///< In the words of whoever fired it. It may be empty.
 
-  bool operator==(const Event&) const = default;
+  auto operator<=>(const Event&) const = default;
 };
 
 /// What a file held beside its frames.
@@ -53,5 +57,10 @@ struct Contents {
   /// Sentences for the user, without the file's name: what is damaged, gone, skipped or assumed.
   std::vector<std::string> warnings;
 };
+
+/// Appends a file's events to those of others, up to Contents::kMostListed in all.
+void add_events(std::vector<Event>& events, const Contents& contents);
+/// By time. An event that several files hold is kept once.
+void sort_events(std::vector<Event>& events);
 
 }  // namespace rdmascope::capture

@@ -15,6 +15,7 @@ capture_dep = declare_dependency(
       'csv/stream.cpp',
       'csv/table.cpp',
       'csv/times.cpp',
+      'contents.cpp',
       'file.cpp',
       'host_clock.cpp',
       'input.cpp',

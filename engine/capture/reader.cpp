@@ -20,16 +20,6 @@ constexpr std::uint64_t kFreeWork = std::uint64_t{1} << 26;
 constexpr std::uint64_t kWorkOfAFrame = 48;
 constexpr std::uint64_t kWorkOfASchemaByte = 4;
 
-void keep_worse(HostClock& kept, const HostClock& noted) {
-  if (!kept.synchronised) return;
-  if (noted.synchronised) {
-    kept.estimated_error_ns = std::max(kept.estimated_error_ns, noted.estimated_error_ns);
-    kept.max_error_ns = std::max(kept.max_error_ns, noted.max_error_ns);
-  } else {
-    kept = noted;
-  }
-}
-
 class Reader final : public Player {
  public:
   Reader(Input input, const PlayOptions& options) : Player(input.name()), input_(std::move(input)), options_(options) {}

@@ -118,6 +118,7 @@ std::string encode(const Event& event) {
     put(payload, std::clamp<Nanos>(time, 0, kLatestTime - 1));
   }
   for (const std::string* text : {&event.trigger, &event.host, &event.stream}) put_text(payload, *text);
+  if (!event.reason.empty()) put_text(payload, event.reason);
   return payload;
 }
 
@@ -125,6 +126,7 @@ Event decode_event(std::string_view payload) {
   Event event;
   for (Nanos* time : {&event.time_ns, &event.from_ns, &event.to_ns}) *time = take_time(payload);
   for (std::string* text : {&event.trigger, &event.host, &event.stream}) *text = take_text(payload);
+  if (!payload.empty()) event.reason = take_text(payload);
   return event;
 }
 

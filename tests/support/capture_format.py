@@ -12,7 +12,7 @@ SATURATED, RESET, MISSING, UNCERTAIN = 1, 2, 4, 8
 Record = namedtuple("Record", "type payload start end")
 Frame = namedtuple("Frame", "seq time_ns read_ns lost missed values flags pma")
 Stream = namedtuple("Stream", "name host counters pma_view frames")
-Event = namedtuple("Event", "time_ns from_ns to_ns trigger host stream")
+Event = namedtuple("Event", "time_ns from_ns to_ns trigger host stream reason")
 Clock = namedtuple("Clock", "estimated_error_ns max_error_ns synchronised host source")
 
 
@@ -102,7 +102,7 @@ class Capture:
             elif kind == CLOCK:
                 self.clocks.append(Clock(*_with_texts("<qq?", payload, 2)))
             elif kind == EVENT:
-                self.events.append(Event(*_with_texts("<qqq", payload, 3)))
+                self.events.append(Event(*_with_texts("<qqq", payload + bytes(2), 4)))
 
     def frames(self, name=None):
         return [frame for stream in self.streams if name in (None, stream.name) for frame in stream.frames]
