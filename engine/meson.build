@@ -7,6 +7,7 @@ subdir('plan')
 subdir('poll')
 subdir('capture')
 subdir('rate')
+subdir('steps')
 subdir('analysis')
 subdir('record')
 subdir('export')
@@ -20,6 +21,7 @@ engine_deps = [
   poll_dep,
   capture_dep,
   rate_dep,
+  steps_dep,
   analysis_dep,
   record_dep,
   export_dep,

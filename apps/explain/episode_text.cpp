@@ -44,6 +44,11 @@ constexpr std::array<CauseWords, kCauseNames.size()> kCauseWords{{
     {"congestion is alike on all hosts, and none of them causes it",
      "Nothing on one host will mend this. If the job is slower than it should be, look at its traffic pattern, the "
      "fabric's oversubscription and the ECN thresholds."},
+    {"this host starts its steps late, and the others wait for it",
+     "Look at what this host does between steps, not at the network: GPU clocks and throttling, the data loader, other "
+     "processes on its CPUs."},
+    {"this port sends more slowly than its peers, and the others wait for it",
+     "Look inside this host: PCIe width and speed, GPUDirect and NUMA placement, a rate limit on the port."},
     {"the link damages packets",
      "Clean or reseat the cable and the transceivers at both ends, and replace them if the errors go on."},
     {"the link went down and came back",

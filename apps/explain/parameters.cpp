@@ -41,6 +41,9 @@ constexpr auto kParameters = std::to_array<Parameter>({
     {"light_marks", "%", &Parameters::light_marks},
     {"warning_share", "%", &Parameters::warning_share},
     {"critical_share", "%", &Parameters::critical_share},
+    {"straggler_lag", "%", &Parameters::straggler_lag},
+    {"straggler_cost", "%", &Parameters::straggler_cost},
+    {"max_bursts", "", &Parameters::max_bursts},
 });
 
 std::string text_of(const Parameter& parameter, const Parameters& parameters) {

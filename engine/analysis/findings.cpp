@@ -13,12 +13,13 @@ namespace rdmascope::analysis {
 namespace {
 
 /// How near a kind of finding is to the root of the trouble. A bad link causes loss, a slow host causes marks.
-enum class Depth : std::uint8_t { everywhere, sufferer, fabric, receiver, host, link };
+enum class Depth : std::uint8_t { everywhere, sufferer, fabric, receiver, straggler, host, link };
 
 /// By Cause.
 constexpr std::array<Depth, kCauseNames.size()> kDepths{
-    Depth::receiver, Depth::fabric,   Depth::sufferer, Depth::host,       Depth::host, Depth::sufferer, Depth::host,
-    Depth::host,     Depth::sufferer, Depth::fabric,   Depth::everywhere, Depth::link, Depth::link,     Depth::link};
+    Depth::receiver,  Depth::fabric, Depth::sufferer, Depth::host,   Depth::host,       Depth::sufferer,
+    Depth::host,      Depth::host,   Depth::sufferer, Depth::fabric, Depth::everywhere, Depth::straggler,
+    Depth::straggler, Depth::link,   Depth::link,     Depth::link};
 
 Depth depth_of(Cause kind) { return kDepths[static_cast<std::size_t>(kind)]; }
 

@@ -40,6 +40,12 @@ struct Parameters {
   double warning_share = 0.001;
   /// Of the time. Pausing for this long spreads through the fabric.
   double critical_share = 0.1;
+  /// Of a port's time in a step. In healthy collectives, ports start and end up to about this far apart.
+  double straggler_lag = 0.1;
+  /// Of the job's time. A straggler that costs less is within the spread of most jobs' runs.
+  double straggler_cost = 0.01;
+  /// Kept for each port to find steps in, at 32 bytes each.
+  double max_bursts = 2048;
 
   bool operator==(const Parameters&) const = default;
 };

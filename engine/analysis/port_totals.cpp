@@ -55,6 +55,7 @@ void PortTotals::add(const PortInfo& port, Signal signal, std::span<const Interv
   if (signal == Signal::rx_bytes || signal == Signal::tx_bytes) {
     traffic_[signal == Signal::rx_bytes ? 0 : 1].add(intervals, port.rate_bps);
   }
+  if (signal == Signal::tx_bytes) sent_.add(intervals, port.rate_bps, static_cast<std::size_t>(parameters.max_bursts));
   if (total.amount == 0) return;
   const Signal marks = port.has(Signal::ecn_marked_rx) ? Signal::ecn_marked_rx : Signal::cnp_sent;
   if (signal == marks) {
@@ -89,6 +90,7 @@ PortSummary PortTotals::summary(const PortInfo& port) const {
   summary.info = port;
   summary.rx = traffic_[0].summary();
   summary.tx = traffic_[1].summary();
+  summary.sent = sent_.log();
   if (summary.episodes == 0) summary.time_lost_ns = 0;
   return summary;
 }

@@ -31,6 +31,7 @@ class PortTotals {
 
   PortSummary summary_;
   std::array<TrafficStats, 2> traffic_;
+  steps::SendLogger sent_;
   Nanos congested_until_ = rate::kBeforeTime;
   std::deque<Interval> latest_marks_;
   double latest_marks_sum_ = 0;

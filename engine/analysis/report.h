@@ -11,6 +11,8 @@
 
 #include "engine/analysis/parameters.h"
 #include "engine/rate/port.h"
+#include "engine/steps/job.h"
+#include "engine/steps/send_log.h"
 
 /// What the analysis finds. It has no words: `apps/explain` renders it.
 namespace rdmascope::analysis {
@@ -38,13 +40,16 @@ enum class Cause : std::uint8_t {
   credit_stall,
   unknown,
   background,
+  late_host,
+  slow_sender,
   link_errors,
   link_flap,
   link_down,
 };
 inline constexpr auto kCauseNames = std::to_array<std::string_view>(
     {"incast", "fabric_congestion", "sender_throttled", "cc_ignored", "slow_receiver", "pfc_victim",
-     "receiver_not_ready", "loss", "credit_stall", "unknown", "background", "link_errors", "link_flap", "link_down"});
+     "receiver_not_ready", "loss", "credit_stall", "unknown", "background", "late_host", "slow_sender", "link_errors",
+     "link_flap", "link_down"});
 inline constexpr std::size_t kEpisodeCauses = static_cast<std::size_t>(Cause::background);
 [[nodiscard]] constexpr std::string_view to_string(Cause cause) { return kCauseNames[static_cast<std::size_t>(cause)]; }
 
@@ -195,6 +200,7 @@ struct PortSummary {
   std::vector<Span> flaps;  ///< The first few samples in which the link went down.
   std::vector<Span> full;   ///< The longest times for which it received at its line rate.
   Interval most_marks;      ///< Its worst few milliseconds.
+  steps::SendLog sent;      ///< Emptied once the steps have been found.
 
   /// `count` for each gigabyte of `bytes`.
   [[nodiscard]] std::optional<double> per_gigabyte(Signal count, Signal bytes) const {
@@ -229,7 +235,8 @@ struct Finding {
   std::vector<PortId> held_back;      ///< Senders that only suffered from it.
   std::vector<Count> counts;          ///< For a condition: what the first port counted in `window_ns`.
   Nanos window_ns = 0;
-  double share = 0;  ///< Of the time. It ranks findings of one severity and class.
+  double share = 0;                  ///< Of the time. It ranks findings of one severity and class.
+  std::optional<std::size_t> delay;  ///< What it cost the job: an index into Report::job.delays.
 };
 
 /// Rates are in the signal's unit a second, so bytes and not bits. Where nothing is known there is no point: the next
@@ -259,6 +266,7 @@ struct Report {
   std::uint64_t episodes_omitted = 0;  ///< The least of them, past the limit. Summaries count them all.
   std::vector<PortSummary> ports;      ///< By PortId.
   std::vector<Link> links;
+  steps::Job job;
   std::vector<PortId> ranking;          ///< The ports that had episodes, by time lost, the worst first.
   std::optional<Nanos> clock_error_ns;  ///< How far two hosts' clocks may differ. Empty for one host, or if unknown.
   std::vector<std::string> hosts_without_clock;  ///< Of several hosts, those whose clock error is unknown.

@@ -26,6 +26,8 @@ const CAUSE_COLOURS = {
   receiver_not_ready: "#4d7c0f",
   loss: "#b91c1c",
   credit_stall: "#92400e",
+  late_host: "#0f766e",
+  slow_sender: "#1d4ed8",
   link_errors: "#9f1239",
   link_flap: "#9f1239",
   link_down: "#9f1239",
