@@ -11,7 +11,7 @@ def info(*args, **options):
 
 def test_a_directory_is_summed_up_by_host_port_and_file(tmp_path):
     rdmascope("simulate", "incast", "--per-host", "--duration", "2ms", "-o", tmp_path / "job.rsc")
-    captures = {str(path): Capture(path) for path in tmp_path.iterdir()}
+    captures = {str(path): Capture(path) for path in tmp_path.glob("*.rsc")}
     streams = [stream for capture in captures.values() for stream in capture.streams]
     times = [frame.time_ns for stream in streams for frame in stream.frames]
     found = info(*captures)
