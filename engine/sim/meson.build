@@ -2,7 +2,17 @@ sim_dep = declare_dependency(
   dependencies: model_dep,
   link_with: static_library(
     'sim',
-    files('fabric.cpp', 'job.cpp', 'nic.cpp', 'play.cpp', 'scenario.cpp', 'tape.cpp', 'truth.cpp'),
+    files(
+      'fabric.cpp',
+      'job.cpp',
+      'nic.cpp',
+      'play.cpp',
+      'scenario.cpp',
+      'stream.cpp',
+      'tape.cpp',
+      'training.cpp',
+      'truth.cpp',
+    ),
     dependencies: [model_dep, fmt],
   ),
 )

@@ -45,6 +45,7 @@ constexpr std::array kPfc{
 };
 
 constexpr std::array kCreditWaits{Row{"ib_pma", "port_xmit_wait", kWaitTicks}};
+constexpr std::array kCrc{Row{"mlx5_core", "rx_crc_errors_phy", kDamagedPackets}};
 
 }  // namespace
 
@@ -57,7 +58,8 @@ std::vector<NicCounter> nic_counters(Nic nic) {
   };
   add(nic != Nic::roce_without_traffic, kTraffic);
   add(nic != Nic::infiniband, kDcqcn);
-  add(nic == Nic::roce, kPfc);
+  add(nic == Nic::roce || nic == Nic::roce_with_crc, kPfc);
+  add(nic == Nic::roce_with_crc, kCrc);
   add(nic == Nic::infiniband, kCreditWaits);
   add(true, kTransport);
   for (NicCounter& made : counters) {

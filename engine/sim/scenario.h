@@ -23,7 +23,7 @@ enum class Disturbance : std::uint8_t {
 };
 
 /// Which counters the observed NICs have.
-enum class Nic : std::uint8_t { roce, roce_without_traffic, infiniband };
+enum class Nic : std::uint8_t { roce, roce_with_crc, roce_without_traffic, infiniband };
 
 [[nodiscard]] constexpr LinkLayer link_layer_of(Nic nic) {
   return nic == Nic::infiniband ? LinkLayer::infiniband : LinkLayer::ethernet;

@@ -25,6 +25,7 @@ enum Quantity : std::uint8_t {
   kSequenceNaks,
   kAckTimeouts,
   kWaitTicks,
+  kDamagedPackets,
   kQuantities,
 };
 

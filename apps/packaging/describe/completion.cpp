@@ -62,19 +62,21 @@ std::string names_of(const auto& table) {
 
 /// What to offer for the first of `name` and `value` that tells. The words with an @ are kLogic's.
 std::string offers_for(std::string_view name, std::string_view value) {
-  static const std::map<std::string_view, std::string> kOffers{{"device", "@devices"},
-                                                               {"exclude", "@devices"},
-                                                               {"group", "@groups"},
-                                                               {"source", join(pmd::source_names(), " ")},
-                                                               {"counters", names_of(catalog::roles())},
-                                                               {"scenario", names_of(sim::scenarios())},
-                                                               {"SCENARIO", names_of(sim::scenarios())},
-                                                               {"ACTION", "show enable disable"},
-                                                               {"DEV/PORT", "@ports"},
-                                                               {"DIR", "@directories"},
-                                                               {"FILE", "@files"},
-                                                               {"OUT", "@files"},
-                                                               {"TRACE", "@files"}};
+  static const std::map<std::string_view, std::string> kOffers{
+      {"device", "@devices"},
+      {"exclude", "@devices"},
+      {"group", "@groups"},
+      {"source", join(pmd::source_names(), " ")},
+      {"counters", names_of(catalog::roles())},
+      {"scenario", names_of(sim::scenarios())},
+      {"SCENARIO", names_of(sim::scenarios()) + " training"},
+      {"FAULT", "none late_host slow_sender slow_rail dirty_link"},
+      {"ACTION", "show enable disable"},
+      {"DEV/PORT", "@ports"},
+      {"DIR", "@directories"},
+      {"FILE", "@files"},
+      {"OUT", "@files"},
+      {"TRACE", "@files"}};
   for (const std::string_view key : {name, value}) {
     if (const auto found = kOffers.find(key); found != kOffers.end()) return found->second;
   }
