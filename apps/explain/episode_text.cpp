@@ -55,6 +55,14 @@ constexpr std::array<CauseWords, kCauseNames.size()> kCauseWords{{
      "Look for these times in the kernel's and the switch's logs, and check the cable and the transceivers."},
     {"the link is down",
      "Check the cable and the switch's port. If this port is not in use, leave it out with --exclude."},
+    {"the link is slower than its siblings",
+     "Reseat the cable, and check its type and the speed of the switch's port. If this port serves another network, "
+     "leave it out with --exclude."},
+    {"the PCIe link is narrower or slower than the card's",
+     "Reseat the card and its riser, and look for PCIe errors in the kernel's log."},
+    {"the NIC is too hot", "Check the fans and the airflow. If only this port is hot, replace its module."},
+    {"this port is set up unlike its siblings",
+     "Give it the same settings as the others. If it serves another network, leave it out with --exclude."},
 }};
 
 /// A send rate that fell by less than this has not fallen.

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "apps/explain/explain.h"
+#include "apps/explain/health_text.h"
 #include "engine/analysis/symptoms.h"
 #include "engine/base/quantity.h"
 
@@ -89,9 +89,7 @@ std::vector<std::string> fleet_in_words(const Finding& finding, const Report& re
           "their path."};
 }
 
-}  // namespace
-
-Explanation describe(const Finding& condition, const PortInfo& port) {
+Explanation describe_counts(const Finding& condition, const PortInfo& port) {
   Explanation text = describe(condition.kind);
   const auto only = [&](auto predicate) {
     return !condition.counts.empty() && std::ranges::all_of(condition.counts, predicate, &Count::signal);
@@ -105,10 +103,6 @@ Explanation describe(const Finding& condition, const PortInfo& port) {
     text.headline = "packets were lost, or came out of order";
   }
   if (!condition.counts.empty()) text.evidence.push_back(totals_in_words(condition));
-  if (condition.kind == Cause::link_down) {
-    text.evidence.emplace_back(port.was_active ? "The port was active, and then its state became DOWN."
-                                               : "The port's state was DOWN throughout.");
-  }
   if (const auto* first = condition.counts.empty() ? nullptr : &port.signals[condition.counts[0].signal];
       first != nullptr && first->parts > 1) {
     const bool time = definition(condition.counts[0].signal).unit == Unit::seconds;
@@ -118,9 +112,17 @@ Explanation describe(const Finding& condition, const PortInfo& port) {
   return text;
 }
 
+}  // namespace
+
+Explanation describe(const Finding& condition, const PortInfo& port) {
+  Explanation text = describe_counts(condition, port);
+  add_health(text, condition, port);
+  return text;
+}
+
 Explanation describe(const Finding& finding, const Report& report) {
   const PortSummary& port = report.ports[finding.ports.front()];
-  Explanation text = describe(finding, port.info);
+  Explanation text = describe_counts(finding, port.info);
   const bool of_fleet = finding.kind == Cause::background || finding.peers == PeerEvidence::idle_receivers ||
                         finding.peers == PeerEvidence::paused_senders;
   if (of_fleet) {
@@ -141,6 +143,7 @@ Explanation describe(const Finding& finding, const Report& report) {
     text.evidence.insert(text.evidence.end(), of_episode.evidence.begin() + (repeats ? 1 : 0),
                          of_episode.evidence.end());
   }
+  add_health(text, finding, port.info);
   if (finding.kind == Cause::link_flap) text.evidence.push_back(flaps_in_words(port));
   if (finding.episodes.empty() && !finding.candidates.empty())
     text.evidence.push_back("The cause may be " + either(finding.candidates) + ".");
@@ -149,8 +152,10 @@ Explanation describe(const Finding& finding, const Report& report) {
     const PortInfo& second = report.ports[others.front()].info;
     const bool one_link = !port.info.link.empty() && second.link == port.info.link && second.host == port.info.host;
     const bool together = finding.kind == Cause::fabric_congestion && !of_fleet;
+    const bool split = !finding.differences.empty() && !finding.differences.front().odd;
     text.evidence.push_back(fmt::format("{}: {}.",
-                                        one_link   ? "Also on this link"
+                                        split      ? "The others"
+                                        : one_link ? "Also on this link"
                                         : together ? "Marked at the same moments, so probably behind the same link"
                                                    : "Likewise",
                                         labels_of(others, report)));

@@ -6,6 +6,7 @@ explain_dep = declare_dependency(
     files(
       'episode_text.cpp',
       'finding_text.cpp',
+      'health_text.cpp',
       'notes.cpp',
       'parameters.cpp',
       'report_json.cpp',

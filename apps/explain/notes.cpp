@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "apps/explain/explain.h"
+#include "apps/explain/health_text.h"
 #include "engine/analysis/symptoms.h"
 #include "engine/base/quantity.h"
 
@@ -87,7 +87,7 @@ void note_signals(const PortSummary& port, std::vector<std::string>& notes) {
 
 std::vector<std::string> notes_of_port(const PortSummary& port) {
   const PortInfo& info = port.info;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = setting_changes_of(info);
   if (info.rate_bps == 0 && (port.rx || port.tx)) {
     notes.emplace_back("the line rate is unknown, so incast cannot be named nor bursts measured; give --line-rate");
   }

@@ -44,6 +44,7 @@ constexpr auto kParameters = std::to_array<Parameter>({
     {"straggler_lag", "%", &Parameters::straggler_lag},
     {"straggler_cost", "%", &Parameters::straggler_cost},
     {"max_bursts", "", &Parameters::max_bursts},
+    {"bit_error_rate", "", &Parameters::bit_error_rate},
 });
 
 std::string text_of(const Parameter& parameter, const Parameters& parameters) {

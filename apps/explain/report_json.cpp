@@ -125,6 +125,15 @@ Json port_json(const PortSummary& port) {
                            {"simulated", info.simulated}});
 }
 
+Json difference_json(const Difference& one) {
+  return object({{"setting", one.setting},
+                 {"value", one.value},
+                 {"usual", one.usual},
+                 {"agreeing", one.agreeing},
+                 {"compared", one.compared},
+                 {"among", std::string_view(one.among == Difference::Among::rails ? "rails" : "hosts")}});
+}
+
 Json finding_json(const Finding& finding, const Report& report) {
   const Explanation text = describe(finding, report);
   const auto port = [&](PortId id) { return about_port(report.ports[id].info, {}); };
@@ -145,6 +154,7 @@ Json finding_json(const Finding& finding, const Report& report) {
                  {"candidates", causes_json(finding.candidates)},
                  {"held_back", array(finding.held_back, port)},
                  {"counts", object(counts)},
+                 {"differences", array(finding.differences, difference_json)},
                  {"times_ns", array(flaps, [](const Span& flap) { return flap.end_ns; })},
                  {"episodes", array(finding.episodes)}});
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/analysis/health.h"
 #include "engine/analysis/symptoms.h"
 
 namespace rdmascope::analysis {
@@ -60,6 +61,12 @@ struct Input {
   }
 };
 
+/// Raises the finding to `severity`, if there is one.
+bool holds_at(Finding& finding, std::optional<Severity> severity) {
+  finding.severity = std::max(finding.severity, severity.value_or(Severity::info));
+  return severity.has_value();
+}
+
 struct Condition {
   Cause kind;
   bool (*holds)(const Input&, Finding&);  ///< Fills in the finding's severity and evidence.
@@ -70,8 +77,12 @@ constexpr auto kConditions = std::to_array<Condition>({
      [](const Input& in, Finding& finding) {
        // In switchdev mode the PF's own port reads as down, while its uplink is up.
        const bool carries = in.totals[Signal::rx_bytes].amount + in.totals[Signal::tx_bytes].amount > 0;
-       finding.severity = in.port.was_active ? Severity::critical : Severity::warning;
-       return in.port.state == rate::LinkState::down && !in.port.link_active && (in.port.was_active || !carries);
+       const bool unmanaged = in.port.state == rate::LinkState::init || in.port.state == rate::LinkState::armed;
+       finding.severity = in.port.was_active     ? Severity::critical
+                          : is_uncabled(in.port) ? Severity::info
+                                                 : Severity::warning;
+       return (in.port.state == rate::LinkState::down || unmanaged) && !in.port.link_active &&
+              (in.port.was_active || !carries);
      }},
     {Cause::link_flap,
      [](const Input& in, Finding& finding) {
@@ -82,10 +93,15 @@ constexpr auto kConditions = std::to_array<Condition>({
      }},
     {Cause::link_errors,
      [](const Input& in, Finding& finding) {
-       if (!in.grade_errors(finding, in.count(finding, Topic::link_error))) return false;
+       const bool damages = in.grade_errors(finding, in.count(finding, Topic::link_error));
+       if (!holds_at(finding, judge_bit_errors(in.port, in.parameters)) && !damages) return false;
        in.count(finding, Topic::corrected);
        return true;
      }},
+    {Cause::pcie_degraded,
+     [](const Input& in, Finding& finding) { return holds_at(finding, judge_pcie(in.port, in.parameters)); }},
+    {Cause::overheating,
+     [](const Input& in, Finding& finding) { return holds_at(finding, judge_temperature(in.port)); }},
     {Cause::receiver_not_ready,
      [](const Input& in, Finding& finding) { return in.grade_errors(finding, in.count(finding, Topic::not_ready)); }},
     {Cause::loss,

@@ -7,6 +7,7 @@
 
 #include "engine/analysis/conditions.h"
 #include "engine/analysis/peers.h"
+#include "engine/analysis/siblings.h"
 #include "engine/analysis/symptoms.h"
 
 namespace rdmascope::analysis {
@@ -17,9 +18,10 @@ enum class Depth : std::uint8_t { everywhere, sufferer, fabric, receiver, stragg
 
 /// By Cause.
 constexpr std::array<Depth, kCauseNames.size()> kDepths{
-    Depth::receiver,  Depth::fabric, Depth::sufferer, Depth::host,   Depth::host,       Depth::sufferer,
-    Depth::host,      Depth::host,   Depth::sufferer, Depth::fabric, Depth::everywhere, Depth::straggler,
-    Depth::straggler, Depth::link,   Depth::link,     Depth::link};
+    Depth::receiver,   Depth::fabric,    Depth::sufferer,  Depth::host,     Depth::host,
+    Depth::sufferer,   Depth::host,      Depth::host,      Depth::sufferer, Depth::fabric,
+    Depth::everywhere, Depth::straggler, Depth::straggler, Depth::link,     Depth::link,
+    Depth::link,       Depth::link,      Depth::link,      Depth::link,     Depth::host};
 
 Depth depth_of(Cause kind) { return kDepths[static_cast<std::size_t>(kind)]; }
 
@@ -327,9 +329,13 @@ void order_episodes(Draft& draft) {
   }
 }
 
+void add_odd_siblings(Draft& draft) {
+  std::ranges::move(compare_siblings(draft.report), std::back_inserter(draft.findings));
+}
+
 /// In order. A new kind of finding is a step here, or a row among the conditions.
 constexpr std::array kSteps{gather_episodes,   add_conditions, fold_background, find_unmarked_incast, order_episodes,
-                            join_shared_links, join_functions, join_sufferers,  order_episodes};
+                            join_shared_links, join_functions, join_sufferers,  add_odd_siblings,     order_episodes};
 
 }  // namespace
 

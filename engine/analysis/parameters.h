@@ -46,6 +46,8 @@ struct Parameters {
   double straggler_cost = 0.01;
   /// Kept for each port to find steps in, at 32 bytes each.
   double max_bursts = 2048;
+  /// Before FEC. About the most that RS(528,514) can mend, and a fifth of what RS(544,514) can.
+  double bit_error_rate = 5e-5;
 
   bool operator==(const Parameters&) const = default;
 };

@@ -45,11 +45,17 @@ enum class Cause : std::uint8_t {
   link_errors,
   link_flap,
   link_down,
+  link_degraded,
+  pcie_degraded,
+  overheating,
+  config_mismatch,
 };
-inline constexpr auto kCauseNames = std::to_array<std::string_view>(
-    {"incast", "fabric_congestion", "sender_throttled", "cc_ignored", "slow_receiver", "pfc_victim",
-     "receiver_not_ready", "loss", "credit_stall", "unknown", "background", "late_host", "slow_sender", "link_errors",
-     "link_flap", "link_down"});
+inline constexpr auto kCauseNames =
+    std::to_array<std::string_view>({"incast",        "fabric_congestion", "sender_throttled",   "cc_ignored",
+                                     "slow_receiver", "pfc_victim",        "receiver_not_ready", "loss",
+                                     "credit_stall",  "unknown",           "background",         "late_host",
+                                     "slow_sender",   "link_errors",       "link_flap",          "link_down",
+                                     "link_degraded", "pcie_degraded",     "overheating",        "config_mismatch"});
 inline constexpr std::size_t kEpisodeCauses = static_cast<std::size_t>(Cause::background);
 [[nodiscard]] constexpr std::string_view to_string(Cause cause) { return kCauseNames[static_cast<std::size_t>(cause)]; }
 
@@ -224,6 +230,20 @@ inline constexpr auto kSeverityNames = std::to_array<std::string_view>({"info", 
   return kSeverityNames[static_cast<std::size_t>(one)];
 }
 
+/// A setting in which a port is unlike its siblings.
+struct Difference {
+  enum class Among : std::uint8_t { rails, hosts };
+  std::string setting;
+  std::string value;
+  std::string usual;         ///< The most common value,
+  std::size_t agreeing = 0;  ///< which this many have
+  std::size_t compared = 0;  ///< of these.
+  Among among = Among::rails;
+  bool odd = false;  ///< Enough of them agree to blame this port.
+
+  auto operator<=>(const Difference&) const = default;
+};
+
 /// What a person should know: episodes of one kind, a condition that held, or a port that differs from its peers.
 struct Finding {
   Cause kind = Cause::unknown;
@@ -235,8 +255,9 @@ struct Finding {
   std::vector<PortId> held_back;      ///< Senders that only suffered from it.
   std::vector<Count> counts;          ///< For a condition: what the first port counted in `window_ns`.
   Nanos window_ns = 0;
-  double share = 0;                  ///< Of the time. It ranks findings of one severity and class.
-  std::optional<std::size_t> delay;  ///< What it cost the job: an index into Report::job.delays.
+  double share = 0;                     ///< Of the time. It ranks findings of one severity and class.
+  std::optional<std::size_t> delay;     ///< What it cost the job: an index into Report::job.delays.
+  std::vector<Difference> differences;  ///< The first port's.
 };
 
 /// Rates are in the signal's unit a second, so bytes and not bits. Where nothing is known there is no point: the next

@@ -42,7 +42,7 @@ struct Port {
   std::optional<std::uint8_t> lmc;  ///< LID Mask Control: the port answers to 2^lmc LIDs from `lid` on.
   std::string netdev;
   std::string pci_address;  ///< The function that carries the port: the device's own, else its netdev's.
-  Metadata metadata;        ///< "state" and "phys_state" as the kernel prints them, where known.
+  Metadata metadata;        ///< "state" and "phys_state" as the kernel prints them, and settings, where known.
   PortKind kind = PortKind::plain;
   std::string link;          ///< The same for all functions on one physical port of this host. Empty if unknown.
   bool link_shared = false;  ///< Other functions' traffic crosses the link too.

@@ -10,6 +10,7 @@ model_dep = declare_dependency(
       'schema.cpp',
       'schema_codec.cpp',
       'selection.cpp',
+      'settings.cpp',
       'topology.cpp',
     ),
     dependencies: base_dep,

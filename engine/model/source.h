@@ -55,9 +55,20 @@ struct Refusal {
   bool routine = false;               ///< Expected on this hardware: shown only by `doctor`, or if the source is named.
 };
 
+/// A source can read some settings of one port, at a cost. The engine puts them into the metadata of all the port's
+/// streams, and reads them again now and then, within the budget.
+struct SettingsOffer {
+  std::uint32_t port = 1;
+  std::string topic;  ///< Of several offers with one port and topic, only the first that works is read.
+  Burden burden = Burden::firmware;
+  std::function<Metadata()> read;  ///< May block. It leaves out what it cannot read.
+  Metadata values;                 ///< What the engine got from it.
+};
+
 struct Survey {
   std::vector<Offer> offers;
   std::vector<Refusal> refusals;
+  std::vector<SettingsOffer> settings;
   /// Set if offers change unannounced. The engine calls it every few seconds, and surveys again if it says so. It may
   /// block.
   std::function<bool()> outdated;

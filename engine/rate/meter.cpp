@@ -34,6 +34,7 @@ struct Stream {
   unsigned open = 0;                ///< How many of the feeder's streams it stands for at the moment.
   std::optional<StreamId> current;  ///< The one whose frames came last.
   std::uint64_t next_seq = 0;
+  StreamReadings readings;
 
   [[nodiscard]] const Channel* find(std::string_view role) const {
     const auto found = std::ranges::find(channels, role, [](const Channel& one) { return one.sum().role; });
@@ -360,7 +361,9 @@ struct Meter::State {
         input.stream_refresh_ns = std::max(input.stream_refresh_ns, channel.estimated_refresh_ns());
     }
     const Faults flagged = count_flags(stream, block);
+    stream.readings.read(block);
     for (const PortId id : stream.ports) {
+      stream.readings.add_to(infos[id].readings, infos[id].settings);
       for (const auto member : {&Faults::resets, &Faults::missing, &Faults::saturated, &Faults::uncertain}) {
         infos[id].faults.*member += flagged.*member;
       }
@@ -387,6 +390,7 @@ struct Meter::State {
       if (next.seq - next.lost != stream.next_seq) restart(stream);
     }
     stream.current = id;
+    stream.readings.restart();
     if (const Schema& schema = by_id.at(id).second; schema != stream.schema) {
       close(stream);
       open(stream, schema);
@@ -395,10 +399,10 @@ struct Meter::State {
     return seen;
   }
 
-  /// The stream that `schema` goes on with, or a new one. Null if it has no signal.
+  /// The stream that `schema` goes on with, or a new one. Null if it has no signal and no gauge.
   Stream* stream_for(const Schema& schema) {
     std::vector<Channel> channels = channels_of(schema, options.signals);
-    if (channels.empty() || schema.scope == Scope::qp_set) return nullptr;
+    if ((channels.empty() && !StreamReadings::has_gauge(schema)) || schema.scope == Scope::qp_set) return nullptr;
     std::list<Stream>& known = streams_of_row[Topology::row_of(schema)];
     std::optional<SampleClock> clock;
     for (auto stream = known.begin(); stream != known.end(); ++stream) {
@@ -424,6 +428,7 @@ struct Meter::State {
     }
     stream.schema = schema;
     stream.clock.declare(schema);
+    stream.readings = StreamReadings(schema);
     by_index[stream.index] = &stream;
     topology.add(stream.index, stream.schema);
     unrouted.push_back(&stream);

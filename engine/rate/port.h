@@ -7,6 +7,7 @@
 
 #include "engine/model/device.h"
 #include "engine/rate/interval.h"
+#include "engine/rate/readings.h"
 #include "engine/rate/signals.h"
 
 namespace rdmascope::rate {
@@ -63,6 +64,8 @@ struct PortInfo {
   std::uint64_t frames = 0;
   PerSignal<SignalSource> signals;
   Faults faults;
+  Settings settings;  ///< The latest.
+  Readings readings;
 
   [[nodiscard]] bool has(Signal signal) const noexcept { return signals[signal].present; }
   /// Whether the signal is this port's own, and not borrowed from another function of its link.

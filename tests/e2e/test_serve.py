@@ -18,7 +18,8 @@ from support.sysfs_tree import PMA_CASTS, PMA_ERRORS, PMA_TRAFFIC, SysfsTree, po
 
 QUICK = ["--period", "10ms", "--slow-period", "20ms"]
 RECEIVED = "node_infiniband_port_data_received_bytes_total"
-GAUGE_ROLES = ["throttled_flows", "pcie_stall_read", "pcie_stall_write", "device_time"]
+GAUGE_ROLES = ["throttled_flows", "pcie_stall_read", "pcie_stall_write", "device_time", "module_temperature",
+               "chip_temperature"]
 COUNTERS_EXT = """port_rcv_data_64 port_xmit_data_64 port_rcv_packets_64 port_xmit_packets_64 port_unicast_rcv_packets
     port_unicast_xmit_packets port_multicast_rcv_packets port_multicast_xmit_packets""".split()
 

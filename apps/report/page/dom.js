@@ -31,6 +31,9 @@ const CAUSE_COLOURS = {
   link_errors: "#9f1239",
   link_flap: "#9f1239",
   link_down: "#9f1239",
+  link_degraded: "#9f1239",
+  pcie_degraded: "#9f1239",
+  overheating: "#9f1239",
 };
 const causeColour = (cause) => CAUSE_COLOURS[cause] ?? "#57606a";
 const causeChip = (cause) => coloured(el("span.chip", {}, cause), causeColour(cause));

@@ -49,6 +49,8 @@ inline constexpr Role kRoles[] = {
     {"pause_storm_error", Unit::events, false, "Times that the port sent pauses for so long that it gave up pausing."},
     {"pcie_stall_read", Unit::percent, false, "Share of the last second in which the NIC's PCIe reads had to wait."},
     {"pcie_stall_write", Unit::percent, false, "Share of the last second in which the NIC's PCIe writes had to wait."},
+    {"module_temperature", Unit::unknown, false, "Of the port's transceiver, in degrees Celsius."},
+    {"chip_temperature", Unit::unknown, false, "Of the NIC's chip, in degrees Celsius."},
     // Transport
     {"out_of_buffer", Unit::packets, true, "Packets dropped since the application had posted no receive buffer."},
     {"rnr_nak_rx", Unit::packets, true, "Receiver-not-ready NAKs received: the peer had posted no buffer."},

@@ -1,0 +1,174 @@
+#include "engine/analysis/siblings.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace rdmascope::analysis {
+namespace {
+
+using Siblings = std::vector<const PortInfo*>;
+
+/// A value is the usual one if at least two in three have it.
+constexpr std::size_t kFewestVoters = 3;
+
+bool is_compared(const std::string& key) {
+  const auto topic = topic_of_setting(key);
+  return topic >= SettingTopic::rate && topic <= SettingTopic::dcqcn;
+}
+
+/// How many ports have each value of one setting. A port that lacks the setting has no vote.
+class Vote {
+ public:
+  void add(const std::string& value) {
+    ++voters_;
+    const std::size_t count = ++counts_[value];
+    if (count > leader_count_) std::tie(leader_, leader_count_) = std::tie(value, count);
+  }
+
+  [[nodiscard]] bool unanimous() const { return counts_.size() < 2; }
+  [[nodiscard]] bool decides() const { return voters_ >= kFewestVoters && 3 * leader_count_ >= 2 * voters_; }
+  [[nodiscard]] const std::string& leader() const { return leader_; }
+
+  [[nodiscard]] Difference difference(const std::string& key, const std::string& value, Difference::Among among) const {
+    return {key, value, leader_, leader_count_, voters_, among, decides()};
+  }
+
+ private:
+  std::map<std::string, std::size_t> counts_;
+  std::size_t voters_ = 0;
+  std::string leader_;
+  std::size_t leader_count_ = 0;
+};
+
+/// By what the voters have in common, and by setting.
+using Votes = std::map<std::string, std::map<std::string, Vote>>;
+
+/// The other hosts' ports of the same name know best what this one is for: a storage port is unlike its host's rails,
+/// and like the other hosts' storage ports.
+std::optional<Difference> difference_of(const std::string& key, const std::string& value, const Vote& hosts,
+                                        const Vote& rails) {
+  const bool by_hosts = hosts.decides() || rails.unanimous();
+  const Vote& vote = by_hosts ? hosts : rails;
+  if (vote.unanimous() || (vote.decides() && value == vote.leader())) return std::nullopt;
+  return vote.difference(key, value, by_hosts ? Difference::Among::hosts : Difference::Among::rails);
+}
+
+bool is_rate(const Difference& difference) { return difference.setting == "rate_mbps"; }
+
+bool is_faster(const Difference& rate) {
+  const auto number = [](const std::string& text) { return setting_number({{"", text}}, ""); };
+  return number(rate.value) > number(rate.usual);
+}
+
+/// Several rails of a host that share another rate and other settings are more likely a second network than faults.
+void excuse_second_networks(std::map<const PortInfo*, std::vector<Difference>>& differences) {
+  const auto is_setup = [](const Difference& one) { return !is_rate(one) && one.setting != "fw_ver"; };
+  std::map<std::pair<std::string, std::vector<Difference>>, Siblings> alike;
+  for (const auto& [port, own] : differences) {
+    const bool of_rails = std::ranges::count(own, Difference::Among::hosts, &Difference::among) == 0;
+    if (of_rails && std::ranges::any_of(own, is_rate) && std::ranges::any_of(own, is_setup)) {
+      alike[{port->host, own}].push_back(port);
+    }
+  }
+  for (const auto& [key, ports] : alike) {
+    for (const PortInfo* port : ports) {
+      for (Difference& difference : differences[port]) difference.odd &= ports.size() == 1;
+    }
+  }
+}
+
+/// Ports of one host that are odd in the same way are one finding. So are all that split over the same settings.
+class SiblingFindings {
+ public:
+  void add(const PortInfo& port, Cause kind, bool odd, std::vector<Difference> differences) {
+    if (differences.empty()) return;
+    std::vector<std::string> key{odd ? port.host : ""};
+    for (const Difference& one : differences) key.insert(key.end(), {one.setting, odd ? one.value : ""});
+    Finding& finding =
+        findings_.try_emplace({odd, key}, Finding{kind, odd ? Severity::warning : Severity::info}).first->second;
+    // The first port's differences are the evidence, and one that has the usual value shows none.
+    const auto shows = [](const std::vector<Difference>& own) { return own.front().value != own.front().usual; };
+    const bool leads = finding.ports.empty() || (shows(differences) && !shows(finding.differences));
+    finding.ports.insert(leads ? finding.ports.begin() : finding.ports.end(), port.id);
+    if (leads) finding.differences = std::move(differences);
+  }
+
+  [[nodiscard]] std::vector<Finding> take() {
+    std::vector<Finding> all;
+    for (auto& [key, finding] : findings_) all.push_back(std::move(finding));
+    std::ranges::stable_sort(all, {}, [](const Finding& one) { return one.ports.front(); });
+    return all;
+  }
+
+ private:
+  std::map<std::pair<bool, std::vector<std::string>>, Finding> findings_;
+};
+
+void compare_alike(const Siblings& ports, SiblingFindings& findings) {
+  Votes by_host;
+  Votes by_name;
+  for (const PortInfo* port : ports) {
+    for (const auto& [key, value] : port->settings) {
+      if (!is_compared(key)) continue;
+      by_host[port->host][key].add(value);
+      by_name[port->name][key].add(value);
+    }
+  }
+  std::map<const PortInfo*, std::vector<Difference>> differences;
+  for (const PortInfo* port : ports) {
+    for (const auto& [key, value] : port->settings) {
+      if (!is_compared(key)) continue;
+      const auto found = difference_of(key, value, by_name[port->name][key], by_host[port->host][key]);
+      if (found) differences[port].push_back(*found);
+    }
+  }
+  excuse_second_networks(differences);
+  for (const PortInfo* port : ports) {
+    for (const bool odd : {true, false}) {
+      std::vector<Difference> rates;
+      std::vector<Difference> settings;
+      for (const Difference& one : differences[port]) {
+        if (one.odd != odd || (is_rate(one) && odd && is_faster(one))) continue;
+        (is_rate(one) ? rates : settings).push_back(one);
+      }
+      findings.add(*port, Cause::link_degraded, odd, std::move(rates));
+      findings.add(*port, Cause::config_mismatch, odd, std::move(settings));
+    }
+  }
+}
+
+}  // namespace
+
+std::string sibling_key(const PortInfo& port) {
+  const Settings& settings = port.settings;
+  const bool known = settings.contains("hca_type") || settings.contains("board_id") || settings.contains("pci_id");
+  const bool active = port.state == rate::LinkState::active || port.state == rate::LinkState::unknown;
+  if (!known || !active || !port.port || settings.contains("function")) return "";
+  std::string key(to_string(port.link_layer));
+  for (const auto& [name, value] : settings) {
+    if (topic_of_setting(name) == SettingTopic::identity) key.append("\n").append(name).append("=").append(value);
+  }
+  return key;
+}
+
+std::vector<Finding> compare_siblings(std::span<const PortInfo* const> ports) {
+  std::map<std::string, Siblings> groups;
+  for (const PortInfo* port : ports) groups[sibling_key(*port)].push_back(port);
+  groups.erase("");
+  std::vector<Finding> all;
+  for (const auto& [key, siblings] : groups) {
+    SiblingFindings findings;
+    compare_alike(siblings, findings);
+    std::ranges::move(findings.take(), std::back_inserter(all));
+  }
+  return all;
+}
+
+std::vector<Finding> compare_siblings(const Report& report) {
+  Siblings ports;
+  for (const PortSummary& port : report.ports) ports.push_back(&port.info);
+  return compare_siblings(ports);
+}
+
+}  // namespace rdmascope::analysis
