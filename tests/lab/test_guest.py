@@ -32,12 +32,13 @@ def cases():
                                 capture_output=True, env=os.environ | {"PYTEST_ADDOPTS": ""})
         assert result.returncode == 0, result.stdout + result.stderr
         tests = json.load(listing)
-    for name, needs in tests.items():
-        assert any(suits(guest, needs) for guest in GUESTS), f"no guest has what {name} needs: {needs}"
+    for name, test in tests.items():
+        assert any(suits(guest, test["needs"]) for guest in GUESTS), f"no guest has what {name} needs: {test}"
     for guest in GUESTS:
-        for name, needs in tests.items():
-            if suits(guest, needs):
-                yield pytest.param(guest, name, id=f"{guest}:{name}", marks=pytest.mark.xdist_group(f"guest-{guest}"))
+        for name, test in tests.items():
+            if suits(guest, test["needs"]):
+                marks = [pytest.mark.xdist_group(f"guest-{guest}"), *[pytest.mark.long] * test["long"]]
+                yield pytest.param(guest, name, id=f"{guest}:{name}", marks=marks)
 
 
 @pytest.fixture(scope="module")

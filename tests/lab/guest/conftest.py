@@ -27,7 +27,8 @@ def needs(item):
 
 def pytest_collection_finish(session):
     if path := session.config.getoption("--list-to"):
-        path.write_text(json.dumps({item.nodeid: needs(item) for item in session.items}))
+        path.write_text(json.dumps({item.nodeid: {"needs": needs(item), "long": bool(item.get_closest_marker("long"))}
+                                    for item in session.items}))
 
 
 @pytest.hookimpl(tryfirst=True)
