@@ -5,6 +5,7 @@ app_deps = [cli_dep, pmd_dep, engine_deps, fmt]
 subdir('doctor')
 subdir('explain')
 subdir('info')
+subdir('analyze')
 subdir('listing')
 subdir('perfquery')
 subdir('recorder')

@@ -36,6 +36,7 @@ enum OptionGroup : unsigned {
   kSources = 4,  ///< What is read and how: --source, --sysfs-root, --demo and so on.
   kPacing = 8,   ///< --period, --cores and so on.
   kRing = 16,
+  kRecordings = 32,  ///< --from, --to, --host, --line-rate
   kLive = kSelection | kDuration | kSources | kPacing | kRing,
 };
 

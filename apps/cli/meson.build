@@ -21,6 +21,7 @@ cli_dep = declare_dependency(
       'shared_options.cpp',
       'signals.cpp',
       'status_line.cpp',
+      'times.cpp',
     ),
     dependencies: cli_deps,
     link_with: parser_lib,

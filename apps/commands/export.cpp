@@ -5,6 +5,7 @@
 
 #include "apps/cli/settings.h"
 #include "apps/cli/signals.h"
+#include "apps/cli/times.h"
 #include "apps/commands/commands.h"
 #include "apps/explain/explain.h"
 #include "apps/explain/parameters.h"
@@ -13,7 +14,6 @@
 #include "engine/base/text.h"
 #include "engine/capture/paths.h"
 #include "engine/capture/reader.h"
-#include "engine/capture/records.h"
 #include "engine/export/csv_writer.h"
 #include "engine/export/excerpt.h"
 #include "engine/export/trace.h"
@@ -50,16 +50,6 @@ struct Survey final : FrameSink {
   std::set<std::string> seen_;
 };
 
-/// A time_ns, or a duration that counts from `first_ns`.
-std::optional<Nanos> moment(const cli::Arguments& arguments, std::string_view name, std::optional<Nanos> first_ns) {
-  return arguments.parse(name, [&](const std::string& text) {
-    if (const auto time = parse_unsigned(text); time && *time < capture::kLatestTime) return static_cast<Nanos>(*time);
-    const Nanos offset = parse_duration(text);
-    if (!first_ns) throw UsageError("a pipe's first frame is not known beforehand; give a time_ns, or a file");
-    return *first_ns + offset;
-  });
-}
-
 /// CSV under such a name would fail only later, in the program that opens it.
 void refuse_other_formats(const std::string& output) {
   for (const std::string ending : {".parquet", ".jsonl", ".html", ".xlsx"}) {
@@ -95,7 +85,7 @@ int export_frames(const cli::Arguments& arguments) {
   if (arguments.has("merge") && capture::is_stream(merge)) {
     throw UsageError("--merge reads its trace twice, so give it a file and not a pipe");
   }
-  protect_sources(output, {input, merge});
+  protect_sources(output, capture::expand_paths(std::vector{input, merge}));
 
   const capture::PlayOptions play_options{arguments.parse("line-rate", parse_bit_rate).value_or(0)};
   export_::Filter filter{cli::selection_from(arguments)};
@@ -103,9 +93,7 @@ int export_frames(const cli::Arguments& arguments) {
   std::optional<Nanos> first_ns;
   if (!capture::is_stream(input)) first_ns = capture::play(input, survey, play_options).first_ns;
   filter.selection.check_streams(survey.schemas);
-  filter.from_ns = moment(arguments, "from", first_ns).value_or(filter.from_ns);
-  filter.to_ns = moment(arguments, "to", first_ns).value_or(filter.to_ns);
-  if (filter.to_ns < filter.from_ns) throw UsageError("--to is before --from");
+  std::tie(filter.from_ns, filter.to_ns) = cli::window_from(arguments, first_ns);
   options.first_ns = std::max(first_ns.value_or(0), filter.from_ns);
 
   const auto player = capture::open(input, play_options);
@@ -156,11 +144,12 @@ cli::Command export_command() {
                   {"output", "OUT", "Where to write; by default standard output", 'o'},
                   {"merge", "TRACE", "Add to a copy of this PyTorch profiler trace, on its clock"},
                   {"step", "D", "In a trace, average rates over at least this long, for a smaller file"},
-                  {"from", "TIME", "Leave out what is earlier: a time_ns, or a duration after the first frame"},
+                  {"from", "TIME",
+                   "Leave out what is earlier: a date, a time of day, Unix seconds, or 10s after the start"},
                   {"to", "TIME", "Leave out what is later"},
                   {"line-rate", "RATE", "The ports' line rate, such as 100G, where the file lacks it or has it wrong"},
                   explain::kParameterOption},
-      .operands = {{"FILE", "A capture or a CSV file; - for standard input"}},
+      .operands = {{"FILE", "A capture, a CSV file or a directory of them; - for standard input"}},
       .run = export_frames};
 }
 

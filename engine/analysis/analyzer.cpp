@@ -1,12 +1,11 @@
 #include "engine/analysis/analyzer.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 #include <utility>
 
 #include "engine/analysis/conditions.h"
 #include "engine/analysis/findings.h"
+#include "engine/analysis/fleet.h"
 #include "engine/analysis/plotter.h"
 #include "engine/analysis/port_totals.h"
 #include "engine/analysis/tracker.h"
@@ -17,7 +16,6 @@ namespace {
 
 /// On average. Looking at all the ended ports after each block would take quadratic time.
 constexpr std::size_t kPortsSweptInABlock = 64;
-constexpr std::size_t kMostPlotPoints = 1'000'000;
 constexpr std::size_t kLeastPointsInPlot = 64;
 
 struct PortState {
@@ -40,7 +38,6 @@ struct Analyzer::State final : rate::IntervalSink {
   std::deque<PortState> ports;
   std::vector<PortId> ended;  ///< Ports that have a tracker and no stream.
   std::size_t blocks_since_sweep = 0;
-  std::map<std::string, std::optional<Nanos>> clock_errors;
   Report report;
   std::size_t points_in_plot = Plotter::kMostPoints;
   const Tracker::Emit emit = [this](Episode episode) { keep(std::move(episode)); };
@@ -107,16 +104,7 @@ struct Analyzer::State final : rate::IntervalSink {
     if (state.plotter) state.plotter->note(episode);
     if (options.on_episode) options.on_episode(episode);
     report.episodes.push_back(std::move(episode));
-    if (report.episodes.size() > options.most_episodes + options.most_episodes / 4) drop_least_episodes();
-  }
-
-  void drop_least_episodes() {
-    std::vector<Episode>& episodes = report.episodes;
-    if (episodes.size() <= options.most_episodes) return;
-    const auto cut = episodes.begin() + static_cast<std::ptrdiff_t>(options.most_episodes);
-    std::ranges::nth_element(episodes, cut, std::greater{}, &Episode::weight);
-    report.episodes_omitted += static_cast<std::uint64_t>(episodes.end() - cut);
-    episodes.erase(cut, episodes.end());
+    if (report.episodes.size() > options.most_episodes * 5 / 4) limit_episodes(report, options.most_episodes);
   }
 
   void limit_plots() {
@@ -125,26 +113,12 @@ struct Analyzer::State final : rate::IntervalSink {
       for (const PortState& state : ports) count += state.plotter ? state.plotter->points() : 0;
       return count;
     };
-    while (points_in_plot > kLeastPointsInPlot && points() > kMostPlotPoints) {
+    while (points_in_plot > kLeastPointsInPlot && points() > options.most_plot_points) {
       points_in_plot /= 2;
       for (PortState& state : ports) {
         if (state.plotter) state.plotter->pack(points_in_plot);
       }
     }
-  }
-
-  /// Two hosts' clocks differ by at most the sum of the two worst errors.
-  void compare_clocks() {
-    std::set<std::string> hosts;
-    for (const PortSummary& port : report.ports) hosts.insert(port.info.host);
-    if (hosts.size() < 2) return;
-    std::vector<Nanos> errors;
-    for (const std::string& host : hosts) {
-      const std::optional<Nanos> error = clock_errors[host];
-      error ? errors.push_back(*error) : report.hosts_without_clock.push_back(host);
-    }
-    std::ranges::sort(errors, std::greater{});
-    if (report.hosts_without_clock.empty()) report.clock_error_ns = errors[0] + errors[1];
   }
 };
 
@@ -181,7 +155,7 @@ std::vector<Finding> Analyzer::recent_conditions(PortId port) const {
 }
 
 void Analyzer::note_clock_error(const std::string& host, std::optional<Nanos> error_ns) {
-  std::optional<Nanos>& worst = state_->clock_errors.try_emplace(host, error_ns).first->second;
+  std::optional<Nanos>& worst = state_->report.clock_errors.try_emplace(host, error_ns).first->second;
   worst = worst && error_ns ? std::max(worst, error_ns) : std::nullopt;
 }
 
@@ -191,29 +165,26 @@ void Analyzer::flush() {
     if (state.tracker) state_->finish_port(state);
   }
   state_->ended.clear();
-  state_->limit_plots();
 }
 
-Report Analyzer::finish() {
+Report Analyzer::summarise() {
   flush();
-  state_->drop_least_episodes();
+  state_->limit_plots();
   Report& report = state_->report;
-  std::ranges::stable_sort(report.episodes, {}, [](const Episode& e) { return std::pair(e.start_ns, e.port_id); });
-  bool timed = false;
+  limit_episodes(report, state_->options.most_episodes);
   for (const PortInfo& info : ports()) {
     PortState& state = state_->state_of(info);
     report.ports.push_back(state.totals.summary(info));
     if (state.plotter) std::exchange(state.plotter, nullptr)->append_plots(info.id, report.plots);
-    report.simulated |= info.simulated;
-    if (info.frames == 0) continue;
-    report.start_ns = timed ? std::min(report.start_ns, info.first_ns) : info.first_ns;
-    report.end_ns = timed ? std::max(report.end_ns, info.last_ns) : info.last_ns;
-    timed = true;
   }
   report.parameters = state_->options.parameters;
-  state_->compare_clocks();
-  draw_findings(report);
   return std::move(report);
+}
+
+Report Analyzer::finish() {
+  Report report = summarise();
+  conclude(report);
+  return report;
 }
 
 }  // namespace rdmascope::analysis

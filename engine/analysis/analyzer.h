@@ -23,6 +23,7 @@ class Analyzer final : public FrameSink {
     bool may_overlap = false;  ///< The frames are of several files, so the same time may come twice.
     /// How many episodes the report keeps. A reader that runs for ever and uses `on_episode` wants 0.
     std::size_t most_episodes = 20'000;
+    std::size_t most_plot_points = 1'000'000;
     /// Called once for each episode, when its port's slowest stream has passed its end.
     std::function<void(const Episode&)> on_episode;
     /// Also gets every interval, so that a live view needs no Meter of its own.
@@ -53,10 +54,12 @@ class Analyzer final : public FrameSink {
   /// How far a host's clock may be from true time; empty if it was not synchronised. The worst one given holds.
   void note_clock_error(const std::string& host, std::optional<Nanos> error_ns);
 
-  /// Ends every stream and episode, and frees the ports' working memory. Call it between hosts.
+  /// Ends every stream and episode.
   void flush();
 
-  /// Flushes, and hands over the findings. Call it once.
+  /// Flushes, and hands over a report without findings, for append_hosts(). Call it once.
+  [[nodiscard]] Report summarise();
+  /// Or this, for one with findings.
   [[nodiscard]] Report finish();
 
  private:

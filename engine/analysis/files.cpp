@@ -1,143 +1,77 @@
 #include "engine/analysis/files.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
+#include <filesystem>
 #include <limits>
-#include <list>
-#include <map>
-#include <set>
+#include <mutex>
 
+#include "engine/analysis/fleet.h"
+#include "engine/analysis/host_files.h"
 #include "engine/base/error.h"
+#include "engine/base/parallel.h"
+#include "engine/base/text.h"
 #include "engine/capture/paths.h"
 
 namespace rdmascope::analysis {
 namespace {
 
-constexpr std::size_t kMostOpenFiles = 16;
-constexpr std::size_t kMostNamesKept = 4096;
 constexpr std::size_t kMostFileWarnings = 100;
-constexpr Nanos kEarliest = std::numeric_limits<Nanos>::min();
+constexpr std::size_t kMostHostsNamed = 8;
+/// Each thread holds one host's working memory, and more would take over a machine that runs jobs.
+constexpr std::size_t kMostThreads = 16;
 
-/// Whose frames a file holds and when they start, from its first block.
-struct Preview final : FrameSink {
-  std::string path;
-  std::set<std::string> owners;
-  Nanos first_ns = kEarliest;
-  Analyzer* analyzer;
+/// The files of each host that is wanted. If some file has several hosts, all go together.
+std::vector<std::vector<Preview>> group_by_host(std::vector<Preview> previews, const FileOptions& files, Names& names) {
+  const bool mixed = std::ranges::any_of(previews, [](const Preview& preview) { return preview.owners.size() > 1; });
+  std::map<std::string, std::vector<Preview>> by_owner;
+  for (Preview& preview : previews) {
+    const std::string owner = mixed || preview.owners.empty() ? "" : *preview.owners.begin();
+    const bool is_host = !owner.empty() && !owner.starts_with('/');
+    if (is_host) names.hosts.insert(owner);
+    if (!is_host || wants_host(files, owner)) by_owner[owner].push_back(std::move(preview));
+  }
+  std::vector<std::vector<Preview>> groups;
+  for (auto& [owner, group] : by_owner) groups.push_back(std::move(group));
+  return groups;
+}
 
-  Preview(std::string file, Analyzer& to_tell, const capture::PlayOptions& options)
-      : path(std::move(file)), analyzer(&to_tell) {
-    if (capture::is_stream(path)) return;
-    const auto player = capture::open(path, options);
-    while (first_ns == kEarliest && player->pump(*this)) {
+std::uint64_t size_of_files(const std::vector<std::vector<Preview>>& groups) {
+  std::uint64_t bytes = 0;
+  for (const std::vector<Preview>& group : groups) {
+    for (const Preview& preview : group) {
+      std::error_code unknown;
+      const std::uint64_t size = std::filesystem::file_size(preview.path, unknown);
+      bytes += unknown ? 0 : size;
     }
   }
-  void begin_stream(StreamId /*id*/, const Schema& schema) override {
-    owners.insert(schema.host.empty() ? "/" + schema.device : schema.host);
-    analyzer->expect(schema);
-  }
-  void frames(StreamId /*id*/, const FrameBlock& block) override {
-    if (first_ns == kEarliest) first_ns = block.headers[0].time_ns;
-  }
-};
+  return bytes;
+}
 
-/// What all files share on their way into the analyzer.
-struct Reader {
-  const Selection& selection;
-  Analyzer analyzer;
-  capture::PlayOptions options;
-  StreamId next_id = 0;
-  std::map<std::string, Presence> devices;
-  std::map<std::string, Counter> counters;
-  std::vector<std::string> warnings;
-
-  void warn(const std::string& path, const std::string& warning) {
-    if (warnings.size() < kMostFileWarnings) warnings.push_back(path + ": " + warning + ".");
-  }
-
-  /// The schema with the role taken from each counter that is not selected.
-  Schema narrowed(Schema schema) {
-    if (devices.size() < kMostNamesKept) devices.try_emplace(schema.name, presence_of(schema));
-    const bool wanted = selection.wants(presence_of(schema));
-    for (Counter& counter : schema.counters) {
-      if (counters.size() < kMostNamesKept) counters.try_emplace(counter.name, counter);
-      if (!wanted || !selection.wants(counter)) counter.role.clear();
-    }
-    return schema;
-  }
-};
-
-/// One file that is being played.
-class OpenFile final : public FrameSink {
+/// Takes hosts' results from any thread, and adds them up in the hosts' order, so that every run gives one report.
+class ResultsInOrder {
  public:
-  OpenFile(const Preview& preview, Reader& reader)
-      : preview_(preview), reader_(reader), player_(capture::open(preview.path, reader.options)) {}
+  ResultsInOrder(HostResult& all, std::size_t most_episodes) : all_(all), most_episodes_(most_episodes) {}
 
-  /// False at the end.
-  bool pump() {
-    if (player_->pump(*this)) return true;
-    const capture::Contents& contents = player_->contents();
-    for (const capture::HostClock& clock : contents.clocks) {
-      reader_.analyzer.note_clock_error(clock.host,
-                                        clock.estimated_error_ns ? clock.estimated_error_ns : clock.max_error_ns);
+  void add(std::size_t index, HostResult result) {
+    const std::scoped_lock lock(mutex_);
+    early_.emplace(index, std::move(result));
+    while (const auto host = early_.extract(next_)) {
+      ++next_;
+      append_hosts(all_.report, std::move(host.mapped().report));
+      if (all_.report.episodes.size() > 2 * most_episodes_) limit_episodes(all_.report, most_episodes_);
+      all_.names.hosts.merge(host.mapped().names.hosts);
+      all_.names.devices.merge(host.mapped().names.devices);
+      all_.names.counters.merge(host.mapped().names.counters);
     }
-    for (const std::string& warning : contents.warnings) reader_.warn(player_->name(), warning);
-    return false;
-  }
-
-  /// All its streams have been played up to this time.
-  [[nodiscard]] Nanos position() const {
-    Nanos earliest = streams_.empty() ? kEarliest : std::numeric_limits<Nanos>::max();
-    for (const auto& [id, stream] : streams_) earliest = std::min(earliest, stream.until_ns);
-    return std::max(earliest, preview_.first_ns);
-  }
-
-  void begin_stream(StreamId id, const Schema& schema) override {
-    streams_[id] = {reader_.next_id};
-    reader_.analyzer.begin_stream(reader_.next_id++, reader_.narrowed(schema));
-  }
-  void frames(StreamId id, const FrameBlock& block) override {
-    Stream& stream = streams_.at(id);
-    stream.until_ns = block.headers[block.frames - 1].time_ns;
-    reader_.analyzer.frames(stream.id, block);
-  }
-  void end_stream(StreamId id) override {
-    if (const auto ended = streams_.extract(id)) reader_.analyzer.end_stream(ended.mapped().id);
   }
 
  private:
-  struct Stream {
-    StreamId id = 0;
-    Nanos until_ns = kEarliest;
-  };
-
-  const Preview& preview_;
-  Reader& reader_;
-  std::unique_ptr<capture::Player> player_;
-  std::map<StreamId, Stream> streams_;
+  HostResult& all_;
+  std::size_t most_episodes_;
+  std::mutex mutex_;
+  std::map<std::size_t, HostResult> early_;
+  std::size_t next_ = 0;
 };
-
-/// Plays files side by side where they overlap in time.
-void play_together(std::vector<const Preview*> files, Reader& reader) {
-  std::ranges::stable_sort(files, {}, &Preview::first_ns);
-  std::list<OpenFile> open;
-  for (auto next = files.begin(); next != files.end() || !open.empty();) {
-    const auto earliest = open.size() == 1 ? open.begin() : std::ranges::min_element(open, {}, &OpenFile::position);
-    if (next != files.end() && open.size() < kMostOpenFiles &&
-        (open.empty() || (*next)->first_ns < earliest->position())) {
-      open.emplace_back(**next++, reader);
-    } else if (!earliest->pump()) {
-      open.erase(earliest);
-    }
-  }
-  reader.analyzer.flush();
-}
-
-bool is_empty_file(const std::string& path) {
-  struct stat found {};
-  return path != "-" && ::stat(path.c_str(), &found) == 0 && S_ISREG(found.st_mode) && found.st_size == 0;
-}
 
 template <class Map>
 auto values_of(const Map& map) {
@@ -146,42 +80,31 @@ auto values_of(const Map& map) {
   return values;
 }
 
-}  // namespace
-
-Report analyze_files(std::span<const std::string> paths, const Selection& selection,
-                     const capture::PlayOptions& play_options, Analyzer::Options options) {
-  const bool several = paths.size() > 1;
-  options.may_overlap = several;
-  Reader reader{selection, Analyzer(std::move(options)), play_options};
-  capture::Overlaps overlaps;
-  if (several) reader.options.overlaps = &overlaps;
-  std::vector<Preview> previews;
-  previews.reserve(paths.size());
-  for (const std::string& path : paths) {
-    // A full disk or a loss of power leaves the last file of a rotation so.
-    if (several && is_empty_file(path)) {
-      reader.warn(path, "it is empty, and was skipped");
-    } else {
-      previews.emplace_back(path, reader.analyzer, play_options);
-    }
+void check_hosts(const FileOptions& files, const std::set<std::string>& hosts) {
+  for (const std::string& glob : files.hosts) {
+    if (std::ranges::any_of(hosts, [&](const std::string& host) { return wants_host({.hosts = {glob}}, host); }))
+      continue;
+    std::vector<std::string> some(hosts.begin(), hosts.end());
+    std::erase(some, "");
+    some.resize(std::min(some.size(), kMostHostsNamed));
+    throw UsageError("no host matches '" + glob + "'; the files " +
+                     (some.empty() ? "name no host" : "have " + join(some)) +
+                     (hosts.size() > kMostHostsNamed ? " and others" : ""));
   }
+}
 
-  const bool mixed = std::ranges::any_of(previews, [](const Preview& preview) { return preview.owners.size() > 1; });
-  std::map<std::string, std::vector<const Preview*>> by_owner;
-  for (const Preview& preview : previews) {
-    by_owner[mixed || preview.owners.empty() ? "" : *preview.owners.begin()].push_back(&preview);
-  }
-  for (const auto& [owner, files] : by_owner) play_together(files, reader);
-
-  const std::string subject = several ? "the files have" : paths.front() + " has";
-  const std::string first_warning = reader.warnings.empty() ? "" : ". " + reader.warnings.front();
-  if (reader.devices.empty()) {
+/// Says why, if there is nothing to report on.
+void check_found(const HostResult& all, const FileOptions& files, const std::string& subject, bool windowed) {
+  const auto& [report, names] = all;
+  const Selection& selection = files.selection;
+  const std::string first_warning = report.file_warnings.empty() ? "" : ". " + report.file_warnings.front();
+  check_hosts(files, names.hosts);
+  if (names.devices.empty()) {
     throw Error(subject + " no frames" +
                 (first_warning.empty() ? ", as when a flight recorder has seen no event" : first_warning));
   }
-  if (reader.devices.size() < kMostNamesKept) selection.check_devices(values_of(reader.devices));
-  if (reader.counters.size() < kMostNamesKept) selection.check_counters(values_of(reader.counters));
-  Report report = reader.analyzer.finish();
+  if (names.devices.size() < Names::kMostKept) selection.check_devices(values_of(names.devices));
+  if (names.counters.size() < Names::kMostKept) selection.check_counters(values_of(names.counters));
   if (report.ports.empty()) {
     const bool selected = !selection.devices.empty() || !selection.excluded.empty() || !selection.counters.empty();
     throw Error(
@@ -190,8 +113,53 @@ Report analyze_files(std::span<const std::string> paths, const Selection& select
         "cnp_sent, cnp_handled, pause_rx and the like, by role or by kernel name" +
         first_warning);
   }
-  report.file_warnings = std::move(reader.warnings);
-  return report;
+  if (windowed && std::ranges::all_of(report.ports, [](const PortSummary& port) { return port.info.frames == 0; })) {
+    throw Error(subject + " no frames at the times that were asked for; 'rdmascope info' prints the files' times");
+  }
+}
+
+}  // namespace
+
+Report analyze_files(std::span<const std::string> paths, const FileOptions& files, Analyzer::Options options) {
+  HostResult all{{.parameters = options.parameters}};
+  std::vector<Preview> previews;
+  for (const std::string& path : paths) {
+    const bool skipped = paths.size() > 1 && capture::is_empty_file(path);
+    skipped ? all.report.file_warnings.push_back(path + ": it is empty, and was skipped.") : previews.push_back({path});
+  }
+  std::atomic<std::uint64_t> bytes_read{0};
+  std::uint64_t bytes = 0;
+  const capture::PlayOptions play_options{.line_rate_bps = files.line_rate_bps, .bytes_read = &bytes_read};
+  const auto in_parallel = [&](std::size_t count, const std::function<void(std::size_t)>& work) {
+    for_each_in_parallel(count, std::min(usable_cpus(), kMostThreads), work, [&] {
+      if (files.progress && bytes > 0)
+        files.progress(std::min(1.0, static_cast<double>(bytes_read) / static_cast<double>(bytes)));
+    });
+  };
+  in_parallel(previews.size(), [&](std::size_t i) { previews[i] = preview_file(previews[i].path, play_options); });
+
+  const Span always{0, std::numeric_limits<Nanos>::max()};
+  std::optional<Nanos> first_ns;
+  for (const Preview& preview : previews) {
+    if (preview.first_ns) first_ns = std::min(*preview.first_ns, first_ns.value_or(always.end_ns));
+  }
+  const Span window = files.window ? files.window(first_ns) : always;
+
+  std::vector<std::vector<Preview>> groups = group_by_host(std::move(previews), files, all.names);
+  bytes = size_of_files(groups);
+  options.most_plot_points /= std::max<std::size_t>(groups.size(), 1);
+  ResultsInOrder results(all, options.most_episodes);
+  in_parallel(groups.size(), [&](std::size_t i) {
+    results.add(i, analyze_host(std::move(groups[i]), files, window, play_options, options));
+  });
+
+  check_found(all, files, paths.size() > 1 ? "the files have" : paths.front() + " has",
+              window.length() < always.length());
+  Report& report = all.report;
+  report.file_warnings.resize(std::min(report.file_warnings.size(), kMostFileWarnings));
+  limit_episodes(report, options.most_episodes);
+  conclude(report);
+  return std::move(report);
 }
 
 }  // namespace rdmascope::analysis

@@ -12,6 +12,8 @@ analysis_dep = declare_dependency(
       'files.cpp',
       'findings.cpp',
       'health.cpp',
+      'fleet.cpp',
+      'host_files.cpp',
       'measure.cpp',
       'peers.cpp',
       'plotter.cpp',

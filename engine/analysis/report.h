@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -290,7 +291,8 @@ struct Report {
   steps::Job job;
   std::vector<PortId> ranking;          ///< The ports that had episodes, by time lost, the worst first.
   std::optional<Nanos> clock_error_ns;  ///< How far two hosts' clocks may differ. Empty for one host, or if unknown.
-  std::vector<std::string> hosts_without_clock;  ///< Of several hosts, those whose clock error is unknown.
+  std::map<std::string, std::optional<Nanos>> clock_errors;  ///< By host: how far from true time, if known.
+  std::vector<std::string> hosts_without_clock;              ///< Of several hosts, those whose clock error is unknown.
   std::vector<std::string> file_warnings;
   std::vector<Plot> plots;  ///< If they were asked for: bytes, and each other signal that grew.
 };

@@ -20,7 +20,8 @@ constexpr std::uint64_t kAlwaysUnzipped = std::uint64_t{32} << 20;
 
 }  // namespace
 
-Input::Input(const std::string& path) : name_(path == "-" ? "standard input" : path), file_(nullptr, gzclose) {
+Input::Input(const std::string& path, std::atomic<std::uint64_t>* bytes_read)
+    : name_(path == "-" ? "standard input" : path), file_(nullptr, gzclose), bytes_read_(bytes_read) {
   const int fd = path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (fd < 0) throw Error("cannot open " + name_ + ": " + errno_text(errno));
   file_.reset(gzdopen(fd, "rb"));
@@ -51,7 +52,9 @@ void Input::fill(std::size_t least) {
 
     const std::uint64_t unzipped = offset_ + end_;
     const z_off_t position = gzoffset(file_.get());  // A pipe has none.
-    stored_bytes_ = position < 0 ? unzipped : static_cast<std::uint64_t>(position);
+    const std::uint64_t stored = position < 0 ? unzipped : static_cast<std::uint64_t>(position);
+    if (bytes_read_ != nullptr) *bytes_read_ += stored - stored_bytes_;
+    stored_bytes_ = stored;
     if (unzipped > kAlwaysUnzipped + kMostGzipRatio * stored_bytes_) {
       throw Error("cannot read " + name_ + ": it unzips to more than " + std::to_string(kMostGzipRatio) +
                   " times its size; if it should, unzip it first");

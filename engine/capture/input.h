@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -13,8 +14,8 @@ namespace rdmascope::capture {
 /// A file or a pipe, plain or gzipped, read forwards through a window.
 class Input {
  public:
-  /// "-" is standard input. Throws an Error.
-  explicit Input(const std::string& path);
+  /// "-" is standard input. `bytes_read` grows with stored_bytes(). Throws an Error.
+  explicit Input(const std::string& path, std::atomic<std::uint64_t>* bytes_read = nullptr);
 
   /// The unread bytes in the window: at least `least`, unless the file ends first. Valid until the next peek().
   /// Throws an Error, also for a gzip bomb.
@@ -40,6 +41,7 @@ class Input {
 
   std::string name_;
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::atomic<std::uint64_t>* bytes_read_;
   std::string window_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;

@@ -16,6 +16,7 @@ capture_dep = declare_dependency(
       'csv/table.cpp',
       'csv/times.cpp',
       'contents.cpp',
+      'directory.cpp',
       'file.cpp',
       'host_clock.cpp',
       'input.cpp',

@@ -6,7 +6,9 @@
 #include "engine/base/error.h"
 #include "engine/base/quantity.h"
 #include "engine/capture/csv/reader.h"
+#include "engine/capture/directory.h"
 #include "engine/capture/input.h"
+#include "engine/capture/paths.h"
 #include "engine/capture/reader.h"
 #include "engine/capture/records.h"
 
@@ -61,7 +63,8 @@ void Player::warn(std::string sentence) {
 }
 
 std::unique_ptr<Player> open(const std::string& path, const PlayOptions& options) {
-  Input input(path);
+  if (is_directory(path)) return read_directory(path, options);
+  Input input(path, options.bytes_read);
   if (input.peek(1).empty()) throw Error(input.name() + " is empty");
   if (holds_capture(input)) return read_capture(std::move(input), options);
   return csv::read(std::move(input), options);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <set>
@@ -47,12 +48,13 @@ class Player {
 };
 
 struct PlayOptions {
-  std::uint64_t line_rate_bps = 0;  ///< Overrides the streams' own, unless 0.
-  Overlaps* overlaps = nullptr;     ///< Shared by files whose streams will be merged.
+  std::uint64_t line_rate_bps = 0;                   ///< Overrides the streams' own, unless 0.
+  Overlaps* overlaps = nullptr;                      ///< Shared by files whose streams will be merged.
+  std::atomic<std::uint64_t>* bytes_read = nullptr;  ///< Grows as the file is read, for another thread to watch.
 };
 
-/// Opens a capture or a CSV file, plain or gzipped, telling them apart by content. "-" is standard input.
-/// Throws an Error that names the file.
+/// Opens a capture or a CSV file, plain or gzipped, telling them apart by content. "-" is standard input, and a
+/// directory's files are played one after another. Throws an Error that names the file.
 [[nodiscard]] std::unique_ptr<Player> open(const std::string& path, const PlayOptions& options = {});
 
 /// Plays the whole of a file.

@@ -370,7 +370,7 @@ TEST(Files, RotatedCapturesInAnyOrderGiveWhatOneWould) {
     }
     writer.close();
   }
-  EXPECT_EQ(explain::to_json(analyze_files(paths, {}, {}, {})), explain::to_json(analyze(tapes)));
+  EXPECT_EQ(explain::to_json(analyze_files(paths, {}, {})), explain::to_json(analyze(tapes)));
   for (const std::string& path : paths) ::unlink(path.c_str());
 }
 
@@ -382,7 +382,7 @@ TEST(Files, AFileGivenTwiceCountsOnce) {
   capture::Writer writer(path, capture::Existing::replace);
   play({tape}, writer);
   writer.close();
-  const Report report = analyze_files(std::vector{path, path}, {}, {}, {});
+  const Report report = analyze_files(std::vector{path, path}, {}, {});
   EXPECT_EQ(report.ports[0].rx->bytes, tape.values.back());
   EXPECT_EQ(report.ports[0].info.faults.repeated, tape.headers.size());
   ::unlink(path.c_str());
