@@ -12,6 +12,7 @@ int serve_metrics(const cli::Arguments& arguments) {
   options.address = arguments.parse("listen", serve::parse_address).value_or(options.address);
   options.peak_window = arguments.duration("peak-window", kSecond).value_or(options.peak_window);
   options.node_metrics = !arguments.has("no-node-metrics");
+  options.dropped = arguments.list("drop-metrics");
   options.parameters = explain::parameters_from(arguments);
 
   // The port first: if it is taken, no device need be opened.
@@ -32,12 +33,13 @@ cli::Command serve_command() {
       .details =
           "/metrics has node_exporter's node_infiniband_* series, and under rdmascope_* what a\n"
           "scrape cannot otherwise see: peaks, bursts, time at each utilisation, episodes by cause, and\n"
-          "the engine's health. A scrape never touches a device.",
+          "the engine's health. A scrape never touches a device. /healthz is 200 while frames arrive, else 503.",
       .examples = {"rdmascope serve --listen 0.0.0.0:14791", "rdmascope serve --demo"},
       .groups = cli::kLive,
       .options = {{"listen", "HOST:PORT", "Where to listen (127.0.0.1:14791); port 0 takes any that is free"},
                   {"peak-window", "D", "How long a peak is remembered (60s); keep it above the scrape interval"},
                   {"no-node-metrics", "", "Leave out node_infiniband_*, where node_exporter serves them already"},
+                  {"drop-metrics", "LIST", "Leave out these metrics: globs, such as 'rdmascope_hardware_*'"},
                   explain::kParameterOption},
       .run = serve_metrics,
   };

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "apps/serve/address.h"
 #include "apps/serve/collector.h"
@@ -18,6 +19,7 @@ class Exporter {
     Address address;
     Nanos peak_window = 60 * kSecond;
     bool node_metrics = true;
+    std::vector<std::string> dropped;  ///< Globs on the names of metrics.
     analysis::Parameters parameters;
   };
 
@@ -33,12 +35,13 @@ class Exporter {
 
  private:
   /// On the server's thread.
-  [[nodiscard]] std::optional<std::string> page(Nanos arrived);
+  [[nodiscard]] const HttpServer::Pages* pages(Nanos arrived);
 
   bool node_metrics_;
+  std::vector<std::string> dropped_;
   Collector collector_;
   SnapshotExchange exchange_;
-  std::optional<std::string> page_;
+  std::optional<HttpServer::Pages> pages_;
   Nanos page_expiry_ = 0;
   HttpServer server_;  ///< Last, since its thread uses the rest.
 };

@@ -81,6 +81,10 @@ void Exposition::add_histogram(const Metric& metric, const Labels& labels, std::
   append_sample(*lines, metric.name, "_count", labels, shortest(so_far));
 }
 
+void Exposition::drop(const std::string& glob) {
+  std::erase_if(families_, [&](const auto& family) { return glob_matches(glob, family.first); });
+}
+
 std::string Exposition::text() const {
   std::string page;
   for (const auto& [name, family] : families_) page += family.lines;

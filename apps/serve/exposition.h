@@ -45,6 +45,9 @@ class Exposition {
   void add_histogram(const Metric& metric, const Labels& labels, std::span<const double> bounds,
                      std::span<const double> weights, double sum);
 
+  /// Takes out the metrics whose names match.
+  void drop(const std::string& glob);
+
   [[nodiscard]] std::string text() const;
 
  private:

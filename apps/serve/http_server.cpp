@@ -2,6 +2,8 @@
 
 #include <httplib.h>
 
+#include <optional>
+
 #include "apps/serve/connections.h"
 #include "engine/base/error.h"
 #include "engine/base/text.h"
@@ -10,7 +12,8 @@ namespace rdmascope::serve {
 namespace {
 
 constexpr const char* kIndexPage =
-    "<!doctype html><title>rdmascope</title><h1>rdmascope</h1><p><a href=\"metrics\">Metrics</a>\n";
+    "<!doctype html><title>rdmascope</title><h1>rdmascope</h1><p><a href=\"metrics\">Metrics</a>"
+    "<p><a href=\"healthz\">Health</a>\n";
 
 std::string bind_failure(int error) {
   switch (error) {
@@ -39,7 +42,7 @@ void simplify(httplib::Request& request) {
 /// The library parses requests and writes responses, both in memory.
 class HttpServer::Protocol : public httplib::Server {
  public:
-  Protocol(Address wanted, Metrics metrics) : address(std::move(wanted)), metrics_(std::move(metrics)) {
+  Protocol(Address wanted, Source source) : address(std::move(wanted)), source_(std::move(source)) {
     // Before routing, so that no request's body is ever read.
     set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
       route(request, response);
@@ -101,22 +104,24 @@ class HttpServer::Protocol : public httplib::Server {
       reply(405, "Only GET and HEAD are served.\n");
     } else if (request.path == "/") {
       reply(200, kIndexPage, "text/html");
-    } else if (request.path != "/metrics") {
-      reply(404, "The metrics are at /metrics.\n");
-    } else if (const auto page = metrics_(arrived_)) {
-      reply(200, *page, "text/plain; version=0.0.4; charset=utf-8");
-    } else {
+    } else if (request.path != "/metrics" && request.path != "/healthz") {
+      reply(404, "The metrics are at /metrics, and the health at /healthz.\n");
+    } else if (const Pages* pages = source_(arrived_); pages == nullptr) {
       reply(503, "The rings are not being read at the moment.\n");
+    } else if (request.path == "/metrics") {
+      reply(200, pages->metrics, "text/plain; version=0.0.4; charset=utf-8");
+    } else {
+      reply(pages->healthy ? 200 : 503, pages->health);
     }
   }
 
-  Metrics metrics_;
+  Source source_;
   Nanos arrived_ = 0;  ///< Of the request that is being answered.
   std::optional<Connections> connections_;
 };
 
-HttpServer::HttpServer(const Address& address, Metrics metrics)
-    : protocol_(std::make_unique<Protocol>(address, std::move(metrics))) {}
+HttpServer::HttpServer(const Address& address, Source source)
+    : protocol_(std::make_unique<Protocol>(address, std::move(source))) {}
 
 HttpServer::~HttpServer() = default;
 

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "apps/serve/address.h"
@@ -10,14 +9,19 @@
 
 namespace rdmascope::serve {
 
-/// Answers GET /metrics, from its construction to its end, on a thread of its own.
+/// Answers GET /metrics and /healthz, from its construction to its end, on a thread of its own.
 class HttpServer {
  public:
-  /// The page for a request that `arrived` then, or nothing if none is fresh. Called on the server's thread.
-  using Metrics = std::function<std::optional<std::string>(Nanos arrived)>;
+  struct Pages {
+    std::string metrics;
+    bool healthy = false;
+    std::string health;  ///< In words.
+  };
+  /// The pages for a request that `arrived` then, or null if none are fresh. Called on the server's thread.
+  using Source = std::function<const Pages*(Nanos arrived)>;
 
   /// Throws an Error if it cannot listen.
-  HttpServer(const Address& address, Metrics metrics);
+  HttpServer(const Address& address, Source source);
   ~HttpServer();
 
   /// With the port that the kernel chose, if it was asked to.

@@ -233,3 +233,27 @@ def test_the_manual_lists_every_metric():
     names += [role + "_seconds" * (unit == "seconds") for role, unit in roles if role not in GAUGE_ROLES]
     assert len(names) > 130
     assert [name for name in names if f"`{name}`" not in manual] == []
+
+
+def test_healthz_follows_the_engine(tmp_path, tree):
+    def answers(status, text):
+        connection = http.client.HTTPConnection(*server.address, timeout=PATIENCE)
+        connection.request("GET", "/healthz")
+        with connection.getresponse() as response:
+            return response.status == status and text in response.read().decode()
+
+    with engine(tmp_path, "--sysfs-root", tree, *QUICK, "--wait-for-devices") as source, \
+            exporter(tmp_path, "--ring", source.ring) as server:
+        assert answers(503, "no stream is live")
+        tree.add_mlx5()
+        server.wait_for(lambda: answers(200, "ok"), "health")
+        source.stop(signal.SIGKILL)
+        server.wait_for(lambda: answers(503, "no engine is running"), "the engine to be missed")
+
+
+def test_metrics_can_be_dropped_by_name(tmp_path, tree):
+    tree.add_mlx5()
+    with serving(tmp_path, tree, "--drop-metrics", "rdmascope_hardware_*,*_ratio") as server:
+        page = server.scrape(lambda page: page("rdmascope_rx_bytes_total") is not None)
+    assert page.named("node_infiniband_") and not page.named("rdmascope_hardware_")
+    assert not page.named("rdmascope_utilisation_ratio")
