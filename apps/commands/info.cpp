@@ -1,12 +1,13 @@
 #include "apps/cli/output.h"
 #include "apps/commands/commands.h"
 #include "apps/info/summary.h"
+#include "engine/capture/paths.h"
 
 namespace rdmascope::commands {
 namespace {
 
 int show_info(const cli::Arguments& arguments) {
-  const info::Summary summary = info::summarise(arguments.all("FILE"));
+  const info::Summary summary = info::summarise(capture::expand_paths(arguments.all("FILE")));
   cli::print(arguments.has("json") ? info::to_json(summary) : info::to_text(summary));
   return 0;
 }

@@ -1,6 +1,7 @@
 #include "apps/explain/explain.h"
 #include "apps/explain/json.h"
 #include "apps/explain/parameters.h"
+#include "apps/explain/triggers.h"
 #include "engine/base/text.h"
 
 namespace rdmascope::explain {
@@ -173,6 +174,7 @@ std::string to_json(const Report& report) {
   };
   Members members{{"simulated", report.simulated}, {"start_ns", report.start_ns}, {"end_ns", report.end_ns}};
   const auto finding = [&](const Finding& one) { return finding_json(one, report); };
+  members.emplace_back("triggers", array(report.triggers, trigger_json, ",\n  "));
   members.emplace_back("findings", array(report.findings, finding, ",\n  "));
   members.emplace_back("episodes", array(report.episodes, episode, ",\n  "));
   members.emplace_back("episodes_omitted", report.episodes_omitted);

@@ -5,6 +5,7 @@
 
 #include "apps/explain/explain.h"
 #include "apps/explain/parameters.h"
+#include "apps/explain/triggers.h"
 #include "engine/base/quantity.h"
 #include "engine/base/text.h"
 
@@ -17,6 +18,7 @@ constexpr std::size_t kWidth = 100;
 constexpr std::size_t kMostFindings = 10;
 constexpr std::size_t kMostEpisodes = 30;
 constexpr std::size_t kMostPorts = 32;
+constexpr std::size_t kMostTriggers = 10;
 constexpr std::size_t kMostNotes = 30;
 
 using Row = std::vector<std::string>;
@@ -95,6 +97,7 @@ class Page {
     std::string text =
         fmt::format("{}{}, in {} from {}.\n", report_.simulated ? "SIMULATED DATA. " : "", verdict_of(report_),
                     format_duration(span_of(report_)), format_time(report_.start_ns));
+    text += triggers();
     const std::vector<Finding>& all = report_.findings;
     for (std::size_t i = 0; i < std::min(all.size(), kMostFindings); ++i) text += finding(i + 1, all[i]);
     if (all.size() > kMostFindings) text += "\n... and " + plural(all.size() - kMostFindings, "lesser finding") + ".\n";
@@ -135,6 +138,15 @@ class Page {
     add("   Peers ", peers_of(finding, report_));
     add("   Next  ", words.advice);
     return text;
+  }
+
+  [[nodiscard]] std::string triggers() const {
+    const std::vector<capture::Event>& all = report_.triggers;
+    std::string text = all.empty() ? "" : "\nTriggers\n";
+    // Not wrapped, so that grep finds a reason.
+    for (std::size_t i = 0; i < std::min(all.size(), kMostTriggers); ++i)
+      text += "  " + printable(describe_trigger(all[i])) + '\n';
+    return text + left_out(all.size(), kMostTriggers, "trigger");
   }
 
   [[nodiscard]] std::string coverage() const {

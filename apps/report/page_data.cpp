@@ -6,6 +6,7 @@
 #include "apps/explain/explain.h"
 #include "apps/explain/json.h"
 #include "apps/explain/parameters.h"
+#include "apps/explain/triggers.h"
 
 namespace rdmascope::report {
 namespace {
@@ -141,6 +142,14 @@ Json finding_json(const Finding& finding, const Report& report) {
                  {"length", length}});
 }
 
+Json triggers_json(std::span<const capture::Event> events) {
+  constexpr std::size_t kMostTriggers = 200;
+  return array(events.first(std::min(events.size(), kMostTriggers)), [](const capture::Event& event) {
+    return object(
+        {{"timeNs", std::to_string(event.time_ns)}, {"host", event.host}, {"reason", explain::reason_of(event)}});
+  });
+}
+
 Json link_json(const Link& link) {
   return sparse(
       {{"receiver", link.receiver}, {"senders", array(link.senders)}, {"firm", link.basis == Link::Basis::counts}});
@@ -156,6 +165,7 @@ std::string page_data(const Report& report, std::span<const std::string> files) 
   const auto parameter = [](const explain::ParameterValue& one) { return std::string(one.name) + "=" + one.text; };
   return sparse({{"files", array(files)},
                  {"simulated", report.simulated},
+                 {"triggers", triggers_json(report.triggers)},
                  {"startNs", moment(report.start_ns)},
                  {"length", report.end_ns - report.start_ns},
                  {"clockError", report.clock_error_ns},

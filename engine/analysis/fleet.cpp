@@ -59,12 +59,14 @@ void append_hosts(Report& fleet, Report hosts) {
   move_to_end(fleet.episodes, hosts.episodes);
   move_to_end(fleet.plots, hosts.plots);
   move_to_end(fleet.file_warnings, hosts.file_warnings);
+  move_to_end(fleet.triggers, hosts.triggers);
   fleet.episodes_omitted += hosts.episodes_omitted;
   fleet.clock_errors.merge(hosts.clock_errors);
 }
 
 void conclude(Report& report) {
   std::ranges::stable_sort(report.episodes, {}, [](const Episode& e) { return std::pair(e.start_ns, e.port_id); });
+  capture::sort_events(report.triggers);
   find_time_span(report);
   compare_clocks(report);
   draw_findings(report);

@@ -42,6 +42,7 @@ struct Reader {
   StreamId next_id = 0;
   Names names;
   std::vector<std::string> warnings;
+  std::vector<capture::Event> triggers;
 
   /// The schema with the role taken from each counter that is not selected.
   Schema narrowed(Schema schema) {
@@ -72,6 +73,7 @@ class OpenFile final : public FrameSink {
     }
     for (const std::string& warning : contents.warnings)
       reader_.warnings.push_back(player_->name() + ": " + warning + ".");
+    capture::add_events(reader_.triggers, contents);
     return false;
   }
 
@@ -146,6 +148,9 @@ HostResult analyze_host(std::vector<Preview> previews, const FileOptions& files,
   }
   HostResult result{reader.analyzer.summarise(), std::move(reader.names)};
   result.report.file_warnings = std::move(reader.warnings);
+  std::ranges::copy_if(reader.triggers, std::back_inserter(result.report.triggers), [&](const capture::Event& event) {
+    return window.overlap({event.from_ns, event.to_ns}) >= 0 && wants_host(files, event.host);
+  });
   return result;
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "engine/analysis/parameters.h"
+#include "engine/capture/contents.h"
 #include "engine/rate/port.h"
 #include "engine/steps/job.h"
 #include "engine/steps/send_log.h"
@@ -294,7 +295,8 @@ struct Report {
   std::map<std::string, std::optional<Nanos>> clock_errors;  ///< By host: how far from true time, if known.
   std::vector<std::string> hosts_without_clock;              ///< Of several hosts, those whose clock error is unknown.
   std::vector<std::string> file_warnings;
-  std::vector<Plot> plots;  ///< If they were asked for: bytes, and each other signal that grew.
+  std::vector<capture::Event> triggers;  ///< By time.
+  std::vector<Plot> plots;               ///< If they were asked for: bytes, and each other signal that grew.
 };
 
 }  // namespace rdmascope::analysis

@@ -168,7 +168,8 @@ void TraceWriter::finish(const analysis::Report& report, std::span<const capture
   for (const capture::Event& event : events) {
     write(fmt::format(
         R"({{"ph":"i","s":"t","cat":"rdmascope.trigger","name":{},"pid":{},"tid":{},"ts":{},"args":{{"stream":{}}}}})",
-        json_string(event.trigger), pid, pid + 1, stamp(event.time_ns), json_string(event.stream)));
+        json_string(event.reason.empty() ? event.trigger : event.reason), pid, pid + 1, stamp(event.time_ns),
+        json_string(event.stream)));
   }
   std::fputs("\n", out_);
 }

@@ -14,7 +14,7 @@ def test_a_directory_is_summed_up_by_host_port_and_file(tmp_path):
     captures = {str(path): Capture(path) for path in tmp_path.glob("*.rsc")}
     streams = [stream for capture in captures.values() for stream in capture.streams]
     times = [frame.time_ns for stream in streams for frame in stream.frames]
-    found = info(*captures)
+    found = info(tmp_path)
     assert (found["start_ns"], found["end_ns"], found["frames"]) == (min(times), max(times), len(times))
     assert found["simulated"] and found["triggers"] == []
     assert [host["host"] for host in found["hosts"]] == sorted({stream.host for stream in streams})
@@ -23,7 +23,7 @@ def test_a_directory_is_summed_up_by_host_port_and_file(tmp_path):
            {(stream.host, stream.name, len(stream.counters), len(stream.frames)) for stream in streams}
     assert {file["path"]: file["frames"] for file in found["files"]} == \
            {path: len(capture.frames()) for path, capture in captures.items()}
-    assert rdmascope("info", *captures).stdout.startswith(f"SIMULATED DATA. {len(captures)} hosts, ")
+    assert rdmascope("info", tmp_path).stdout.startswith(f"SIMULATED DATA. {len(captures)} hosts, ")
 
 
 def test_a_capture_of_the_first_release_opens():
