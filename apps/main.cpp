@@ -8,6 +8,7 @@
 #include "apps/cli/config.h"
 #include "apps/cli/output.h"
 #include "apps/cli/parser.h"
+#include "apps/cli/signals.h"
 #include "apps/commands/commands.h"
 #include "engine/base/error.h"
 #include "engine/base/log.h"
@@ -33,6 +34,7 @@ int run_command(const cli::Command& command, const cli::Arguments& arguments) tr
 }
 
 int run(int argc, char** argv) try {
+  cli::catch_event_signal();
   occupy_closed_standard_streams();
   const auto known = commands::all();
   auto invocation = cli::parse_command_line(known, argc, argv);

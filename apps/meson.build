@@ -4,6 +4,7 @@ subdir('cli')
 app_deps = [cli_dep, pmd_dep, engine_deps, fmt]
 subdir('doctor')
 subdir('explain')
+subdir('events')
 subdir('info')
 subdir('analyze')
 subdir('listing')

@@ -64,7 +64,7 @@ void record_demo(benchmark::State& state) {
 
   std::vector<double> kept, bytes, offered, core, decoded;
   for ([[maybe_unused]] auto round : state) {
-    record::Archive archive({.path = path, .existing = capture::Existing::replace});
+    record::Archive archive({.names = {path, ""}, .existing = capture::Existing::replace});
     Tee tee(archive);
     ring::Feed feed(rings->path(), {}, ring::Feed::Start::latest);
     const Nanos start = monotonic_now();

@@ -1,13 +1,14 @@
 #include "apps/cli/session.h"
 
+#include <cerrno>
 #include <limits>
 #include <optional>
 
-#include "apps/cli/command.h"
 #include "apps/cli/settings.h"
 #include "apps/cli/signals.h"
 #include "engine/base/log.h"
 #include "engine/poll/engine.h"
+#include "engine/ring/files.h"
 #include "engine/ring/writer.h"
 #include "pmd/backends.h"
 
@@ -25,10 +26,20 @@ std::string first_polling_option(const Arguments& arguments) {
   return arguments.device_sections.empty() ? "" : "--config";
 }
 
+void wait_for_directory(const std::string& directory, std::optional<Nanos> duration) {
+  const Nanos start = monotonic_now();
+  const auto absent = [&] { return !ring::id_of(directory) && errno == ENOENT; };
+  if (absent() || !ring::engine_running_in(directory)) log::info("waiting for an engine in " + directory);
+  while (absent() && !stop_requested() && (!duration || monotonic_now() - start < *duration)) {
+    sleep_for(100 * kMillisecond);
+  }
+}
+
 }  // namespace
 
 struct Session::State {
   std::optional<poll::Engine> engine;
+  std::string directory;
   std::optional<ring::Feed> feed;
   Nanos ends_at = std::numeric_limits<Nanos>::max();
   bool outlives_engine = false;
@@ -46,8 +57,16 @@ Session::Session(const Arguments& arguments, Purpose purpose) : state_(std::make
   const std::string directory = !polling_option.empty() ? ""
                                 : arguments.has("ring") ? *arguments.text("ring")
                                                         : ring::find_default_engine();
+  state_->directory = directory;
 
-  if (!directory.empty()) {
+  if (arguments.has(kWaitForEngineOption.name)) {
+    if (directory.empty() || !arguments.has("ring"))
+      throw UsageError("--wait-for-engine needs --ring, and no option of polling");
+    wait_for_directory(directory, duration);
+    state_->feed.emplace(directory, selection_from(arguments), ring::Feed::Start::latest);
+    if (state_->feed->engine_running()) selection_from(arguments).check_streams(state_->feed->available());
+    outlive_engine();
+  } else if (!directory.empty()) {
     const Selection selection = selection_from(arguments);
     state_->feed.emplace(directory, selection, ring::Feed::Start::latest);
     const std::vector<Schema> streams = state_->feed->available();
@@ -64,6 +83,7 @@ Session::Session(const Arguments& arguments, Purpose purpose) : state_(std::make
     Backends backends = pmd::make_backends(source_options_from(arguments));
     const std::shared_ptr<const ring::Directory> rings = ring::Directory::make_private();
     state_->engine.emplace(std::move(backends), std::move(request), rings, stop_requested);
+    state_->directory = rings->path();
     state_->feed.emplace(rings->path(), Selection{}, ring::Feed::Start::oldest);
   }
   if (duration) state_->ends_at = monotonic_now() + *duration;
@@ -84,6 +104,7 @@ bool Session::pump(FrameSink& sink, Nanos timeout) {
 
 void Session::outlive_engine() { state_->outlives_engine = true; }
 ring::Feed& Session::feed() { return *state_->feed; }
+const std::string& Session::directory() const { return state_->directory; }
 bool Session::polls_for_itself() const { return state_->engine.has_value(); }
 
 }  // namespace rdmascope::cli

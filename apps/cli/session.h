@@ -1,12 +1,16 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "apps/cli/arguments.h"
+#include "apps/cli/command.h"
 #include "engine/model/frame_sink.h"
 #include "engine/ring/feed.h"
 
 namespace rdmascope::cli {
+
+inline constexpr Option kWaitForEngineOption{"wait-for-engine", "", "Start even if no engine is running in --ring yet"};
 
 /// The live frames that a reading command's options ask for: those of `--ring DIR`, of the default engine, or of an
 /// engine that it starts for itself.
@@ -29,6 +33,8 @@ class Session {
   void outlive_engine();
 
   [[nodiscard]] ring::Feed& feed();
+  /// That of the rings.
+  [[nodiscard]] const std::string& directory() const;
   [[nodiscard]] bool polls_for_itself() const;
 
  private:

@@ -22,6 +22,7 @@ constexpr Nanos kInsistAfter = 2 * kSecond;
 
 std::atomic<Nanos> stop_asked_at{0};
 std::atomic<bool> has_timer{false};
+std::atomic<bool> event_signalled{false};
 timer_t nudge_timer;
 int null_device = -1;
 
@@ -73,5 +74,11 @@ void catch_stop_signals() {
 }
 
 bool stop_requested() noexcept { return stop_asked_at.load(std::memory_order_relaxed) != 0; }
+
+void catch_event_signal() {
+  std::signal(SIGUSR1, [](int) { event_signalled.store(true); });
+}
+
+bool take_event_signal() noexcept { return event_signalled.exchange(false); }
 
 }  // namespace rdmascope::cli

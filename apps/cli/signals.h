@@ -9,4 +9,10 @@ void catch_stop_signals();
 
 [[nodiscard]] bool stop_requested() noexcept;
 
+/// From now on SIGUSR1 is only noted. It is meant for recorders, but whoever sends it by the program's name reaches
+/// every command. Call it before anything slow: until then that signal kills.
+void catch_event_signal();
+/// Whether it has come since the last call.
+[[nodiscard]] bool take_event_signal() noexcept;
+
 }  // namespace rdmascope::cli

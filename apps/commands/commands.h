@@ -13,6 +13,7 @@ namespace rdmascope::commands {
 [[nodiscard]] cli::Command counters_command();
 [[nodiscard]] cli::Command doctor_command();
 [[nodiscard]] cli::Command dump_command();
+[[nodiscard]] cli::Command events_command();
 [[nodiscard]] cli::Command export_command();
 [[nodiscard]] cli::Command info_command();
 [[nodiscard]] cli::Command list_command();
@@ -22,5 +23,6 @@ namespace rdmascope::commands {
 [[nodiscard]] cli::Command serve_command();
 [[nodiscard]] cli::Command simulate_command();
 [[nodiscard]] cli::Command top_command();
+[[nodiscard]] cli::Command trigger_command();
 
 }  // namespace rdmascope::commands

@@ -7,6 +7,7 @@
 #include "apps/cli/settings.h"
 #include "apps/cli/signals.h"
 #include "apps/commands/commands.h"
+#include "apps/recorder/trigger_relay.h"
 #include "engine/base/counted.h"
 #include "engine/base/log.h"
 #include "engine/base/quantity.h"
@@ -49,12 +50,15 @@ int run_engine(const cli::Arguments& arguments) {
       arguments.text("group").value_or(""));
 
   const poll::Engine engine(std::move(backends), request, directory, cli::stop_requested);
+  recorder::TriggerRelay relay(directory->path());
   const Nanos ends_at = duration ? monotonic_now() + *duration : std::numeric_limits<Nanos>::max();
   announce(engine.streams(), directory->path(), request.firmware_share);
   cli::notify_ready();
-  // A signal ends the sleep, unless it comes just before it.
+  // A signal ends the wait, unless it comes just before it.
   for (Nanos left = 0; !cli::stop_requested() && (left = ends_at - monotonic_now()) > 0;) {
-    sleep_for(std::min(left, 250 * kMillisecond));
+    relay.serve(std::min(left, 250 * kMillisecond));
+    if (cli::take_event_signal())
+      log::info("SIGUSR1 is for recorders, and was ignored; 'rdmascope trigger' fires them");
   }
   sum_up(engine.streams());
   return 0;

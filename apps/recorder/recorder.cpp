@@ -1,76 +1,34 @@
 #include "apps/recorder/recorder.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <csignal>
-#include <map>
+#include <deque>
 #include <utility>
 
+#include "apps/cli/readiness.h"
+#include "apps/cli/signals.h"
 #include "apps/cli/status_line.h"
+#include "apps/explain/triggers.h"
+#include "apps/recorder/deadline_counter.h"
+#include "apps/recorder/trigger_listener.h"
+#include "apps/recorder/trigger_relay.h"
 #include "engine/base/counted.h"
+#include "engine/base/host.h"
 #include "engine/base/log.h"
 #include "engine/base/quantity.h"
 
 namespace rdmascope::recorder {
 namespace {
 
-constexpr std::string_view kSignalName = "SIGUSR1";
+constexpr const char* kSignalName = "SIGUSR1";
+constexpr const char* kCommandName = "rdmascope trigger";
 /// An engine that starts brings its streams one by one, so a trigger may be idle for a moment.
 constexpr int kLooksAtAnIdleTrigger = 3;
-
-std::atomic<bool> signalled{false};
-
-/// Missing this share of a stream's deadlines leaves short episodes unseen.
-constexpr double kManyMissed = 0.1;
-/// A stream's first few frames say little, since a start is often slow.
-constexpr double kDeadlinesToJudge = 100;
 constexpr Nanos kTimeToJudgeDeadlines = 5 * kSecond;
-
-/// Passes frames on, and counts the deadlines that their pollers missed.
-class DeadlineCounter final : public FrameSink {
- public:
-  explicit DeadlineCounter(FrameSink& out) : out_(out) {}
-
-  void begin_stream(StreamId id, const Schema& schema) override {
-    tallies_[id] = &by_name_[schema.name];
-    out_.begin_stream(id, schema);
-  }
-  void frames(StreamId id, const FrameBlock& block) override {
-    Tally& tally = *tallies_.at(id);
-    tally.met += static_cast<double>(block.frames);
-    for (std::size_t i = 0; i < block.frames; ++i) tally.missed += block.headers[i].missed;
-    out_.frames(id, block);
-  }
-  void end_stream(StreamId id) override {
-    tallies_.erase(id);
-    out_.end_stream(id);
-  }
-
-  /// About the worst stream, if it has missed many. Returns whether it has.
-  bool warn() const {
-    const auto worst = std::ranges::max_element(by_name_, {}, [](const auto& stream) { return stream.second.share(); });
-    if (worst == by_name_.end() || worst->second.share() < kManyMissed) return false;
-    log::warn(
-        fmt::format("{} missed {:.0f}% of its deadlines, so that time goes unobserved, though its counts are kept; "
-                    "lengthen --period, or give the poller a core of its own with --cores",
-                    worst->first, 100 * worst->second.share()));
-    return true;
-  }
-
- private:
-  struct Tally {
-    double met = 0;
-    double missed = 0;
-    [[nodiscard]] double share() const { return met + missed < kDeadlinesToJudge ? 0 : missed / (met + missed); }
-  };
-
-  FrameSink& out_;
-  std::map<std::string, Tally> by_name_;
-  std::map<StreamId, Tally*> tallies_;
-};
+constexpr Nanos kTimeToJudgeHistory = 2 * kSecond;
+/// Each holds a descriptor until its window ends, and a trigger that lasts keeps a window open.
+constexpr std::size_t kMostWaitingRequests = 256;
 
 class Recording {
  public:
@@ -78,15 +36,15 @@ class Recording {
       : archive_(files) {
     if (!flight) return;
     flight->on_event = [this](const capture::Event& event) { note(event); };
+    flight->on_window_end = [this] { end_window(); };
     flight_.emplace(archive_, std::move(*flight));
   }
 
   void run(cli::Session& session) {
-    const auto streams = session.feed().streams();
-    const bool simulated = std::ranges::any_of(streams, [](const auto& stream) { return stream.schema->simulated; });
-    log::info(fmt::format("recording {} to {}{}", counted(streams.size(), simulated ? "simulated stream" : "stream"),
-                          archive_.first_path(),
-                          flight_ ? fmt::format(" around each event; 'kill -USR1 {}' makes one", ::getpid()) : ""));
+    std::optional<TriggerRelay> relay;
+    if (session.polls_for_itself()) relay.emplace(session.directory());
+    TriggerListener listener(session.directory());
+    announce(session);
     cli::StatusLine status;
     const Nanos start = monotonic_now();
     Nanos next_look = start;
@@ -94,29 +52,82 @@ class Recording {
     bool warned_of_deadlines = false;
     for (bool going = true; going;) {
       going = session.pump(sink);
-      if (signalled.exchange(false)) take_signal();
-      if (flight_) tend_flight();
       const Nanos now = monotonic_now();
+      if (relay) relay->serve(0);
+      if (cli::take_event_signal()) take_signal();
+      while (auto request = listener.next(now)) take_request(std::move(*request));
+      if (flight_) flight_->tick(unix_now());
       archive_.tick(now);
       if (now >= next_look) {
         next_look = now + kSecond;
         if (!session.polls_for_itself()) watch_engine(session.feed());
         if (flight_) watch_triggers();
+        if (flight_ && now - start > kTimeToJudgeHistory) estimate_history();
         if (!warned_of_deadlines && now - start > kTimeToJudgeDeadlines) warned_of_deadlines = sink.warn();
       }
       if (status.due(now)) status.show(format_duration(now - start) + ": " + progress());
     }
-    if (flight_) flight_->finish();
+    if (flight_) {
+      estimate_history();
+      flight_->finish();
+    }
     archive_.close();
     summarise();
     sink.warn();
   }
 
  private:
+  void announce(cli::Session& session) const {
+    const auto streams = session.feed().streams();
+    const bool simulated = std::ranges::any_of(streams, [](const auto& stream) { return stream.schema->simulated; });
+    log::info(fmt::format(
+        "recording {} to {}{}", counted(streams.size(), simulated ? "simulated stream" : "stream"),
+        archive_.first_path(),
+        flight_ ? fmt::format(" around each event; 'rdmascope trigger --ring {}' makes one", session.directory())
+                : ""));
+    cli::notify_ready();
+  }
+
   void note(const capture::Event& event) {
     archive_.note(event);
-    log::info(fmt::format("event {} at time_ns {}: {}{}", archive_.totals().events, event.time_ns, event.trigger,
-                          event.stream.empty() ? "" : " (" + event.stream + ")"));
+    if (event.trigger == kCommandName) ++noted_requests_;
+    log::info(
+        fmt::format("event {} at time_ns {}: {}", archive_.totals().events, event.time_ns, explain::reason_of(event)));
+  }
+
+  void end_window() {
+    const auto end = requests_.begin() + static_cast<std::ptrdiff_t>(std::exchange(noted_requests_, 0));
+    archive_.end_window([answered = std::vector(requests_.begin(), end)](const std::vector<std::string>& paths) {
+      for (const TriggerRequest& request : answered) request.answer_written(paths);
+    });
+    requests_.erase(requests_.begin(), end);
+  }
+
+  void fire(const std::string& trigger, const std::string& reason) {
+    const Nanos now = unix_now();
+    capture::Event event{
+        .time_ns = now, .trigger = trigger, .host = host_name(), .from_ns = now, .to_ns = now, .reason = reason};
+    if (flight_) return flight_->fire(std::move(event));
+    note(event);
+    end_window();
+  }
+
+  void take_signal() {
+    if (flight_ && flight_->held_off(unix_now()))
+      return log::info("SIGUSR1 came within the hold-off of the last event, and was ignored");
+    fire(kSignalName, "");
+  }
+
+  /// No hold-off applies, since that would lose its reason.
+  void take_request(TriggerRequest request) {
+    request.answer_taken(flight_ ? fmt::format("writing from {} before until {} after to {}",
+                                               format_duration(flight_->options().pre),
+                                               format_duration(flight_->options().post), archive_.first_path())
+                                 : "marked in the recording that began as " + archive_.first_path());
+    const std::string reason = std::exchange(request.reason, "");
+    if (requests_.size() >= kMostWaitingRequests) request.connection = std::make_shared<Fd>();
+    requests_.push_back(std::move(request));
+    fire(kCommandName, reason);
   }
 
   void watch_engine(const ring::Feed& feed) {
@@ -134,19 +145,28 @@ class Recording {
     }
   }
 
-  void take_signal() {
-    const Nanos now = unix_now();
-    if (!flight_) {
-      note({.time_ns = now, .trigger = std::string(kSignalName), .from_ns = now, .to_ns = now});
-    } else if (!flight_->fire(std::string(kSignalName), now)) {
-      log::info("SIGUSR1 came within the hold-off of the last event, and was ignored");
+  /// Says once what --pre takes, and warns once if that does not fit. Busy counters take more than idle ones.
+  void estimate_history() {
+    const std::optional<double> rate = flight_->history_bytes_per_second();
+    if (history_advice_ == Advice::warned) return;
+    if (!rate) {
+      if (!flight_->ran_short()) return;
+      history_advice_ = Advice::warned;
+      return log::warn("the history cannot hold all of --pre, nor even a moment; raise --history-size");
     }
-  }
-
-  void tend_flight() {
-    flight_->tick(unix_now());
-    if (flight_->ran_short() && !std::exchange(warned_of_history_, true)) {
-      log::warn("the history cannot hold all of --pre; raise --history-size, or read fewer counters or less often");
+    const double needed = *rate * to_seconds(flight_->past_ns());
+    const auto limit = static_cast<double>(flight_->options().history_bytes);
+    const auto size = [](double bytes) { return format_size(static_cast<std::uint64_t>(bytes)); };
+    const std::string estimate = fmt::format("keeping the last {} takes about {} at the present {} a second",
+                                             format_duration(flight_->past_ns()), size(needed), size(*rate));
+    if (needed > limit || flight_->ran_short()) {
+      log::warn(
+          fmt::format("{}, and the history's {} cannot hold all of --pre, only about {}; raise --history-size, or "
+                      "read fewer counters or less often",
+                      estimate, size(limit), format_duration(static_cast<Nanos>(limit / *rate * kSecond))));
+      history_advice_ = Advice::warned;
+    } else if (std::exchange(history_advice_, Advice::estimated) == Advice::none) {
+      log::info(fmt::format("{}, of the {} that --history-size allows", estimate, size(limit)));
     }
   }
 
@@ -180,17 +200,15 @@ class Recording {
 
   record::Archive archive_;
   std::optional<record::FlightRecorder> flight_;
-  bool warned_of_history_ = false;
+  std::deque<TriggerRequest> requests_;  ///< In order. Their windows have not ended.
+  std::size_t noted_requests_ = 0;       ///< The first so many are of the window that is being written.
+  enum class Advice : std::uint8_t { none, estimated, warned } history_advice_ = Advice::none;
   bool engine_ran_ = false;
   std::vector<std::string> idle_triggers_;
   int looks_at_idle_triggers_ = 0;
 };
 
 }  // namespace
-
-void catch_event_signal() {
-  std::signal(SIGUSR1, [](int) { signalled.store(true); });
-}
 
 void run(cli::Session& session, const record::Archive::Options& files,
          std::optional<record::FlightRecorder::Options> flight) {

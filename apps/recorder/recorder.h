@@ -9,9 +9,6 @@
 /// Runs a recording, and keeps its user informed.
 namespace rdmascope::recorder {
 
-/// From now on SIGUSR1 makes an event. Call it before anything slow: until then that signal kills.
-void catch_event_signal();
-
 /// Records until the session is over: around events if there is a `flight`, else everything.
 /// Throws a UsageError, before it creates a file, for a trigger that no stream can fire.
 void run(cli::Session& session, const record::Archive::Options& files,

@@ -146,10 +146,12 @@ std::vector<Episode> Analyzer::open_episodes() const {
   return episodes;
 }
 
+PerSignal<Total> Analyzer::recent_totals(PortId port) const {
+  return port < state_->ports.size() ? state_->ports[port].totals.recent() : PerSignal<Total>{};
+}
+
 std::vector<Finding> Analyzer::recent_conditions(PortId port) const {
-  const PerSignal<Total> totals =
-      port < state_->ports.size() ? state_->ports[port].totals.recent() : PerSignal<Total>{};
-  std::vector<Finding> findings = conditions_of(ports().at(port), totals, state_->options.parameters);
+  std::vector<Finding> findings = conditions_of(ports().at(port), recent_totals(port), state_->options.parameters);
   rank(findings);
   return findings;
 }

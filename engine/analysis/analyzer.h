@@ -45,6 +45,8 @@ class Analyzer final : public FrameSink {
   /// The episodes that `on_episode` has not had yet, as they look so far. Those still under way are `ongoing`.
   [[nodiscard]] std::vector<Episode> open_episodes() const;
 
+  /// What a port counted in the last 30 to 60 s.
+  [[nodiscard]] PerSignal<Total> recent_totals(PortId port) const;
   /// The conditions that held on a port in the last 30 to 60 s, the most important first.
   [[nodiscard]] std::vector<Finding> recent_conditions(PortId port) const;
 

@@ -16,7 +16,11 @@ constexpr std::size_t kRepeatRatio = 256;
 
 }  // namespace
 
-Writer::Writer(Output output) : output_(std::move(output)) { write(RecordType::start, "rdmascope capture\n"); }
+std::string Writer::first_record(const std::string& series) {
+  return make_record(RecordType::start, 0, "rdmascope capture\n" + series);
+}
+
+Writer::Writer(Output output, const std::string& series) : output_(std::move(output)) { output_(first_record(series)); }
 
 Writer::Writer(const std::string& path, Existing existing)
     : Writer([file = std::make_shared<File>(path, existing)](const std::string& record) { file->write(record); }) {}

@@ -23,8 +23,12 @@ class Writer final : public FrameSink {
   /// Is given one whole record at a time.
   using Output = std::function<void(std::string record)>;
 
-  explicit Writer(Output output);
+  /// `series` names the recording that the file is a part of, if it has several.
+  explicit Writer(Output output, const std::string& series = "");
   Writer(const std::string& path, Existing existing);
+
+  /// What a capture of that series begins with.
+  [[nodiscard]] static std::string first_record(const std::string& series);
 
   void begin_stream(StreamId id, const Schema& schema) override;
   void frames(StreamId id, const FrameBlock& block) override;
@@ -52,7 +56,7 @@ class Writer final : public FrameSink {
   Output output_;
   std::map<StreamId, Stream> streams_;
   std::string payload_;
-  std::uint32_t records_ = 0;
+  std::uint32_t records_ = 1;
   std::uint32_t streams_begun_ = 0;
   std::optional<Nanos> held_since_;
   std::size_t values_since_flush_ = 0;

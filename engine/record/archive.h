@@ -17,12 +17,14 @@ namespace rdmascope::record {
 class Archive final : public FrameSink {
  public:
   struct Options {
-    std::string path;
+    FileNames names;
     capture::Existing existing = capture::Existing::refuse;
     // Each is 0 for no limit.
     std::uint64_t rotate_size = 0;
     Nanos rotate_time = 0;
     std::uint64_t max_disk = 0;
+    /// A file is created at an event and ended by end_window(), so that none is open or empty in between.
+    bool file_per_window = false;
 
     [[nodiscard]] bool rotates() const noexcept { return rotate_size != 0 || rotate_time != 0; }
   };
@@ -35,13 +37,16 @@ class Archive final : public FrameSink {
     std::uint64_t files = 0;
   };
 
-  /// Creates the first file, or throws an Error.
+  /// Creates the first file, or checks that it could. Throws an Error.
   explicit Archive(const Options& options);
 
   void begin_stream(StreamId id, const Schema& schema) override;
   void frames(StreamId id, const FrameBlock& block) override;
   void end_stream(StreamId id) override;
   void note(const capture::Event& event);
+  /// The frames around the events so far have all come. `done` gets their files, on another thread, once those are on
+  /// the disk.
+  void end_window(FileSeries::Synced done);
 
   /// Call it often, with or without frames: it sees to it that none waits a second to be written, and
   /// starts a new file if the current one has been deleted or truncated.
@@ -49,20 +54,22 @@ class Archive final : public FrameSink {
   /// Returns once everything is on the disk.
   void close();
 
+  /// With a file for each window, the pattern of their names.
   [[nodiscard]] const std::string& first_path() const noexcept { return first_path_; }
   [[nodiscard]] const Totals& totals() const noexcept { return totals_; }
 
  private:
   void start_capture();
-  void rotate();
+  void end_capture();
+  void rotate(Nanos time);
   void rotate_if_due(Nanos time);
 
   Options options_;
-  FileSeries files_;  ///< Once the first file exists, only the spool's thread touches it.
+  FileSeries files_;  ///< After construction, only the spool's thread touches it.
   std::string first_path_;
   std::atomic<bool> spoilt_{false};  ///< The spool's word that frames are going where nobody can read them.
   Spool spool_;
-  std::optional<capture::Writer> writer_;
+  std::optional<capture::Writer> writer_;  ///< Empty while no file is open.
   std::map<StreamId, Schema> streams_;
   Totals totals_;
   std::uint64_t rotate_at_bytes_ = 0;

@@ -2,40 +2,22 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <map>
 #include <utility>
 
 #include "engine/base/error.h"
-#include "engine/base/text.h"
 #include "engine/capture/paths.h"
 
 namespace rdmascope::record {
 namespace {
 
-constexpr std::size_t kNumberDigits = 6;
-constexpr std::uint64_t kHighestNumber = std::uint64_t{1} << 60;
 constexpr std::size_t kMostWaitingSyncs = 16;
-
-/// The highest N among the files named `before` N `after`, or 0.
-std::uint64_t highest_number(const std::string& before, const std::string& after) {
-  const std::string_view prefix = std::string_view(before).substr(before.rfind('/') + 1);
-  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(capture::directory_of(before).c_str()), ::closedir);
-  std::uint64_t highest = 0;
-  while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
-    const std::string_view name = entry->d_name;
-    if (name.size() < prefix.size() + kNumberDigits + after.size() || !name.starts_with(prefix) ||
-        !name.ends_with(after)) {
-      continue;
-    }
-    const auto number = parse_unsigned(name.substr(prefix.size(), name.size() - prefix.size() - after.size()));
-    if (number && *number < kHighestNumber) highest = std::max(highest, *number);
-  }
-  return highest;
-}
 
 /// Syncing a file does not put its name on the disk. Not every file system can, nor may every writer read a directory.
 void sync_name(const std::string& path) {
@@ -45,12 +27,33 @@ void sync_name(const std::string& path) {
 
 }  // namespace
 
-FileSeries::FileSeries(Options options)
-    : options_(std::move(options)),
-      before_number_(options_.path.substr(0, capture::extension_at(options_.path)) + "."),
-      after_number_(options_.path.substr(capture::extension_at(options_.path))),
-      syncs_(kMostWaitingSyncs) {
-  options_.numbered ? create_numbered() : create(options_.path, options_.existing);
+FileSeries::FileSeries(Options options) : options_(std::move(options)), syncs_(kMostWaitingSyncs) {
+  if (options_.numbered) find_earlier_files();
+}
+
+void FileSeries::find_earlier_files() {
+  const std::string& parent = options_.names.directory();
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir((parent + '.').c_str()), ::closedir);
+  std::multimap<std::uint64_t, std::string> paths;
+  while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
+    if (const auto number = options_.names.number_in(entry->d_name)) paths.emplace(*number, parent + entry->d_name);
+  }
+  for (const auto& [number, path] : paths) {
+    number_ = number;
+    if (options_.max_disk != 0) adopt(path);
+  }
+}
+
+/// A name is no proof: the file may be a person's, another host's, or one that another recorder is writing.
+void FileSeries::adopt(const std::string& path) {
+  struct stat found {};
+  if (::lstat(path.c_str(), &found) != 0 || !S_ISREG(found.st_mode) || found.st_uid != ::geteuid()) return;
+  const Fd file(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  std::string first(options_.first_bytes.size(), '\0');
+  if (::read(file.get(), first.data(), first.size()) <= 0 || first != options_.first_bytes) return;
+  if (::flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) return;
+  files_.push_back({path, found.st_ino, static_cast<std::uint64_t>(found.st_size)});
+  bytes_ += files_.back().bytes;
 }
 
 void FileSeries::create(const std::string& path, capture::Existing existing) {
@@ -58,20 +61,33 @@ void FileSeries::create(const std::string& path, capture::Existing existing) {
   ::fstat(file_->fd(), &last_seen_);
   if (options_.max_disk == 0) files_.clear();
   files_.push_back({.path = path, .inode = last_seen_.st_ino});
+  if (!listed_.empty()) listed_.push_back(path);
   if (!capture::is_stream(path)) syncs_.post(1, [path] { sync_name(path); });
 }
 
-void FileSeries::create_numbered() {
-  if (number_ == 0) number_ = highest_number(before_number_, after_number_);
-  for (;;) {
-    const std::string digits = std::to_string(++number_);
-    const std::string path = before_number_ + std::string(kNumberDigits - std::min(digits.size(), kNumberDigits), '0') +
-                             digits + after_number_;
-    try {
-      if (!capture::is_stream(path)) return create(path, capture::Existing::refuse);
-    } catch (const capture::InTheWay&) {  // NOLINT(bugprone-empty-catch): another recorder has taken the number.
-    }
+bool FileSeries::create_if_vacant(const std::string& path) try {
+  if (capture::is_stream(path)) return false;
+  create(path, capture::Existing::refuse);
+  return true;
+} catch (const capture::InTheWay&) {
+  return false;
+}
+
+void FileSeries::start_next(Nanos unix_ns) {
+  close_file();
+  const FileNames& names = options_.names;
+  if (!options_.numbered) {
+    if (!names.has_time() && files_.empty()) return create(names.plain(unix_ns), options_.existing);
+    if (names.has_time() && create_if_vacant(names.plain(unix_ns))) return;
+    if (number_ == 0) find_earlier_files();
   }
+  // Another recorder may have taken the number.
+  while (!create_if_vacant(names.numbered(unix_ns, ++number_))) {
+  }
+}
+
+void FileSeries::close_file() {
+  if (file_) syncs_.post(1, [file = std::exchange(file_, nullptr)] { file->sync(); });
 }
 
 void FileSeries::write(std::string_view bytes) {
@@ -97,25 +113,32 @@ void FileSeries::delete_oldest() {
   }
 }
 
-void FileSeries::start_next() {
-  syncs_.post(1, [file = file_] { file->sync(); });
-  create_numbered();
-}
-
 bool FileSeries::spoilt() {
   struct stat now {};
-  if (capture::is_stream(options_.path) || ::fstat(file_->fd(), &now) != 0) return false;
+  if (!file_ || capture::is_stream(current_path()) || ::fstat(file_->fd(), &now) != 0) return false;
   const struct stat before = std::exchange(last_seen_, now);
   return (now.st_nlink == 0 && before.st_nlink != 0) || now.st_size < before.st_size;
 }
 
 void FileSeries::sync_soon() {
-  if (syncs_.backlog() == 0 && std::exchange(unsynced_, false)) syncs_.post(1, [file = file_] { file->sync(); });
+  if (syncs_.backlog() == 0 && file_ && std::exchange(unsynced_, false))
+    syncs_.post(1, [file = file_] { file->sync(); });
 }
 
 void FileSeries::sync() {
   syncs_.drain();
-  file_->sync();
+  if (file_) file_->sync();
+}
+
+void FileSeries::list_paths() {
+  if (listed_.empty()) listed_.push_back(current_path());
+}
+
+void FileSeries::sync_then(Synced done) {
+  syncs_.post(1, [file = file_, paths = std::exchange(listed_, {}), done = std::move(done)] {
+    if (file) file->sync();
+    done(paths);
+  });
 }
 
 }  // namespace rdmascope::record

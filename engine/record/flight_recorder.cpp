@@ -18,7 +18,12 @@ constexpr std::size_t kBlockOverhead = 96;
 
 }  // namespace
 
-FlightRecorder::FlightRecorder(FrameSink& out, Options options) : out_(out), options_(std::move(options)) {}
+FlightRecorder::FlightRecorder(FrameSink& out, Options options)
+    : out_(out), options_(std::move(options)), past_ns_(options_.pre) {
+  for (const Trigger& trigger : options_.triggers) {
+    if (trigger.edge) past_ns_ = std::max(past_ns_, options_.pre + trigger.duration);
+  }
+}
 
 void FlightRecorder::begin_stream(StreamId id, const Schema& schema) {
   streams_.emplace(id, Live{std::make_shared<Track>(Track{schema}), capture::BlockEncoder(schema)});
@@ -29,9 +34,13 @@ void FlightRecorder::frames(StreamId id, const FrameBlock& block) {
   if (block.frames == 0) return;
   Live& stream = streams_.at(id);
   const Schema& schema = stream.track->schema;
-  watches_.frames(id, block, [&](const Trigger& trigger, Nanos time) {
-    if (!held_off(time))
-      open_window({.time_ns = time, .trigger = trigger.text, .host = schema.host, .stream = schema.name});
+  watches_.frames(id, block, [&](const Trigger& trigger, Nanos began_ns, Nanos time) {
+    if (last_event_ && time - *last_event_ < options_.holdoff) return;
+    open_window({.time_ns = trigger.edge ? began_ns : time,
+                 .trigger = trigger.text,
+                 .host = schema.host,
+                 .stream = schema.name},
+                time);
   });
   stream.reached = block.headers[block.frames - 1].time_ns;
   newest_ = std::max(newest_, *stream.reached);
@@ -50,11 +59,15 @@ void FlightRecorder::end_stream(StreamId id) {
   watches_.end_stream(id);
 }
 
-bool FlightRecorder::fire(const std::string& reason, Nanos now) {
-  const Nanos time = std::max(now, newest_);
-  if (held_off(time)) return false;
-  open_window({.time_ns = time, .trigger = reason});
-  return true;
+void FlightRecorder::fire(capture::Event event) {
+  const Nanos time = event.time_ns = std::max(event.time_ns, newest_);
+  open_window(std::move(event), time);
+}
+
+std::optional<double> FlightRecorder::history_bytes_per_second() const {
+  const Nanos held = history_.empty() ? 0 : newest_sealed_ - history_.front().first_ns;
+  if (held < kSealPeriod / 2) return std::nullopt;
+  return static_cast<double>(history_bytes_) / to_seconds(held);
 }
 
 std::vector<std::string> FlightRecorder::idle_triggers() const {
@@ -70,13 +83,13 @@ void FlightRecorder::start_afresh() {
   finish();
   while (!history_.empty()) forget_oldest();
   last_event_.reset();
-  newest_ = complete_until_ = sealed_until_ = 0;
+  newest_ = newest_sealed_ = complete_until_ = sealed_until_ = 0;
 }
 
-void FlightRecorder::open_window(capture::Event event) {
-  last_event_ = event.time_ns;
+void FlightRecorder::open_window(capture::Event event, Nanos fired_ns) {
+  last_event_ = fired_ns;
   event.from_ns = std::max<Nanos>(event.time_ns - options_.pre, 0);
-  event.to_ns = event.time_ns + options_.post;
+  event.to_ns = fired_ns + options_.post;
   if (windows_.empty() || event.from_ns > windows_.back().to) {
     windows_.push_back({event.from_ns, event.to_ns});
   } else {
@@ -84,9 +97,9 @@ void FlightRecorder::open_window(capture::Event event) {
     for (std::size_t i = 0; windows_.size() == 1 && i < cursor_; ++i) {
       if (history_[i].last_ns > windows_.back().to) cursor_ = i;
     }
-    windows_.back().to = event.to_ns;
+    windows_.back().to = std::max(windows_.back().to, event.to_ns);
   }
-  options_.on_event(event);
+  windows_.size() == 1 ? options_.on_event(event) : windows_.back().waiting.push_back(std::move(event));
 }
 
 void FlightRecorder::seal(Live& stream) {
@@ -95,6 +108,7 @@ void FlightRecorder::seal(Live& stream) {
   Block block{stream.track, pending.front().time_ns, pending.back().time_ns};
   stream.encoder.seal(block.bytes);
   block.bytes.shrink_to_fit();
+  newest_sealed_ = std::max(newest_sealed_, block.last_ns);
   remember(std::move(block));
 }
 
@@ -108,7 +122,7 @@ void FlightRecorder::remember(Block block) {
   history_.push_back(std::move(block));
   while (history_bytes_ > options_.history_bytes) {
     if (!windows_.empty() && cursor_ == 0) replay_next();
-    ran_short_ = ran_short_ || history_.front().last_ns > newest_ - options_.pre;
+    ran_short_ = ran_short_ || history_.front().last_ns > newest_ - past_ns_;
     forget_oldest();
   }
 }
@@ -143,7 +157,7 @@ void FlightRecorder::tick(Nanos now) {
     }
   }
 
-  Nanos needed_from = complete_until_ - options_.pre;
+  Nanos needed_from = complete_until_ - past_ns_;
   if (windows_.size() > 1) needed_from = std::min(needed_from, windows_[1].from);
   while (!history_.empty() && history_.front().last_ns < needed_from && (windows_.empty() || cursor_ != 0)) {
     forget_oldest();
@@ -201,6 +215,9 @@ void FlightRecorder::close_window() {
   while (!open_downstream_.empty()) end_downstream(*open_downstream_.begin()->second);
   windows_.pop_front();
   cursor_ = 0;
+  if (options_.on_window_end) options_.on_window_end();
+  if (windows_.empty()) return;
+  for (const capture::Event& event : std::exchange(windows_.front().waiting, {})) options_.on_event(event);
 }
 
 }  // namespace rdmascope::record

@@ -29,7 +29,10 @@ class FlightRecorder final : public FrameSink {
     Nanos post = 0;
     Nanos holdoff = 0;  ///< After an event, further ones are ignored for this long.
     std::size_t history_bytes = 0;
+    /// Called once the frames of earlier windows have been passed on, and before those of its own.
     std::function<void(const capture::Event&)> on_event;
+    /// Every frame of a window has been passed on. It may be empty.
+    std::function<void()> on_window_end;
   };
 
   FlightRecorder(FrameSink& out, Options options);
@@ -38,8 +41,11 @@ class FlightRecorder final : public FrameSink {
   void frames(StreamId id, const FrameBlock& block) override;
   void end_stream(StreamId id) override;
 
-  /// An event from outside, at Unix time `now`. False if it fell into the hold-off.
-  bool fire(const std::string& reason, Nanos now);
+  /// An event from outside, at its Unix time. The hold-off is the caller's to ask about.
+  void fire(capture::Event event);
+  [[nodiscard]] bool held_off(Nanos time) const {
+    return last_event_ && std::max(time, newest_) - *last_event_ < options_.holdoff;
+  }
 
   /// Does a few milliseconds' share of the passing on, so that the rings are not kept waiting. `now` is Unix time,
   /// which stands in for the frames' own while there are none.
@@ -49,7 +55,12 @@ class FlightRecorder final : public FrameSink {
 
   /// The triggers that none of its streams can fire. None while it has no stream.
   [[nodiscard]] std::vector<std::string> idle_triggers() const;
+  [[nodiscard]] const Options& options() const noexcept { return options_; }
   [[nodiscard]] std::size_t history_bytes() const noexcept { return history_bytes_; }
+  /// How much of the past it tries to keep: `pre`, and the time that it takes to be sure of an edge.
+  [[nodiscard]] Nanos past_ns() const noexcept { return past_ns_; }
+  /// What a second of the present history takes. Nothing until it has enough to tell.
+  [[nodiscard]] std::optional<double> history_bytes_per_second() const;
   /// Whether `history_bytes` has ever been too little for `pre`.
   [[nodiscard]] bool ran_short() const noexcept { return ran_short_; }
 
@@ -74,10 +85,10 @@ class FlightRecorder final : public FrameSink {
   struct Window {
     Nanos from;
     Nanos to;
+    std::vector<capture::Event> waiting;  ///< Its events, until it is the first window.
   };
 
-  [[nodiscard]] bool held_off(Nanos time) const { return last_event_ && time - *last_event_ < options_.holdoff; }
-  void open_window(capture::Event event);
+  void open_window(capture::Event event, Nanos fired_ns);
   void start_afresh();
   void seal(Live& stream);
   void seal_all();
@@ -91,6 +102,7 @@ class FlightRecorder final : public FrameSink {
 
   FrameSink& out_;
   Options options_;
+  Nanos past_ns_;
   WatchList watches_{options_.triggers};
   std::map<StreamId, Live> streams_;
   std::deque<Block> history_;
@@ -102,6 +114,7 @@ class FlightRecorder final : public FrameSink {
   StreamId next_out_id_ = 0;
   std::optional<Nanos> last_event_;
   Nanos newest_ = 0;
+  Nanos newest_sealed_ = 0;
   Nanos complete_until_ = 0;  ///< No frame from before this is still to come.
   Nanos sealed_until_ = 0;    ///< Nor is any outside the history.
   std::size_t values_since_tick_ = 0;

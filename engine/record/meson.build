@@ -4,6 +4,7 @@ record_dep = declare_dependency(
     'record',
     files(
       'archive.cpp',
+      'file_names.cpp',
       'file_series.cpp',
       'flight_recorder.cpp',
       'spool.cpp',

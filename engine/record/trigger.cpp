@@ -39,12 +39,30 @@ constexpr auto kUnits = std::to_array<Suffix>({{"", 1, Measure::level},
                                                {"bit/s", 0.125, Measure::byte_rate},
                                                {"bps", 0.125, Measure::byte_rate}});
 
+struct Operator {
+  std::string_view text;
+  bool above;
+  bool inclusive;
+  bool edge;
+  std::string_view implied_value;
+};
+/// Of those that begin alike, the longest is first. A word begins with a space, so that it is not found in a name.
+constexpr auto kOperators = std::to_array<Operator>({{">=", true, true, false},
+                                                     {">", true, false, false},
+                                                     {"<=", false, true, false},
+                                                     {"<", false, false, false},
+                                                     {" rises above", true, false, true},
+                                                     {" falls below", false, false, true},
+                                                     {" stops", false, true, true, "0"}});
+
 [[noreturn]] void refuse(std::string_view trigger, const std::string& why) {
   throw UsageError("--trigger '" + std::string(trigger.substr(0, kLongestTrigger)) + "': " + why);
 }
 
 [[noreturn]] void refuse_form(std::string_view trigger, const std::string& why) {
-  refuse(trigger, why + ". Write NAME > VALUE [for DURATION] [on DEVICE], such as 'cnp_sent > 50k/s for 200us'");
+  refuse(trigger, why +
+                      ". Write NAME > VALUE [for DURATION] [on DEVICE], such as 'cnp_sent > 50k/s for 200us' or "
+                      "'tx_bytes stops for 10s'");
 }
 
 void parse_value(const std::string& value, Trigger& trigger) {
@@ -132,19 +150,23 @@ std::string list(const std::set<std::string>& names) {
 Trigger parse_trigger(std::string_view text) {
   if (text.size() > kLongestTrigger) refuse(text, "it is longer than " + std::to_string(kLongestTrigger) + " bytes");
   Trigger trigger{.text = std::string(trim(text))};
-  const std::size_t sign = text.find_first_of("<>");
-  if (sign == std::string_view::npos) refuse_form(text, "it has no >, >=, < or <=");
-  trigger.name = trim(text.substr(0, sign));
+  const std::string spaced = join(split(text, ' '), " ");
+  const auto place_of = [lower = lower_case(spaced)](const Operator& one) { return lower.find(one.text); };
+  const Operator& sign = *std::ranges::min_element(kOperators, {}, place_of);
+  const std::size_t at = place_of(sign);
+  if (at == std::string::npos) refuse_form(text, "it has no >, >=, <, <=, 'rises above', 'falls below' or 'stops'");
+  trigger.name = trim(std::string_view(spaced).substr(0, at));
   if (trigger.name.empty()) refuse_form(text, "it names no role or counter");
-  trigger.above = text[sign] == '>';
-  trigger.inclusive = text.substr(sign + 1).starts_with('=');
+  trigger.above = sign.above;
+  trigger.inclusive = sign.inclusive;
+  trigger.edge = sign.edge;
 
   // Words are joined up to the next keyword, so that "50 k/s" and "200 us" are understood.
   std::string value;
   std::optional<std::string> duration;
   std::optional<std::string> device;
   std::string* clause = &value;
-  for (const std::string& word : split(text.substr(sign + (trigger.inclusive ? 2 : 1)), ' ')) {
+  for (const std::string& word : split(spaced.substr(at + sign.text.size()), ' ')) {
     const std::string keyword = lower_case(word);
     if (keyword == "and" || keyword == "or") refuse(text, "conditions cannot be joined; repeat --trigger for 'or'");
     if (keyword == "for" || keyword == "on") {
@@ -157,10 +179,11 @@ Trigger parse_trigger(std::string_view text) {
       refuse_form(text, "'" + word + "' is not expected there");
     }
   }
-  parse_value(value, trigger);
+  if (!sign.implied_value.empty() && !value.empty()) refuse_form(text, "'" + value + "' is not expected there");
+  parse_value(value.append(sign.implied_value), trigger);
   if (trigger.threshold == 0 && trigger.above == trigger.inclusive) {
     refuse(text, trigger.above ? "it always holds; write '> 0' for any increase"
-                               : "it never holds; write '<= 0' for a standstill");
+                               : "it never holds; write '<= 0' or 'stops' for a standstill");
   }
   if (device && device->empty()) refuse_form(text, "a device must follow 'on'");
   trigger.device = device.value_or(trigger.device);

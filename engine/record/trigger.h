@@ -11,7 +11,8 @@
 
 namespace rdmascope::record {
 
-/// NAME OP VALUE [for DURATION] [on DEVICE], as in "cnp_sent > 50k/s for 200us". See doc/recording.md.
+/// NAME OP VALUE [for DURATION] [on DEVICE], as in "cnp_sent > 50k/s for 200us" or "tx_bytes stops for 10s". See
+/// doc/recording.md.
 struct Trigger {
   /// What `threshold` is.
   enum class Measure : std::uint8_t { level, rate, byte_rate, percent };
@@ -24,6 +25,7 @@ struct Trigger {
   Measure measure = Measure::level;
   Nanos duration = 0;
   std::string device = "*";
+  bool edge = false;  ///< It fires once when the condition begins to hold, and not if it has always held.
 };
 
 /// Throws a UsageError that says what was expected.

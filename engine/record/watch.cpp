@@ -14,14 +14,21 @@ bool Watch::judge(double excess, double most_credit, Nanos from, Nanos to) noexc
   const double margin = trigger_->above ? excess : -excess;
   const bool holds = margin > 0 || (trigger_->inclusive && margin == 0);
   if (!holding_since_) {
-    if (!holds) return false;
+    if (!holds) {
+      *arming_ = Arming::armed;
+      return false;
+    }
     holding_since_ = from;
     credit_ = 0;
   }
   credit_ = std::min(credit_ + margin, most_credit);
   const bool broken = credit_ < 0 || (!holds && most_credit == 0);
-  const bool fired = holds && to - *holding_since_ >= trigger_->duration;
-  if (broken || fired) holding_since_.reset();
+  const bool fired =
+      holds && to - *holding_since_ >= trigger_->duration && (!trigger_->edge || *arming_ == Arming::armed);
+  if (fired) began_ns_ = *holding_since_;
+  if (broken || fired) *arming_ = broken ? Arming::armed : Arming::unarmed;
+  // An edge's condition goes on holding, so that a stray sample does not arm it again.
+  if (broken || (fired && !trigger_->edge)) holding_since_.reset();
   return fired;
 }
 
@@ -64,9 +71,9 @@ void WatchList::assign() {
       if (entry == stream.entries.end()) {
         const std::optional<Subject> subject = subject_of(trigger, stream.schema, topology_);
         if (!subject) continue;
-        entry = stream.entries.insert(
-            entry,
-            {&trigger, {subject->sum, stream.schema, rate::Channel::Latency::none}, {trigger, subject->threshold}});
+        const Watch watch(trigger, subject->threshold, armings_[{&trigger, trigger.edge ? stream.schema.name : ""}]);
+        entry = stream.entries.insert(entry,
+                                      {&trigger, {subject->sum, stream.schema, rate::Channel::Latency::none}, watch});
       }
       entry->bond = nullptr;
       if (stream.schema.scope != Scope::member || entry->channel.sum().gauge) continue;
@@ -97,7 +104,7 @@ bool WatchList::fires(Entry& entry, const rate::Channel::Input& input) {
     entry.bond->adder.add(entry.member, intervals_);
     entry.bond->adder.take(intervals_, false);
   }
-  Watch& watch = entry.bond != nullptr ? entry.bond->watch : entry.watch;
+  Watch& watch = entry.deciding_watch();
   const Nanos refresh_ns = entry.bond != nullptr ? 0 : entry.channel.resolution_ns(0);
   bool fired = false;
   for (const rate::Interval& interval : intervals_) fired |= watch.fires(interval, refresh_ns);
@@ -116,7 +123,7 @@ void WatchList::frames(StreamId id, const FrameBlock& block, const Fire& fire) {
     for (Entry& entry : stream.entries) {
       rate::Hint hint{};
       if (fires(entry, {one, timings.subspan(frame, 1), {&hint, 1}, stream.clock.period()}))
-        fire(*entry.trigger, one.headers->time_ns);
+        fire(*entry.trigger, entry.deciding_watch().began_ns(), one.headers->time_ns);
     }
   }
 }

@@ -20,26 +20,35 @@ namespace rdmascope::record {
 /// duration. So one spike is not enough, and the empty samples between sparse counts do no harm.
 class Watch {
  public:
-  Watch(const Trigger& trigger, double threshold) : trigger_(&trigger), threshold_(threshold) {}
+  /// A trigger on an edge is armed by its condition not holding, and can then fire once.
+  enum class Arming : bool { unarmed, armed };
+
+  /// `arming` must outlive it, since a link that goes down replaces its stream just as its traffic stops.
+  Watch(const Trigger& trigger, double threshold, Arming& arming)
+      : trigger_(&trigger), threshold_(threshold), arming_(&arming) {}
 
   /// An interval shorter than `refresh_ns` holds what was counted in all of that time.
   [[nodiscard]] bool fires(const rate::Interval& interval, Nanos refresh_ns) noexcept;
   /// A gauge's level, or nothing if it could not be read.
   [[nodiscard]] bool fires(std::optional<double> level, Nanos time) noexcept;
+  /// When the condition that last fired began to hold.
+  [[nodiscard]] Nanos began_ns() const noexcept { return began_ns_; }
 
  private:
   [[nodiscard]] bool judge(double excess, double most_credit, Nanos from, Nanos to) noexcept;
 
   const Trigger* trigger_;
   double threshold_;
+  Arming* arming_;
   std::optional<Nanos> holding_since_;
+  Nanos began_ns_ = 0;
   double credit_ = 0;  ///< How far the rate is ahead of the threshold, which pays for lulls.
 };
 
 /// Watches triggers on every stream that speaks for their ports. A bond's members are watched together.
 class WatchList {
  public:
-  using Fire = std::function<void(const Trigger&, Nanos time)>;
+  using Fire = std::function<void(const Trigger&, Nanos began_ns, Nanos time)>;
 
   /// The triggers must stay at their addresses.
   explicit WatchList(std::span<const Trigger> triggers) : triggers_(triggers) {}
@@ -62,6 +71,8 @@ class WatchList {
     Watch watch;
     Bond* bond = nullptr;
     std::size_t member = 0;
+
+    [[nodiscard]] Watch& deciding_watch() { return bond != nullptr ? bond->watch : watch; }
   };
   struct Stream {
     Schema schema;
@@ -76,6 +87,7 @@ class WatchList {
   Topology topology_;
   std::map<StreamId, Stream> streams_;
   std::list<Bond> bonds_;
+  std::map<std::pair<const Trigger*, std::string>, Watch::Arming> armings_;  ///< By the name of the stream.
   bool assigned_ = true;
   std::vector<rate::Interval> intervals_;
 };

@@ -88,7 +88,7 @@ void remove_directory(const std::string& path) noexcept {
   } catch (const std::exception&) {
     return;  // Someone else has removed it, or the next process will.
   }
-  for (const char* name : {kLockFile, layout::kEngineFile}) ::unlink((path + '/' + name).c_str());
+  for (const char* name : {kLockFile, kTriggerSocket, layout::kEngineFile}) ::unlink((path + '/' + name).c_str());
   ::rmdir(path.c_str());
 }
 
@@ -106,6 +106,8 @@ std::string private_parent() {
   return temporary != nullptr && temporary[0] == '/' ? temporary : "/tmp";
 }
 
+std::string private_prefix() { return "rdmascope-private-" + std::to_string(::geteuid()) + '-'; }
+
 }  // namespace
 
 Directory::Directory(std::string path, const std::string& group)
@@ -119,7 +121,7 @@ Directory::~Directory() {
 
 std::unique_ptr<Directory> Directory::make_private() {
   const std::string parent = private_parent();
-  const std::string prefix = "rdmascope-private-" + std::to_string(::geteuid()) + '-';
+  const std::string prefix = private_prefix();
   for (const std::string& name : list_directory(parent)) {
     if (name.starts_with(prefix) && is_abandoned(parent + '/' + name)) remove_directory(parent + '/' + name);
   }
@@ -133,6 +135,19 @@ std::unique_ptr<Directory> Directory::make_private() {
     remove_directory(path);
     throw;
   }
+}
+
+std::vector<std::string> Directory::private_with_recorder() {
+  const std::string parent = private_parent();
+  std::vector<std::string> paths;
+  for (const std::string& name : list_directory(parent)) {
+    const std::string path = parent + '/' + name;
+    if (name.starts_with(private_prefix()) && id_of(path + '/' + kTriggerSocket) && exposure_of(path).empty() &&
+        engine_running_in(path)) {
+      paths.push_back(path);
+    }
+  }
+  return paths;
 }
 
 void Directory::claim() const {

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/base/fd.h"
 #include "engine/ring/locations.h"
@@ -24,6 +25,8 @@ class Directory {
   /// A fresh directory that is removed with this object, for a command that polls for itself. Those that killed
   /// processes left behind are removed first.
   [[nodiscard]] static std::unique_ptr<Directory> make_private();
+  /// Those in which a recorder of this user is polling for itself.
+  [[nodiscard]] static std::vector<std::string> private_with_recorder();
 
   [[nodiscard]] const std::string& path() const { return path_; }
   /// The Unix time of its construction, which tells one engine's rings from another's.

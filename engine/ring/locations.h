@@ -5,6 +5,9 @@
 /// Where rings are kept, and whether a place is safe from other users.
 namespace rdmascope::ring {
 
+/// In a ring directory: where recorders listen for `trigger`.
+inline constexpr const char* kTriggerSocket = ".trigger";
+
 /// Where `run` publishes by default: /run/rdmascope if this user may write there, else /dev/shm/rdmascope-UID.
 [[nodiscard]] std::string default_directory_for_writing();
 /// The first of those two in which an engine is running, or "". One that another user could have planted is ignored.

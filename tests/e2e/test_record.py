@@ -165,14 +165,14 @@ def test_rotated_files_each_stand_alone_and_together_lack_no_frame(host):
     assert all(after.seq == before.seq + 1 + after.lost for before, after in zip(frames, frames[1:]))
 
 
-def test_the_cap_on_disk_use_deletes_only_this_runs_oldest_files(host):
+def test_the_cap_on_disk_use_deletes_only_its_own_oldest_files(host):
     earlier = host.file.with_name("run.000007.rsc")
-    earlier.write_text("an earlier run's")
+    earlier.write_text("someone else's")
     with host.recording("--rotate-time", "10ms", "--max-disk", "32K") as recorder:
         recorder.wait_for(lambda: host.files()[-1].name >= "run.000060.rsc", "many files")
         assert recorder.stop() == 0
     kept, *own = host.files()
-    assert kept.read_text() == "an earlier run's" and own[0].name > "run.000008.rsc"
+    assert kept.read_text() == "someone else's" and own[0].name > "run.000008.rsc"
     assert 24 * 1024 < sum(path.stat().st_size for path in own) <= 32 * 1024
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from support.browser import chromium
-from support.product import rdmascope, wait_for
+from support.product import engine, rdmascope, running, wait_for
 
 pytestmark = pytest.mark.xdist_group("browser")
 START = 1_735_701_120_000_000_001  # 03:12:00 UTC, and a nanosecond that no double holds.
@@ -86,6 +86,19 @@ def test_a_simulated_incast_is_explained_first_and_a_click_zooms_to_it(browser, 
         address = browser("location.hash")
         browser.open(tmp_path / "report.html", address)
         assert view(browser) == (start, end)
+
+
+def test_a_triggers_reason_is_shown_as_text_and_a_click_zooms_to_its_time(browser, tmp_path):
+    reason = "</script><img src=x> job 7"
+    with engine(tmp_path, "--demo", "--period", "1ms", "--no-telemetry") as source, \
+            running(tmp_path, "record", "--ring", source.ring, "-o", tmp_path / "a.rsc", "--post", "200ms") as recorder:
+        recorder.wait_for(lambda: "keeping" in recorder.stderr, "some history")
+        rdmascope("trigger", "--ring", source.ring, "--reason", reason, "--wait")
+    with report_of(browser, tmp_path / "a.rsc") as found:
+        assert browser.texts("#triggers b") == [reason]
+        browser.click("#triggers .link")
+        start, end = view(browser)
+        assert start < found["triggers"][0]["time_ns"] - found["start_ns"] < end < start + 200_000_000
 
 
 def test_senders_that_ignore_cnps_are_a_finding_of_their_own_as_in_the_text(browser, tmp_path):

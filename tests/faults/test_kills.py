@@ -123,7 +123,7 @@ def test_no_kill_or_stop_tears_a_frame_hangs_a_reader_spoils_a_capture_or_needs_
         if "engine" not in campaign.at_work:
             campaign.start("engine")
         campaign.await_engine()
-        assert len(os.listdir(campaign.ring)) == 3  # The ring, the lock and the engine's mark.
+        assert len(os.listdir(campaign.ring)) == 4  # The ring, the lock, the engine's mark and the socket.
         for role, process in list(campaign.at_work.items()):
             process.popen.terminate()
             campaign.bury(role)

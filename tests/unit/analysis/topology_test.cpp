@@ -57,7 +57,7 @@ bool fires(const std::string& text, const std::vector<Tape>& tapes) {
     explicit Sink(const record::Trigger& trigger) : watches({&trigger, 1}) {}
     void begin_stream(StreamId id, const Schema& schema) override { watches.begin_stream(id, schema); }
     void frames(StreamId id, const FrameBlock& block) override {
-      watches.frames(id, block, [this](const record::Trigger&, Nanos) { fired = true; });
+      watches.frames(id, block, [this](const record::Trigger&, Nanos, Nanos) { fired = true; });
     }
   };
   const record::Trigger trigger = record::parse_trigger(text);

@@ -29,7 +29,7 @@ std::optional<std::uint64_t> firing(std::string_view text, const std::function<s
   for (std::uint64_t i = 0; i < 1000; ++i) {
     Frame frame = frame_at(i, kPeriod, {total += growth(i)});
     if (edit) edit(frame);
-    watches.frames(0, frame.block(), [&](const record::Trigger&, Nanos) { fired = true; });
+    watches.frames(0, frame.block(), [&](const record::Trigger&, Nanos, Nanos) { fired = true; });
     if (fired) return i;
   }
   return std::nullopt;
@@ -41,9 +41,26 @@ TEST(Trigger, UnderstandsUnitsAndSpacing) {
       std::tie(trigger.name, trigger.above, trigger.inclusive, trigger.threshold, trigger.duration, trigger.device),
       std::tuple("rx_bytes", false, true, 1e9, 200 * kMicrosecond, "mlx5_*"));
   EXPECT_EQ(parse_trigger("x > 1.5k/ms").threshold, 1.5e6);
-  for (const char* text :
-       {"", "x", "> 1/s", "x >", "x = 1/s", "x > fast", "x > -1/s", "x > nan", "x > 1/s for", "x < 0", "x > 1/s for 5",
-        "x > 1 2/s", "x > 1/s on", "x > 1/s on a b", "x > 1/s and y > 1/s"}) {
+  for (const char* text : {"",
+                           "x",
+                           "> 1/s",
+                           "x >",
+                           "x = 1/s",
+                           "x > fast",
+                           "x > -1/s",
+                           "x > nan",
+                           "x > 1/s for",
+                           "x < 0",
+                           "x > 1/s for 5",
+                           "x > 1 2/s",
+                           "x > 1/s on",
+                           "x > 1/s on a b",
+                           "x > 1/s and y > 1/s",
+                           "stops",
+                           "x stops 5/s",
+                           "x falls below",
+                           "x falls below 0",
+                           "x falls 1/s"}) {
     EXPECT_THROW(static_cast<void>(parse_trigger(text)), UsageError) << text;
   }
 }
@@ -111,6 +128,44 @@ TEST(Trigger, IsNotFooledByASlowRefreshOrByAReadThatWasHeldUp) {
       "cnp_sent > 150k/s", [](auto i) { return i == 9 ? 51 : 1; }, kCnps, hold_up));
 }
 
+/// The frames after which the condition of `text` began to hold, each time that it fired in 1000 frames. The stream is
+/// replaced at frame 500.
+Seqs edges(std::string_view text, const std::function<std::uint64_t(std::uint64_t)>& growth) {
+  const record::Trigger trigger = parse_trigger(text);
+  record::WatchList watches({&trigger, 1});
+  Seqs found;
+  std::uint64_t total = 0;
+  for (StreamId id = 0; id < 2; ++id) {
+    watches.begin_stream(id, port_schema("a", {kCnps}));
+    for (std::uint64_t i = 0; i < 500; ++i) {
+      const std::uint64_t seq = std::uint64_t{500} * id + i;
+      watches.frames(id, frame_at(seq, kPeriod, {total += growth(seq)}).block(),
+                     [&](const record::Trigger&, Nanos began, Nanos) { found.push_back((began - kEpoch) / kPeriod); });
+    }
+    watches.end_stream(id);
+  }
+  return found;
+}
+
+TEST(Trigger, AnEdgeFiresOnceForEachChangeAndNeverForWhatAlwaysHeld) {
+  EXPECT_EQ(edges("cnp_sent stops for 200us", [](auto i) { return i <= 100 || (i > 110 && i <= 200) || i == 700; }),
+            (Seqs{200, 700}));
+  EXPECT_EQ(edges("CNP_sent  Rises Above 50k/s for 200us", [](auto i) { return i > 100; }), Seqs{100});
+  EXPECT_EQ(edges("cnp_sent stops for 200us", [](auto) { return 0; }), Seqs{});
+  EXPECT_EQ(edges("cnp_sent rises above 50k/s", [](auto) { return 1; }), Seqs{});
+}
+
+TEST(Trigger, ATrickleDoesNotArmAnEdgeAgain) {
+  EXPECT_EQ(edges("cnp_sent falls below 100k/s for 400us", [](auto i) { return i <= 100       ? 5
+                                                                               : i % 50 == 25 ? 2
+                                                                                              : 0; }),
+            Seqs{100});
+}
+
+TEST(Trigger, AnEdgeFiresIfTheStreamIsReplacedJustAsItsTrafficStops) {
+  EXPECT_EQ(edges("cnp_sent stops for 200us", [](auto i) { return i < 495; }), Seqs{500});
+}
+
 /// Two ports read each millisecond. The first counts a CNP at each of `cnps`.
 struct Flight {
   Collector out;
@@ -118,13 +173,13 @@ struct Flight {
   record::FlightRecorder recorder;
   std::uint64_t total = 0;
 
-  explicit Flight(Nanos pre, Nanos holdoff = kMillisecond, std::size_t history = 1 << 20)
-      : recorder(out, {{parse_trigger("cnp_sent > 0")},
-                       pre,
-                       50 * kMillisecond,
-                       holdoff,
-                       history,
-                       [this](const capture::Event& event) { events.push_back(event); }}) {
+  explicit Flight(Nanos pre, Nanos holdoff = kMillisecond, std::size_t history = 1 << 20,
+                  std::string_view trigger = "cnp_sent > 0")
+      : recorder(
+            out,
+            {{parse_trigger(trigger)}, pre, 50 * kMillisecond, holdoff, history, [this](const capture::Event& event) {
+               events.push_back(event);
+             }}) {
     recorder.begin_stream(0, port_schema("a", {kCnps}, kMillisecond));
     recorder.begin_stream(1, port_schema("b", {kWords}, kMillisecond));
   }
@@ -180,10 +235,26 @@ TEST(FlightRecorder, WaitsForAStreamThatHasABacklog) {
 TEST(FlightRecorder, IgnoresEventsWithinTheHoldOff) {
   Flight flight(0, kSecond);
   flight.run(2000, {100, 1099, 1100});
-  EXPECT_FALSE(flight.recorder.fire("signal", kEpoch + 2099 * kMillisecond));
-  EXPECT_TRUE(flight.recorder.fire("signal", kEpoch + 2100 * kMillisecond));
-  EXPECT_EQ(flight.events.size(), 3);
+  EXPECT_TRUE(flight.recorder.held_off(kEpoch + 2099 * kMillisecond));
+  EXPECT_FALSE(flight.recorder.held_off(kEpoch + 2100 * kMillisecond));
+  EXPECT_EQ(flight.events.size(), 2);
   EXPECT_EQ(flight.events.at(1).time_ns, kEpoch + 1100 * kMillisecond);
+}
+
+TEST(FlightRecorder, KeepsThePastOfAnEdgeForAsLongAsItTakesToBeSureOfIt) {
+  Flight flight(100 * kMillisecond, kMillisecond, 1 << 20, "cnp_sent stops for 2s");
+  flight.run(6000, {1000});
+  EXPECT_EQ(flight.spans("b"), (Seqs{900, 3050}));
+  EXPECT_EQ(flight.events.at(0).time_ns, kEpoch + kSecond);
+}
+
+TEST(FlightRecorder, ForeseesFromASecondWhatALongPastTakes) {
+  Flight brief(20 * kSecond);
+  Flight full(20 * kSecond);
+  brief.run(1200, {});
+  full.run(22'000, {});
+  const double foreseen = 20 * brief.recorder.history_bytes_per_second().value_or(0);
+  EXPECT_NEAR(foreseen / static_cast<double>(full.recorder.history_bytes()), 1, 0.25);
 }
 
 TEST(FlightRecorder, StillFiresAfterTheClockIsSetBackAndTheEngineRestarts) {

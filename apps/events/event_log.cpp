@@ -1,0 +1,134 @@
+#include "apps/events/event_log.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "apps/events/lines.h"
+#include "engine/analysis/findings.h"
+#include "engine/analysis/siblings.h"
+
+namespace rdmascope::events {
+namespace {
+
+using namespace analysis;
+
+constexpr Nanos kLookPeriod = 500 * kMillisecond;
+/// How long an episode counts towards a finding. The analyzer keeps recent totals for as long.
+constexpr Nanos kMemory = 60 * kSecond;
+/// The engine reads a link's state only every 5 s. Until then, one that has gone down for good looks like a flap.
+constexpr Nanos kTimeToLearnState = 6 * kSecond;
+constexpr std::size_t kMostRecentEpisodes = 1000;
+
+std::optional<Severity> severity_in(const std::map<Cause, Severity>& findings, Cause kind) {
+  return findings.contains(kind) ? std::optional(findings.at(kind)) : std::nullopt;
+}
+
+bool may_still_be_down(const Finding& finding, const PortSummary& port) {
+  return finding.kind == Cause::link_flap && finding.severity != Severity::critical &&
+         port.info.last_ns - port.totals[Signal::link_down].moved.end_ns < kTimeToLearnState;
+}
+
+}  // namespace
+
+EventLog::EventLog(const Parameters& parameters, Only only)
+    : parameters_(parameters),
+      only_(only),
+      analyzer_({.parameters = parameters, .most_episodes = 0, .on_episode = [this](const Episode& episode) {
+                   add(episode);
+                 }}) {}
+
+void EventLog::add(const Episode& episode) {
+  if (only_ != Only::findings) lines_ += episode_line(episode, analyzer_.ports()[episode.port_id]);
+  std::deque<Episode>& recent = ports_[episode.port_id].recent;
+  if (recent.size() == kMostRecentEpisodes) recent.pop_front();
+  recent.push_back(episode);
+}
+
+/// Of this port alone, so that a finding's evidence is its own and does not move between ports from look to look.
+Report EventLog::recent_report(const PortInfo& info, const std::vector<Episode>& open) {
+  std::deque<Episode>& recent = ports_[info.id].recent;
+  // The second case is a clock that was set back.
+  std::erase_if(recent, [&](const Episode& one) { return std::abs(info.last_ns - one.end_ns) > kMemory; });
+  Report report{.parameters = parameters_};
+  report.episodes.assign(recent.begin(), recent.end());
+  std::ranges::copy_if(open, std::back_inserter(report.episodes),
+                       [&](const Episode& one) { return one.port_id == info.id; });
+  std::ranges::stable_sort(report.episodes, {}, &Episode::start_ns);
+  for (Episode& episode : report.episodes) episode.port_id = 0;
+
+  PortSummary& port = report.ports.emplace_back();
+  port.info = info;
+  port.info.id = 0;
+  port.info.first_ns = info.last_ns - std::min(info.span_ns(), kMemory);
+  port.info.stepped_ns = port.info.unobserved_ns = 0;
+  port.totals = analyzer_.recent_totals(info.id);
+  report.start_ns = port.info.first_ns;
+  report.end_ns = info.last_ns;
+  draw_findings(report);
+  return report;
+}
+
+Report EventLog::sibling_report() const {
+  Report report{.parameters = parameters_};
+  std::vector<const PortInfo*> live;
+  for (const PortInfo& info : analyzer_.ports()) {
+    report.ports.push_back({info});
+    if (info.live) live.push_back(&info);
+  }
+  report.findings = compare_siblings(live);
+  return report;
+}
+
+void EventLog::review(const PortInfo& info, const Report& own, const Report& siblings, Look look) {
+  Port& port = ports_[info.id];
+  std::map<Cause, Severity> seen;
+  const auto settled = [&](Cause kind) {
+    return look == Look::last || severity_in(port.last_seen, kind) == severity_in(seen, kind);
+  };
+  const auto see = [&](const Finding& finding, const Report& report) {
+    const std::optional<Severity> given = severity_in(port.given, finding.kind);
+    if (!seen.emplace(finding.kind, finding.severity).second || given == finding.severity || !settled(finding.kind))
+      return;
+    lines_ += finding_line(finding, report, given ? "changed" : "began");
+    port.given[finding.kind] = finding.severity;
+  };
+  for (const Finding& finding : own.findings) {
+    const bool early =
+        look == Look::routine && !port.given.contains(finding.kind) && may_still_be_down(finding, own.ports[0]);
+    if (!early) see(finding, own);
+  }
+  for (const Finding& finding : siblings.findings) {
+    if (finding.ports.front() == info.id) see(finding, siblings);
+  }
+  std::erase_if(port.given, [&](const auto& given) {
+    const bool over = !seen.contains(given.first) && settled(given.first);
+    if (over) lines_ += end_of_finding_line(given.first, given.second, info);
+    return over;
+  });
+  port.last_seen = std::move(seen);
+}
+
+void EventLog::review_ports(Look look) {
+  if (only_ == Only::episodes) return;
+  const std::vector<Episode> open = analyzer_.open_episodes();
+  const Report siblings = sibling_report();
+  // Nothing is known of a port that is not being read, so its findings do not end.
+  for (const PortInfo& info : analyzer_.ports()) {
+    if (info.live && info.frames > 1) review(info, recent_report(info, open), siblings, look);
+  }
+}
+
+void EventLog::tick(Nanos monotonic) {
+  if (monotonic < next_look_) return;
+  next_look_ = monotonic + kLookPeriod;
+  review_ports(Look::routine);
+}
+
+void EventLog::finish() {
+  review_ports(Look::last);
+  static_cast<void>(analyzer_.finish());
+}
+
+std::string EventLog::take_lines() { return std::exchange(lines_, ""); }
+
+}  // namespace rdmascope::events
