@@ -27,7 +27,7 @@ endforeach
 install_subdir(meson.project_source_root() / 'doc', strip_directory: true, install_dir: docdir / 'manual')
 
 config_dir = prefix / get_option('sysconfdir') / 'rdmascope'
-foreach unit : ['rdmascope.service', 'rdmascope-serve.service']
+foreach unit : ['rdmascope.service', 'rdmascope-events.service', 'rdmascope-record.service', 'rdmascope-serve.service']
   configure_file(
     input: 'systemd' / unit + '.in',
     output: unit,
@@ -37,6 +37,6 @@ foreach unit : ['rdmascope.service', 'rdmascope-serve.service']
 endforeach
 install_data('systemd/sysusers.conf', rename: 'rdmascope.conf', install_dir: 'lib/sysusers.d')
 
-configs = files('run.toml', 'serve.toml')
+configs = files('events.toml', 'record.toml', 'run.toml', 'serve.toml')
 install_data(configs, 'systemd/bar.conf', 'systemd/fwctl.conf', 'systemd/netlink.conf', 'systemd/mad.rules', install_dir: docdir / 'examples')
 meson.add_install_script('install-configs.sh', config_dir, configs)

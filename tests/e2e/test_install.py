@@ -13,6 +13,7 @@ from support.package import build_deb
 from support.product import BUILD, PATIENCE, ROOT, engine
 
 pytestmark = pytest.mark.xdist_group("install")
+CONFIGS = "events", "record", "run", "serve"
 IS_ROOT = os.geteuid() == 0
 
 
@@ -126,7 +127,10 @@ def test_a_group_member_can_read_the_rings_but_not_change_them_and_others_cannot
         assert len(run(*member, *dump).stdout.splitlines()) == 4
         assert "ermission denied" in run(*stranger, *dump, status=1).stderr
         for path in (service.ring, *service.ring.iterdir()):
-            run(*member, "test", "-w", path, status=1)
+            run(*member, "test", "-w", path, status=0 if path.is_socket() else 1)
+        trigger = [unpacked.command, "trigger", "--ring", service.ring]
+        assert "has no recorder" in run(*member, *trigger, status=1).stderr
+        assert "ermission denied" in run(*stranger, *trigger, status=1).stderr
 
 
 def test_installing_again_keeps_an_edited_config(staged):
@@ -142,7 +146,7 @@ def test_the_package_declares_its_libraries_config_files_and_licences(deb, unpac
     owners = run("dpkg-query", "--search", *(f"*-gnu/{library}" for library in needed)).stdout
     assert depends >= set(re.findall(r"^[^:\n]+", owners, re.M)) >= {"libc6", "ibverbs-providers"}
     assert not [name for name in depends if re.search("dpdk|librte|-dev$", name)]
-    assert unpacked.find("conffiles").read_text().split() == ["/etc/rdmascope/run.toml", "/etc/rdmascope/serve.toml"]
+    assert unpacked.find("conffiles").read_text().split() == [f"/etc/rdmascope/{name}.toml" for name in CONFIGS]
     for holder in ("rdmascope authors", "6WIND", "Dan Vanderkam"):  # Ours, DPDK's and dygraphs'.
         assert holder in unpacked.find("copyright").read_text()
     assert all(re.match(r"(l\S+|.r..r-.r-.) root/root .* \./(etc/|usr/(?!local)|$)", line)
@@ -154,15 +158,16 @@ def test_its_maintainer_is_whoever_built_it(deb):
 
 
 def test_every_line_of_the_sample_configs_is_a_valid_option(unpacked, tmp_path):
-    for command, *flags in (("run", "--ring", "rings", "--no-telemetry"), ("serve", "--listen", "127.0.0.1:0")):
+    for command, *flags in (("run", "--ring", "rings", "--no-telemetry"), ("serve", "--listen", "127.0.0.1:0"),
+                            ("record", "-o", "all.rsc"), ("events",)):
         text = re.sub(r"^#(?=\S)", "", unpacked.find(f"etc/rdmascope/{command}.toml").read_text(), flags=re.M)
         # The simulator has other names than the sample's, and no fabric.
-        (tmp_path / "all.toml").write_text(re.sub(r"^(lid|enable-optional|cores) =.*", "", text, flags=re.M))
+        (tmp_path / "all.toml").write_text(re.sub(r"^(lid|enable-optional|cores|ring) =.*", "", text, flags=re.M))
         run(unpacked.command, command, "--config", "all.toml", "--demo", "--device", "sim0", "--duration", "50ms",
             *flags, cwd=tmp_path)
 
 
-@pytest.mark.parametrize("name", ["rdmascope.service", "rdmascope-serve.service"])
+@pytest.mark.parametrize("name", [f"rdmascope-{name}.service".replace("-run", "") for name in CONFIGS])
 def test_systemd_finds_no_fault_in_a_unit_and_rates_it_as_hardened(unpacked, name, tmp_path):
     for unit in unpacked.root.glob("usr/lib/systemd/system/*"):
         assert re.search(r"^ExecStart=/usr/bin/rdmascope \w+ --config /etc/rdmascope/", unit.read_text(), re.M)

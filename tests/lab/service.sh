@@ -12,7 +12,7 @@ boot_systemd() {
   printf '[Service]\nStandardOutput=append:/run/journal\nTimeoutSec=infinity\n' >"$units/service.d/lab.conf"
   printf '[Unit]\nSuccessAction=exit-force\nFailureAction=exit-force\n[Service]\nType=exec\nExecStart=%s use\n' \
     "$(realpath "$0")" >"$units/use.service"
-  ln -s /usr/lib/systemd/system/rdmascope{,-serve}.service "$units"
+  ln -s /usr/lib/systemd/system/rdmascope{,-events,-record,-serve}.service "$units"
   trap 'cat /run/journal >&2' EXIT
   container=lab SYSTEMD_UNIT_PATH=$units SYSTEMD_GENERATOR_PATH=/nonexistent SYSTEMD_ENVIRONMENT_GENERATOR_PATH=/nonexistent \
     unshare --pid --fork --mount-proc /lib/systemd/systemd --unit=use.service --log-target=console
@@ -22,10 +22,34 @@ boot_systemd() {
 dump_until() {
   local word
   for _ in {1..30}; do
-    setpriv --reuid=61001 --regid=61001 --groups=rdmascope rdmascope dump --ring /run/rdmascope --count 1 --duration 2s >"$1"
+    as_member rdmascope dump --ring /run/rdmascope --count 1 --duration 2s >"$1"
     for word in "${@:2}"; do grep -q "$word" "$1" || continue 2; done
     break
   done
+}
+
+as_member() { setpriv --reuid=61001 --regid=61001 --groups=rdmascope "$@"; }
+
+# Fires the recorder after a restart of itself, after a crash, and after a restart of the engine.
+use_recorder() {
+  sed -i 's/^post = .*/post = "400ms"/' /etc/rdmascope/record.toml
+  systemctl start rdmascope-record rdmascope-events
+  as_member rdmascope trigger --wait --reason 'before the restart' >fired
+  systemctl restart rdmascope-record
+  as_member rdmascope trigger --wait --reason 'after the restart' >>fired
+  systemctl kill --signal=USR1 rdmascope rdmascope-serve rdmascope-events
+  systemctl kill --signal=KILL rdmascope-record
+  until [[ $(systemctl show -p NRestarts,SubState rdmascope-record | xargs) == 'NRestarts=1 SubState=running' ]]; do sleep 0.5; done
+  systemctl show -P NRestarts rdmascope rdmascope-serve rdmascope-events | xargs >signalled-restarts
+  systemctl restart rdmascope
+  as_member rdmascope trigger --wait --reason 'job 7: NCCL timeout' >>fired
+  as_member rdmascope analyze /var/lib/rdmascope >analysis
+  cp -r /var/lib/rdmascope captures
+
+  ip link set eth0 down
+  until grep -q '^{.*"kind":"link_down"' /run/journal; do sleep 0.2; done
+  ip link set eth0 up
+  busybox wget -q -O health http://127.0.0.1:14791/healthz
 }
 
 use_package() {
@@ -46,6 +70,7 @@ use_package() {
   setpriv --reuid=61002 --regid=61002 --clear-groups rdmascope dump --ring /run/rdmascope --count 1 2>stranger || true
   until busybox wget -q -O metrics http://127.0.0.1:14791/metrics && grep -q rxe0 metrics; do sleep 0.2; done
   find /run/rdmascope -type s >sockets
+  use_recorder
 
   echo 'perod = "1ms"' >/etc/rdmascope/run.toml
   systemctl restart rdmascope || systemctl show -P ExecMainStatus rdmascope >mistake

@@ -6,6 +6,7 @@ import pytest
 
 from kernels import LAB
 from machine import Guest
+from support.capture_format import Capture
 from support.package import build_deb
 
 pytestmark = pytest.mark.xdist_group("service")
@@ -47,6 +48,26 @@ def test_a_user_outside_the_group_cannot_read_its_rings(guest):
 def test_the_exporter_serves_its_rings_and_outlives_its_restarts(guest):
     assert 'rdmascope_port_info{device="rxe0"' in guest.read("metrics")
     assert guest.read("serve-restarts") == "0\n"
+
+
+def test_the_recorder_is_fired_by_a_member_after_restarts_and_a_crash_and_analyze_shows_why(guest):
+    reasons = ["before the restart", "after the restart", "job 7: NCCL timeout"]
+    captures = [Capture(guest.folder / "captures" / path.removeprefix("/var/lib/rdmascope/"))
+                for path in guest.read("fired").split()]
+    assert [[event.reason for event in capture.events] for capture in captures] == [[reason] for reason in reasons]
+    assert all(capture.closed and capture.frames() for capture in captures)
+    assert len(list((guest.folder / "captures").iterdir())) == 3
+    assert all(reason in guest.read("analysis") for reason in reasons)
+
+
+def test_sigusr1_ends_no_service(guest):
+    assert guest.read("signalled-restarts") == "0 0 0\n"
+
+
+def test_a_link_that_goes_down_is_logged_and_the_exporter_stays_healthy(guest):
+    events = [json.loads(line) for line in guest.read("stderr").splitlines() if line.startswith('{"time_ns"')]
+    assert ("rxe0", "link_down", "critical") in {(one["device"], one["kind"], one["severity"]) for one in events}
+    assert guest.read("health").startswith("ok\n")
 
 
 def test_a_mistake_in_the_config_fails_the_start_and_names_its_line(guest):
