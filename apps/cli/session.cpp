@@ -43,6 +43,7 @@ struct Session::State {
   std::optional<ring::Feed> feed;
   Nanos ends_at = std::numeric_limits<Nanos>::max();
   bool outlives_engine = false;
+  bool waits_for_engine = false;
 };
 
 Session::Session(const Arguments& arguments, Purpose purpose) : state_(std::make_unique<State>()) {
@@ -64,7 +65,8 @@ Session::Session(const Arguments& arguments, Purpose purpose) : state_(std::make
       throw UsageError("--wait-for-engine needs --ring, and no option of polling");
     wait_for_directory(directory, duration);
     state_->feed.emplace(directory, selection_from(arguments), ring::Feed::Start::latest);
-    if (state_->feed->engine_running()) selection_from(arguments).check_streams(state_->feed->available());
+    state_->waits_for_engine = true;
+    check([&] { selection_from(arguments).check_streams(state_->feed->available()); });
     outlive_engine();
   } else if (!directory.empty()) {
     const Selection selection = selection_from(arguments);
@@ -100,6 +102,13 @@ bool Session::pump(FrameSink& sink, Nanos timeout) {
   if (state_->feed->pump(sink, 0) != 0) return true;
   log::info("the engine has ended");
   return false;
+}
+
+void Session::check(const std::function<void()>& against_streams) const try {
+  against_streams();
+} catch (const Error& error) {
+  if (!state_->waits_for_engine) throw;
+  log::warn(error.what());
 }
 
 void Session::outlive_engine() { state_->outlives_engine = true; }

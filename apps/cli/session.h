@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -28,6 +29,10 @@ class Session {
   /// Hands `sink` the frames that have arrived, waiting up to `timeout` for some. False once it is over: --duration
   /// has passed, a signal asked for a stop, or, unless outlive_engine() was called, the engine has ended.
   [[nodiscard]] bool pump(FrameSink& sink, Nanos timeout = 20 * kMillisecond);
+
+  /// Runs a check of the options against the present streams. With --wait-for-engine its Error is only a warning: at
+  /// boot, the device that it misses may be a moment away.
+  void check(const std::function<void()>& against_streams) const;
 
   /// Keeps pump() going while there is no engine, to follow the next one.
   void outlive_engine();

@@ -215,7 +215,8 @@ void run(cli::Session& session, const record::Archive::Options& files,
   std::vector<Schema> streams;
   for (const auto& stream : session.feed().streams()) streams.push_back(*stream.schema);
   if (flight && !streams.empty()) {
-    for (const record::Trigger& trigger : flight->triggers) record::check_trigger(trigger, streams);
+    for (const record::Trigger& trigger : flight->triggers)
+      session.check([&] { record::check_trigger(trigger, streams); });
   }
   // A recording is meant to outlast an engine's restart, but there is no use in waiting on rings that were left behind.
   if (session.feed().engine_running()) session.outlive_engine();

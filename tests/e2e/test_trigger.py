@@ -102,6 +102,12 @@ def test_a_recorder_waits_for_its_engine_and_can_be_fired_after_that_is_killed_a
     assert reasons_in(out / "x.rsc") == ["first", "second"]
 
 
+def test_a_service_starts_though_the_device_of_its_trigger_has_not_come_yet(source):
+    result = rdmascope("record", "--ring", source.ring, "--wait-for-engine", "-o", "/dev/null", "--duration", "10ms",
+                       "--trigger", "tx_bytes stops for 1s on mlx5_7")
+    assert re.search("warning: .*no port matches 'mlx5_7'", result.stderr)
+
+
 def test_a_trigger_that_records_nothing_fails(tmp_path, source, out):
     assert "has no recorder" in fire(source.ring, status=1).stderr
     with recorder(tmp_path, "--ring", source.ring, "-o", out / "x.rsc", "--post", "1h") as doomed, \
