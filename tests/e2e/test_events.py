@@ -31,9 +31,11 @@ def test_it_gives_the_episodes_and_findings_that_analyze_finds_in_the_same_frame
 
 def test_a_finding_is_given_once_as_it_begins_changes_and_ends_through_a_restart_of_the_engine(tmp_path):
     tree = SysfsTree(tmp_path / "sys")
-    faulty, _ = (tree.add(name, port({"port_rcv_data": 0, "symbol_error": 9, "link_downed": 0})) for name in ("mlx5_0", "mlx5_1"))
+    counters = {"port_rcv_data": 0, "symbol_error": 9, "link_downed": 0}
+    faulty, _ = (tree.add(name, port(counters)) for name in ("mlx5_0", "mlx5_1"))
     polling = "--sysfs-root", tree, "--period", "10ms", "--slow-period", "10ms", "--no-telemetry"
-    with engine(tmp_path, *polling) as first, running(tmp_path, "events", "--ring", first.ring, "--only", "findings") as log:
+    with engine(tmp_path, *polling) as first, \
+            running(tmp_path, "events", "--ring", first.ring, "--only", "findings") as log:
         def wait(kind, state):
             return log.wait_for_frame(lambda line: (line["kind"], line["state"]) == (kind, state), f"{kind} {state}")
 
@@ -51,7 +53,8 @@ def test_a_finding_is_given_once_as_it_begins_changes_and_ends_through_a_restart
         with engine(tmp_path, *polling):
             wait("link_down", "ended")
         assert log.stop() == 0
-    assert {(line["host"], line["device"], line["port"]) for line in log.frames()} == {(socket.gethostname(), "mlx5_0", 1)}
+    assert {(line["host"], line["device"], line["port"]) for line in log.frames()} == \
+           {(socket.gethostname(), "mlx5_0", 1)}
     assert [line["kind"] for line in log.frames()][3:] in (["link_down", "link_flap"], ["link_flap", "link_down"])
 
 
@@ -65,8 +68,10 @@ def test_it_ends_quietly_when_its_reader_does():
 def test_a_rail_that_is_slower_than_the_others_is_named_alone(tmp_path):
     tree = SysfsTree(tmp_path / "sys")
     for rail in range(4):
-        tree.add(f"mlx5_{rail}", port({"port_rcv_data": 0}, rate="50 Gb/sec (2X EDR)" if rail == 2 else "100 Gb/sec (4X EDR)"),
+        rate = "50 Gb/sec (2X EDR)" if rail == 2 else "100 Gb/sec (4X EDR)"
+        tree.add(f"mlx5_{rail}", port({"port_rcv_data": 0}, rate=rate),
                  hca_type="MT4129", board_id="MT_1", pci=f"0000:0{rail + 1}:00.0", driver="mlx5_core")
     with running(tmp_path, "events", "--sysfs-root", tree, "--period", "10ms") as log:
         log.wait_for(log.frames, "a finding")
-    assert [(line["device"], line["kind"], line["state"]) for line in log.frames()] == [("mlx5_2", "link_degraded", "began")]
+    assert [(line["device"], line["kind"], line["state"]) for line in log.frames()] == \
+           [("mlx5_2", "link_degraded", "began")]

@@ -91,8 +91,8 @@ def test_a_simulated_incast_is_explained_first_and_a_click_zooms_to_it(browser, 
 def test_a_triggers_reason_is_shown_as_text_and_a_click_zooms_to_its_time(browser, tmp_path):
     reason = "</script><img src=x> job 7"
     with engine(tmp_path, "--demo", "--period", "1ms", "--no-telemetry") as source, \
-            running(tmp_path, "record", "--ring", source.ring, "-o", tmp_path / "a.rsc", "--post", "200ms") as recorder:
-        recorder.wait_for(lambda: "keeping" in recorder.stderr, "some history")
+            running(tmp_path, "record", "--ring", source.ring, "-o", tmp_path / "a.rsc", "--post", "200ms") as flight:
+        flight.wait_for(lambda: "keeping" in flight.stderr, "some history")
         rdmascope("trigger", "--ring", source.ring, "--reason", reason, "--wait")
     with report_of(browser, tmp_path / "a.rsc") as found:
         assert browser.texts("#triggers b") == [reason]

@@ -147,7 +147,8 @@ def test_traffic_that_stops_fires_once_with_the_time_before_it_and_an_idle_port_
     tree = SysfsTree(tmp_path / "sys")
     busy, _ = (tree.add(name, port({"port_xmit_data": 0})) for name in ("mlx5_0", "mlx5_1"))
     with engine(tmp_path, "--sysfs-root", tree, "--period", "2ms", "--no-telemetry") as source, \
-            recorder(tmp_path, "--ring", source.ring, "-o", out / "x.rsc", *BRIEF, "--trigger", "tx_bytes stops for 400ms") as process:
+            recorder(tmp_path, "--ring", source.ring, "-o", out / "x.rsc", *BRIEF,
+                     "--trigger", "tx_bytes stops for 400ms") as process:
         fire(source.ring, "--wait")  # By now it has frames.
         busy.set("port_xmit_data", 1000)
         process.wait_for(lambda: "stops" in process.stderr, "the edge")
@@ -170,11 +171,13 @@ def test_it_says_what_a_long_pre_takes_long_before_the_history_is_full(source):
 
 def test_the_nccl_recipe_fires_a_recorder_that_polls_for_itself_and_leaves_the_job_as_it_was(tmp_path):
     """With its own /run and /dev/shm, so that a trigger without --ring can reach nothing else."""
-    unshare = ["unshare", "--mount", "--pid", "--mount-proc", "--kill-child"] + ["--map-root-user"] * (os.geteuid() != 0)
+    unshare = ["unshare", "--mount", "--pid", "--mount-proc", "--kill-child"]
+    unshare += ["--map-root-user"] * (os.geteuid() != 0)
     if subprocess.run([*unshare, "true"], capture_output=True).returncode != 0:
         pytest.skip("namespaces are not allowed here")
     message = "Watchdog caught collective operation timeout: WorkNCCL(SeqNum=8, OpType=ALLREDUCE, Timeout(ms)=600000)"
-    (tmp_path / "job").write_text(f"echo out; echo '[Rank 0] {message}' >&2; seq 30000 >&2; echo '{message}' >&2; exit 6")
+    (tmp_path / "job").write_text(
+        f"echo out; echo '[Rank 0] {message}' >&2; seq 30000 >&2; echo '{message}' >&2; exit 6")
     subprocess.run([*unshare, "bash", "-euc", """
         mount -t tmpfs none /run; mount -t tmpfs none /dev/shm
         rdmascope trigger 2>nobody || true
@@ -183,7 +186,8 @@ def test_the_nccl_recipe_fires_a_recorder_that_polls_for_itself_and_leaves_the_j
         "$0" echo fine >quiet
         SLURM_JOB_ID=7 "$0" bash job >stdout 2>stderr || echo $? >status
         kill $!; wait; ls /dev/shm >left""", ROOT / "apps/examples/trigger-on-nccl-timeout.sh"],
-                   cwd=tmp_path, env=os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}, check=True, timeout=PATIENCE)
+                   cwd=tmp_path, env=os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}, check=True,
+                   timeout=PATIENCE)
     read = {path.name: path.read_text() for path in tmp_path.iterdir() if not path.suffix}
     assert reasons_in(tmp_path / "x.rsc") == [f"job 7: NCCL: {message}"]
     assert (read["quiet"], read["stdout"], read["status"], read["left"]) == ("fine\n", "out\n", "6\n", "")

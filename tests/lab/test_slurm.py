@@ -25,11 +25,13 @@ exit 6
 
 def test_a_job_is_recorded_on_every_node_from_start_to_end_and_its_timeout_is_marked(tmp_path):
     slurm = unpacked("slurmctld", "slurmd", "slurm-client", "slurm-wlm-basic-plugins")
-    (script,) = re.findall(r"^```bash\n(#!/bin/bash\n#SBATCH.*?)^```", (ROOT / "doc/incidents.md").read_text(), re.M | re.S)
+    manual = (ROOT / "doc/incidents.md").read_text()
+    (script,) = re.findall(r"^```bash\n(#!/bin/bash\n#SBATCH.*?)^```", manual, re.M | re.S)
     (tmp_path / "job.sh").write_text(script.replace("/usr/share/rdmascope", str(ROOT / "apps/examples")))
     (tmp_path / "train.sh").write_text(TRAINING)
     (tmp_path / "train.sh").chmod(0o755)
-    subprocess.run(["unshare", "--net", "--uts", "--mount", "--pid", "--mount-proc", "--kill-child", LAB / "slurm.sh", slurm],
+    unshare = "unshare", "--net", "--uts", "--mount", "--pid", "--mount-proc", "--kill-child"
+    subprocess.run([*unshare, LAB / "slurm.sh", slurm],
                    cwd=tmp_path, env=os.environ | {"PATH": f"{BUILD}:{os.environ['PATH']}"}, check=True, timeout=240)
 
     assert (tmp_path / "status").read_text() == "6\n", (tmp_path / "job.out").read_text()
