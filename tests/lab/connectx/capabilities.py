@@ -32,7 +32,7 @@ USER_CONTEXTS = {"log_max_uctx": (1123, 5, 16), "log_max_umem": (1131, 5, 24), "
 PF_ONLY = {
     "vport_group_manager": (416, 1, 1), "ets": (421, 1, 1), "eswitch_manager": (423, 1, 1), "mcam_reg": (425, 1, 1),
     "qos": (539, 1, 1), "q_counter_aggregation": (825, 1, 1), "q_counter_other_vport": (826, 1, 1),
-    "log_max_l2_table": (1155, 5, 10),
+    "log_max_l2_table": (1155, 5, 10), "qcam_reg": (367, 1, 1),
 }
 LAG = {"lag_native_fdb_selection": (633, 1, 1), "lag_master": (635, 1, 1), "num_lag_ports": (636, 4, 2)}
 USER_REGISTERS = {"access_register_user": (210, 1, 1)}  # Linux does not name this bit; DPDK does.

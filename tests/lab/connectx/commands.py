@@ -18,6 +18,7 @@ VPORT_STATE = Layout(admin_state=(120, 4), state=(124, 4))
 VPORT_CONTEXT = Layout(HEADER_BITS, roce_en=(31, 1), mtu=(304, 16), system_image_guid=(320, 64), port_guid=(384, 64),
                        node_guid=(448, 64), permanent_address=(1968, 48))
 CONGESTION_STATUS = Layout(enable=(96, 1))
+CONGESTION_PARAMETERS = Layout(rpg_ai_rate=(416, 32))
 LAG = Layout(lag_state=(93, 3))
 CQ_EVENT_QUEUE = Field(HEADER_BITS + 160, 32)
 SQ_COMPLETION_QUEUE = Field(2 * HEADER_BITS + 72, 24)
@@ -99,7 +100,8 @@ def query_vport_context(function, command, reply):
 
 
 def query_congestion_parameters(function, command, reply):
-    function.counters.write_pattern(reply, command.name)
+    function.card.pfs[0].counters.write_pattern(reply, command.name)
+    CONGESTION_PARAMETERS.fill(reply, rpg_ai_rate=function.port.rp_ai_rate)
 
 
 def query_lag(function, command, reply):

@@ -3,7 +3,7 @@ import json
 import math
 import traceback
 
-from . import scenario
+from . import pci, scenario
 from .commands import OPCODES
 from .counters import BUSY_PORT, NAMES, steady
 from .firmware import Fault
@@ -44,6 +44,9 @@ class Requests:
         self.set_command_time(0)
         self.grant_user_registers(False)
         self.set_lag_state(None)
+        self.set_pcie()
+        self.set_module_temperature(Port.module_temperature)
+        self.set_rp_ai_rate(Port.rp_ai_rate)
         for each in self._card.functions:
             self.move({} if each.pf else BUSY_PORT, each.number)
         for each in self._card.pfs:
@@ -115,6 +118,18 @@ class Requests:
     def set_fec(self, mode, function=None):
         for each in self._functions(function):
             each.change_port(fec=FEC_MODES[mode])
+
+    def set_pcie(self, generation=pci.GENERATION, lanes=pci.LANES, function=None):
+        for each in self._functions(function):
+            each.config.train_link(generation, lanes)
+
+    def set_module_temperature(self, degrees, function=None):
+        for each in self._functions(function):
+            each.change_port(module_temperature=degrees)
+
+    def set_rp_ai_rate(self, rate, function=None):
+        for each in self._functions(function):
+            each.change_port(rp_ai_rate=rate)
 
     def grant_user_registers(self, granted=True):
         """Answers ACCESS_REGISTER_USER, and shows its capability bit."""

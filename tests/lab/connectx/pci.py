@@ -11,6 +11,8 @@ MSIX_TABLE, MSIX_PENDING, MSIX_ENTRY_BYTES = 0x4000, 0x5000, 16  # In BAR 0.
 # Places in configuration space.
 BAR_0, BAR_2, EXPRESS, MSIX, WINDOW_ADDRESS, WINDOW_DATA, SRIOV = 0x10, 0x18, 0x60, 0x9C, 0xF0, 0xF4, 0x100
 VF_BAR = SRIOV + 0x24
+LINK_STATUS = EXPRESS + 0x12
+GENERATION, LANES = 5, 16
 # Each row is (offset, bytes, value, writable bits).
 EVERY_FUNCTION = [
     (0x04, 2, 0, 0xFFFF),  # Command.
@@ -19,7 +21,7 @@ EVERY_FUNCTION = [
     (0x0C, 2, 0, 0xFFFF),  # Cache line size and latency timer.
     (0x34, 1, EXPRESS, 0),
     (EXPRESS, 2, MSIX << 8 | 0x10, 0),
-    (EXPRESS + 2, 2, 0x92, 0),  # Version 2, and an endpoint within the root complex.
+    (EXPRESS + 2, 2, 0x02, 0),  # Version 2, and an endpoint.
     (EXPRESS + 8, 2, 0, 0x7FFF),  # Device control.
     (MSIX, 2, 0x11, 0),
     (MSIX + 2, 2, VECTORS - 1, 0xC000),
@@ -45,13 +47,16 @@ def physical_function(pf):
         (0x0E, 1, 0x80, 0),  # Header type: the slot may have further functions.
         (BAR_0, 4, 0, 2**32 - PF_BAR_BYTES),
         (BAR_2, 4, 0, 2**32 - VFS_PER_PF * VF_BAR_BYTES),  # See ConfigSpace.hide.
+        (EXPRESS + 0x0C, 4, LANES << 4 | GENERATION, 0),  # Link capabilities.
+        (LINK_STATUS, 2, LANES << 4 | GENERATION, 0),
+        (EXPRESS + 0x2C, 4, (2 << GENERATION) - 2, 0),  # The speeds that the link supports.
         (WINDOW_ADDRESS, 4, 0, 0xFFFFFFFF),
         (SRIOV, 4, 1 << 16 | 0x10, 0),
         (SRIOV + 0x08, 2, 0, 0x1F),  # Control.
         (SRIOV + 0x0C, 2, VFS_PER_PF, 0),  # Initial VFs.
         (SRIOV + 0x0E, 2, VFS_PER_PF, 0),  # Total VFs.
         (SRIOV + 0x10, 2, 0, 0xFFFF),  # VFs in use.
-        (SRIOV + 0x12, 1, pf, 0),  # The PF on which this one depends: itself.
+        (SRIOV + 0x12, 1, pf_devfn(pf), 0),  # The PF on which this one depends: itself.
         (SRIOV + 0x14, 2, vf_devfn(pf, 0) - pf_devfn(pf), 0),
         (SRIOV + 0x16, 2, 1, 0),  # Stride.
         (SRIOV + 0x1A, 2, CONNECTX_VF, 0),
@@ -77,6 +82,9 @@ class ConfigSpace:
 
     def word(self, offset):
         return int.from_bytes(self.read(offset, 4), "little")
+
+    def train_link(self, generation, lanes):
+        self._bytes[LINK_STATUS:LINK_STATUS + 2] = (lanes << 4 | generation).to_bytes(2, "little")
 
     def hide(self, bar):
         """For a BAR that only QEMU is to know of. QEMU looks at the BARs once, before it first resets the card."""

@@ -7,6 +7,9 @@ from .port import FEC_MODES
 
 
 class Register(IntEnum):
+    QPTS = 0x4002
+    QPDPM = 0x4013
+    QCAM = 0x4019
     PMTU = 0x5003
     PTYS = 0x5004
     PAOS = 0x5006
@@ -14,6 +17,8 @@ class Register(IntEnum):
     PPCNT = 0x5008
     PPLM = 0x5023
     PCAM = 0x507F
+    MTCAP = 0x9009
+    MTMP = 0x900A
     MPCNT = 0x9051
     MCAM = 0x907F
 
@@ -31,12 +36,18 @@ PPLM = Layout(HEADER_BITS, fec_mode_active=(104, 24), fec_override_cap_400g_8x=(
 PCAM = Layout(HEADER_BITS, pplm=(156, 1), ppcnt=(183, 1), fec_50G_per_lane_in_pplm=(424, 1),
               ptys_extended_ethernet=(434, 1), per_lane_error_counters=(442, 1), ppcnt_discard_group=(446, 1),
               ppcnt_statistical_group=(447, 1))
-MCAM = Layout(HEADER_BITS, pcie_outbound_stalled=(443, 1), tx_overflow_buffer_pkt=(444, 1),
+MCAM = Layout(HEADER_BITS, mtmp=(181, 1), pcie_outbound_stalled=(443, 1), tx_overflow_buffer_pkt=(444, 1),
               pcie_performance_group=(447, 1))
+QCAM = Layout(HEADER_BITS, qpdpm=(172, 1), qpts=(189, 1))
+QPTS = Layout(HEADER_BITS, trust_state=(61, 3))
+QPDPM = [Layout(HEADER_BITS + 32 + 16 * dscp, e=(0, 1), prio=(12, 4)) for dscp in range(64)]
+MTCAP = Layout(HEADER_BITS, sensor_count=(25, 7), sensor_map=(64, 64))
+MTMP = Layout(HEADER_BITS, sensor_index=(20, 12), temperature=(48, 16), temp_threshold_hi=(112, 16))
 
 PORT_UP, PORT_DOWN = 1, 2
 LINK_400G_8X = 1 << 15
 PER_PRIORITY_GROUP = 0x10
+CHIP_TEMPERATURE, CHIP_LIMIT, MODULE_LIMIT = 61, 105, 80
 COUNTER_GROUPS = {
     Register.PPCNT: {0x00: counters.IEEE_802_3, 0x01: counters.RFC_2863, 0x12: counters.PHYSICAL,
                      0x16: counters.PHYSICAL_STATISTICS},
@@ -66,6 +77,18 @@ def read_counters(function, command, reply):
     function.counters.report(reply, layout, label, counters.COUNTER_SET)
 
 
+def read_temperature(function, command, reply):
+    """Sensor 0 is the chip's. The unit is an eighth of a degree."""
+    is_chip = MTMP.sensor_index.get(command.mailbox) == 0
+    degrees, limit = (CHIP_TEMPERATURE, CHIP_LIMIT) if is_chip else (function.port.module_temperature, MODULE_LIMIT)
+    MTMP.fill(reply, temperature=int(8 * degrees), temp_threshold_hi=8 * limit)
+
+
+def read_dscp_map(function, command, reply):
+    for entry, priority in zip(QPDPM, function.port.dscp_priorities):
+        entry.fill(reply, e=0, prio=priority)
+
+
 def shows(layout, values):
     """A reader that fills `layout` with `values(port)`."""
     return lambda function, command, reply: layout.fill(reply, **values(function.port))
@@ -90,6 +113,11 @@ READERS = {
         fec_mode_active=port.fec, fec_override_cap_400g_8x=sum(FEC_MODES.values()))),
     Register.PCAM: features(PCAM, "ptys_extended_ethernet"),
     Register.MCAM: features(MCAM),
+    Register.QCAM: features(QCAM),
+    Register.QPTS: shows(QPTS, lambda port: dict(trust_state=port.trust)),
+    Register.QPDPM: read_dscp_map,
+    Register.MTCAP: shows(MTCAP, lambda port: dict(sensor_count=1, sensor_map=1)),
+    Register.MTMP: read_temperature,
     Register.PPCNT: read_counters,
     Register.MPCNT: read_counters,
 }
@@ -102,7 +130,14 @@ def write_pause(function, mailbox):
         port.global_pause = bool(PFCC.pptx.get(mailbox))
 
 
+def write_dscp_map(function, mailbox):
+    function.port.dscp_priorities = tuple(entry.prio.get(mailbox) if entry.e.get(mailbox) else priority
+                                          for entry, priority in zip(QPDPM, function.port.dscp_priorities))
+
+
 WRITERS = {
+    Register.QPTS: lambda function, mailbox: function.change_port(trust=QPTS.trust_state.get(mailbox)),
+    Register.QPDPM: write_dscp_map,
     Register.PMTU: lambda function, mailbox: function.change_port(mtu=PMTU.admin_mtu.get(mailbox)),
     Register.PAOS: lambda function, mailbox: function.change_port(enabled=PAOS.admin_status.get(mailbox) == PORT_UP),
     Register.PFCC: write_pause,
