@@ -39,6 +39,8 @@ constexpr std::size_t kLongestSetting = 512;
 }  // namespace
 
 std::optional<SettingTopic> topic_of_setting(std::string_view key) {
+  // Keys go into JSON as they are.
+  if (key.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.") != std::string_view::npos) return std::nullopt;
   for (const auto& [known, topic] : kSettingKeys) {
     if (known.ends_with('.') ? key.starts_with(known) : key == known) return topic;
   }

@@ -32,4 +32,14 @@ std::vector<ProbeResult> take_inventory(const Backends& backends, const Request&
   return inventory;
 }
 
+void check_counters(const Selection& selection, const std::vector<ProbeResult>& inventory) {
+  std::vector<Counter> offered;
+  for (const ProbeResult& result : inventory) {
+    for (const auto& [source, survey] : result.surveys) {
+      for (const Offer& offer : survey.offers) std::ranges::copy(offer.counters, std::back_inserter(offered));
+    }
+  }
+  if (!offered.empty()) selection.check_counters(offered);
+}
+
 }  // namespace rdmascope::plan

@@ -79,13 +79,52 @@ Survey survey_with(Source& source, const ProbeRequest& request, const Device& de
   return survey;
 }
 
-bool has_changed(const ProbeRequest& request, const Device& device, const ProbeStep& step) {
-  bool changed = device != request.known;
+Metadata read_settings(const std::string& source, const SettingsOffer& offer, const ProbeStep& step,
+                       ProbeResult& result) {
+  Metadata values;
+  const Nanos start = monotonic_now();
+  step(source, [&] { values = offer.read(); });
+  result.settings_cost_ns += monotonic_now() - start;
+  return values;
+}
+
+bool has_changed(const ProbeRequest& request, const ProbeStep& step, ProbeResult& result) {
+  if (result.device != request.known) return true;
   for (const SourceSurvey& earlier : *request.surveys) {
-    if (changed || !earlier.survey.outdated || request.silent.contains(earlier.source)) continue;
-    step(earlier.source, [&] { changed = earlier.survey.outdated(); });
+    if (request.silent.contains(earlier.source)) continue;
+    bool outdated = false;
+    if (earlier.survey.outdated) step(earlier.source, [&] { outdated = earlier.survey.outdated(); });
+    if (outdated) return true;
+    for (const SettingsOffer& offer : earlier.survey.settings) {
+      // What cannot be read just now has not changed.
+      if (request.settings_due &&
+          !std::ranges::includes(offer.values, read_settings(earlier.source, offer, step, result)))
+        return true;
+    }
   }
-  return changed;
+  return false;
+}
+
+/// Reads each port's settings into all its offers. Drops the offers of settings that an earlier source has given.
+void add_settings(const ProbeStep& step, ProbeResult& result) {
+  std::map<std::uint32_t, Metadata> by_port;
+  std::set<std::pair<std::uint32_t, std::string>> known;
+  result.settings_cost_ns = 0;
+  for (SourceSurvey& each : result.surveys) {
+    for (SettingsOffer& offer : std::exchange(each.survey.settings, {})) {
+      if (known.contains({offer.port, offer.topic})) continue;
+      offer.values = read_settings(each.source, offer, step, result);
+      if (!offer.values.empty()) known.emplace(offer.port, offer.topic);
+      by_port[offer.port].insert(offer.values.begin(), offer.values.end());
+      each.survey.settings.push_back(std::move(offer));
+    }
+  }
+  for (SourceSurvey& each : result.surveys) {
+    for (Offer& offer : each.survey.offers) {
+      if (!offer.port || offer.remote || offer.scope == Scope::qp_set) continue;
+      for (const auto& [key, value] : by_port[*offer.port]) offer.metadata[key] = value;
+    }
+  }
 }
 
 /// Plans and opens streams until every source in the plan works, or has no stand-in.
@@ -116,12 +155,13 @@ void open_streams(const ProbeRequest& request, const ProbeStep& step, ProbeResul
 void probe_into(ProbeResult& result, const ProbeRequest& request, const Backends& backends, const ProbeStep& step) {
   const auto& [presence, discovery] = request.found;
   result.device = discovery->describe(presence);
-  if (request.depth == ProbeDepth::state && !has_changed(request, result.device, step)) return;
+  if (request.depth == ProbeDepth::state && !has_changed(request, step, result)) return;
   for (const auto& source : backends.sources) {
     result.surveys.push_back({std::string(source->name()), survey_with(*source, request, result.device, step)});
   }
   result.depth = ProbeDepth::survey;
   if (request.depth == ProbeDepth::survey) return;
+  add_settings(step, result);
   open_streams(request, step, result);
   // Drivers are opened by name. Had the device been replaced meanwhile, its readings would pass for the old one's.
   if (!discovery->exists(presence)) throw Error("it has been removed or renamed");

@@ -17,7 +17,7 @@ namespace rdmascope::plan {
 enum class ProbeDepth : std::uint8_t {
   state,    ///< Reads the ports' state, and goes on to `streams` only if something has changed.
   survey,   ///< Asks each source what it can read.
-  streams,  ///< Also plans the streams, and opens and times those that are not running.
+  streams,  ///< Also reads the settings, plans the streams, and opens and times those that are not running.
 };
 
 /// A driver that has been opened and read, to learn whether it works and what a read costs.
@@ -37,6 +37,7 @@ struct ProbeRequest {
   Device known;                                              ///< As the last probe found it,
   std::shared_ptr<const std::vector<SourceSurvey>> surveys;  ///< with these answers, if any.
   std::vector<std::shared_ptr<const StreamPlan>> running;
+  bool settings_due = false;      ///< A change of the settings counts as a change of state.
   std::set<std::string> demoted;  ///< Offers that go last.
   std::set<std::string> silent;   ///< Sources that have yet to answer an earlier probe, and are not asked.
 };
@@ -51,6 +52,7 @@ struct ProbeResult {
   std::vector<OpenedStream> opened;  ///< Also those that were tried and then left out of `plans`.
   std::set<std::string> demoted;     ///< The request's, and the offers that failed now.
   Nanos cost_ns = 0;
+  Nanos settings_cost_ns = 0;  ///< The part of it that went into reading settings.
 
   [[nodiscard]] OpenedStream* find_opened(const StreamPlan& plan);
 };

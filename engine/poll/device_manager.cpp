@@ -10,11 +10,20 @@ namespace {
 
 constexpr Nanos kInspectEvery = 200 * kMillisecond;
 constexpr Nanos kReadStateEvery = 5 * kSecond;  // A link's rate and state change unannounced.
+constexpr Nanos kSlowPeriodsBetweenSettings = 30;
 constexpr Nanos kFirstRetry = 100 * kMillisecond;
 constexpr Nanos kLongestRetry = 600 * kSecond;
 constexpr Nanos kFirstDemotion = 2 * kSecond;
 constexpr Nanos kQuiet = 2 * kSecond;  // A stream that breaks after this long has a new fault, not the same again.
 constexpr Nanos kIdleAfter = 30 * kSecond;
+
+Burden burden_of_settings(const std::vector<plan::SourceSurvey>& surveys) {
+  Burden heaviest = Burden::thread;
+  for (const auto& [source, survey] : surveys) {
+    for (const SettingsOffer& offer : survey.settings) heaviest = std::max(heaviest, offer.burden);
+  }
+  return heaviest;
+}
 
 }  // namespace
 
@@ -24,7 +33,10 @@ DeviceManager::DeviceManager(Context& context)
       streams_(context),
       retry_(kFirstRetry, kLongestRetry),
       repair_(kFirstRetry, kLongestRetry),
-      state_reads_{.wanted_ns = kReadStateEvery} {}
+      state_reads_{.wanted_ns = kReadStateEvery},
+      settings_reads_{
+          .burden = Burden::thread,
+          .wanted_ns = kSlowPeriodsBetweenSettings * std::min(context.request.slow_period_ns, kLongestRetry)} {}
 
 void DeviceManager::follow(const std::optional<plan::Found>& found, Nanos now) {
   if (found == found_) return;
@@ -70,6 +82,8 @@ void DeviceManager::step(Nanos now) {
 void DeviceManager::start_probe(Nanos now) {
   depth_ = now >= probe_at_ || !surveys_ ? plan::ProbeDepth::streams : plan::ProbeDepth::state;
   plan::ProbeRequest request{*found_, depth_, context_.request, device_, surveys_};
+  request.settings_due = now >= settings_read_at_ + settings_reads_.period_ns;
+  if (request.settings_due) settings_read_at_ = now;
   for (const StreamEntry& entry : streams_.entries()) {
     if (!entry.stream->health().outdated) request.running.push_back(entry.plan);
   }
@@ -91,7 +105,9 @@ void DeviceManager::start_probe(Nanos now) {
 void DeviceManager::adopt(plan::ProbeResult result, Nanos now) {
   const bool current = static_cast<const Presence&>(result.device) == found_->presence;
   if (current && result.failure.empty()) {
-    if (depth_ == plan::ProbeDepth::state) state_reads_.measure(result.cost_ns, state_reads_.period_ns);
+    if (depth_ == plan::ProbeDepth::state)
+      state_reads_.measure(result.cost_ns - result.settings_cost_ns, state_reads_.period_ns);
+    if (result.settings_cost_ns != 0) settings_reads_.measure(result.settings_cost_ns, settings_reads_.period_ns);
     if (result.depth == plan::ProbeDepth::state) return;
     device_ = std::move(result.device);
     surveys_ = std::make_shared<const std::vector<plan::SourceSurvey>>(std::move(result.surveys));
@@ -108,6 +124,8 @@ void DeviceManager::adopt(plan::ProbeResult result, Nanos now) {
     if (!streams_.replace(result, now) || may_improve) schedule_probe(retry_, now);
     const auto budgeted = [](const StreamEntry& entry) { return is_budgeted(entry.plan->burden); };
     state_reads_.burden = std::ranges::any_of(streams_.entries(), budgeted) ? Burden::firmware : Burden::thread;
+    settings_reads_.burden = burden_of_settings(*surveys_);
+    settings_read_at_ = now;
   } else {
     usage_error_ = result.usage_error;
     if (current) add_problem(result.device.name + ": " + result.failure);
@@ -170,7 +188,7 @@ void DeviceManager::add_problem(const std::string& message) {
 }
 
 void DeviceManager::collect_demands(std::vector<plan::Demand*>& demands) {
-  if (state_ != State::absent) demands.push_back(&state_reads_);
+  if (state_ != State::absent) demands.insert(demands.end(), {&state_reads_, &settings_reads_});
   for (StreamEntry& entry : streams_.entries()) demands.push_back(&entry.demand);
 }
 

@@ -39,7 +39,7 @@ class DeviceManager {
   void step(Nanos now);
   /// Only while it is `waiting`.
   void start_probe(Nanos now);
-  /// Adds those of its streams, and that of reading its ports' state.
+  /// Adds those of its streams, and those of reading its ports' state and settings.
   void collect_demands(std::vector<plan::Demand*>& demands);
   /// Passes the granted periods on, and starts new streams.
   void apply_grants(Nanos now);
@@ -82,6 +82,8 @@ class DeviceManager {
   Backoff retry_;                           ///< For what could not be opened or started.
   Backoff repair_;  ///< For streams that broke: a source that has been refusing all day must not delay that.
   plan::Demand state_reads_;
+  plan::Demand settings_reads_;
+  Nanos settings_read_at_ = 0;
   plan::ProbeDepth depth_ = plan::ProbeDepth::streams;  ///< Of the last probe that was started.
   Nanos probe_at_ = kNever;
   Nanos probe_started_at_ = 0;

@@ -7,6 +7,8 @@
 #include "engine/model/roles.h"
 #include "engine/model/schema_codec.h"
 #include "pmd/ethtool/ethtool.h"
+#include "pmd/ethtool/fec.h"
+#include "pmd/ethtool/link_settings.h"
 #include "pmd/ethtool/statistics_driver.h"
 #include "pmd/sysfs/files.h"
 
@@ -56,6 +58,12 @@ bool is_never_filled(const Device& device, const std::string& driver, const std:
          std::ranges::any_of(kOfTheLink, [&](const char* glob) { return glob_matches(glob, name); });
 }
 
+/// Whether PFC and FEC are the port's own affair.
+bool has_own_link(const Device& device, const Port& port) {
+  return device.rdma && !device.virtual_function && port.kind != PortKind::representor &&
+         port.link_layer == LinkLayer::ethernet;
+}
+
 /// A netdev that is to be read for a port.
 struct Subject {
   const Device& device;
@@ -81,6 +89,7 @@ class EthtoolSource final : public Source {
       // A bond has no statistics of its own. Pause frames are counted by its members.
       if (port.members.empty()) survey_netdev(survey, {device, port, port.netdev, ""});
       for (const BondMember& member : port.members) survey_netdev(survey, {device, port, member.netdev, member.netdev});
+      if (has_own_link(device, port)) offer_settings(survey, device, port);
     }
     return survey;
   }
@@ -114,6 +123,16 @@ class EthtoolSource final : public Source {
       for (const catalog::Row& row : family->rows) names.emplace(row.name);
     }
     return names;
+  }
+
+  void offer_settings(Survey& survey, const Device& device, const Port& port) const {
+    std::vector<int> indices;
+    for (const BondMember& member : port.members.empty() ? std::vector<BondMember>{{port.netdev}} : port.members) {
+      const std::optional<Netdev> netdev = find({device, port, member.netdev, ""});
+      if (!netdev) return;
+      indices.push_back(netdev->index());
+    }
+    survey.settings.push_back({port.number, "link", Burden::rtnl, [indices] { return read_link_settings(indices); }});
   }
 
   void survey_netdev(Survey& survey, const Subject& subject) const {
@@ -160,6 +179,11 @@ class EthtoolSource final : public Source {
                              .default_period_ns = kSecond,
                              .metadata = {{"netdev_driver", driver}},
                              .open = opener(netdev->index(), std::move(own_names), names.size())});
+    if (auto fec = has_own_link(subject.device, subject.port) ? offer_fec(netdev->index(), counters) : std::nullopt) {
+      const Offer& statistics = survey.offers.back();
+      std::tie(fec->port, fec->scope, fec->label) = std::tie(statistics.port, statistics.scope, statistics.label);
+      survey.offers.push_back(std::move(*fec));
+    }
   }
 
   static decltype(Offer::open) opener(int index, std::map<std::string, std::string> own_names, std::uint32_t count) {

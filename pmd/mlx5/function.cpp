@@ -4,24 +4,13 @@
 
 #include <ranges>
 
-#include "engine/base/text.h"
+#include "pmd/mlx5/dcqcn.h"
 
 namespace rdmascope::pmd::mlx5 {
 namespace {
 
 constexpr Nanos kFastPeriod = 250 * kMicrosecond;
 constexpr Nanos kAllPrioritiesPeriod = 10 * kMillisecond;
-
-struct DcqcnHalf {
-  Point point;
-  std::string_view prefix;
-  std::span<const Row> parameters;
-};
-
-constexpr DcqcnHalf kDcqcnHalves[] = {
-    {Point::reaction, "rp", kReactionParameters},
-    {Point::notification, "np", kNotificationParameters},
-};
 
 bool is_ethernet(const Port& port) { return port.link_layer != LinkLayer::infiniband; }
 
@@ -88,9 +77,8 @@ void Function::survey_port(const Port& port, bool two_ports, bool bonded) {
   const auto refusal = [&](const char* text, bool routine) {
     return Refusal{.port = port.number, .reason = text, .routine = routine};
   };
-  Offer subject{.port = port.number};
+  const Offer subject{.port = port.number};
   CounterSet fast;
-  Metadata settings;
   // Firmware withholds them from most virtual functions and from InfiniBand ports; the kernel then has none either.
   const bool withheld = channels_.front()->probe(query_capabilities())[kCanQueryCongestion] == 0;
   if (two_ports) {
@@ -100,10 +88,13 @@ void Function::survey_port(const Port& port, bool two_ports, bool bonded) {
         refusal("no congestion counters: its ports are bonded (LAG), and the command counts one "
                 "member only; netlink adds them all up, so it is used instead",
                 true));
-  } else if (add_command(fast, kCanQueryCongestion, query_congestion_statistics(), kCongestionCounters,
-                         refusal("no congestion counters", withheld)) &&
-             is_ethernet(port)) {
-    settings = dcqcn_settings();
+  } else {
+    add_command(fast, kCanQueryCongestion, query_congestion_statistics(), kCongestionCounters,
+                refusal("no congestion counters", withheld));
+  }
+  if (!two_ports && !withheld && is_ethernet(port)) {
+    survey_.settings.push_back(
+        {port.number, "dcqcn", Burden::firmware, [channels = channels_] { return read_dcqcn(channels); }});
   }
 
   const Command& traffic = query_vport_counters(two_ports ? port.number : 0);
@@ -118,7 +109,6 @@ void Function::survey_port(const Port& port, bool two_ports, bool bonded) {
       if (survey_registers({channel, two_ports ? port.number : 1}, port, subject, fast)) break;
     }
   }
-  subject.metadata = std::move(settings);
   offer(subject, fast, "", kFastPeriod);
 }
 
@@ -195,31 +185,6 @@ void Function::offer(Offer subject, const CounterSet& set, const std::string& to
   if (set.uses(Route::fwctl) && channels_.front()->route() == Route::devx) subject.metadata["registers"] = "fwctl";
   subject.open = [set](std::span<const Counter> chosen) { return set.open(chosen); };
   survey_.offers.push_back(std::move(subject));
-}
-
-Metadata Function::dcqcn_settings() const {
-  // fwctl's channel first, since both sources share its answers.
-  const auto probe = [&](const Command& command) {
-    const Reply reply = channels_.back()->probe(command);
-    return reply.status.ok() || channels_.size() == 1 ? reply : channels_.front()->probe(command);
-  };
-  Metadata settings;
-  for (const auto& [point, prefix, parameters] : kDcqcnHalves) {
-    if (const Reply reply = probe(query_congestion_parameters(point)); reply.status.ok()) {
-      for (const Row& row : parameters) settings[fmt::format("dcqcn.{}", row.name)] = std::to_string(reply[row.field]);
-    }
-    std::vector<std::string> enabled;
-    unsigned priority = 0;
-    for (; priority < kPriorities; ++priority) {
-      const Reply reply = probe(query_congestion_status(point, priority));
-      if (!reply.status.ok()) break;
-      if (reply[kCongestionEnabled] != 0) enabled.push_back(std::to_string(priority));
-    }
-    if (priority == kPriorities) {
-      settings[fmt::format("dcqcn.{}_enabled_priorities", prefix)] = enabled.empty() ? "none" : join(enabled, ",");
-    }
-  }
-  return settings;
 }
 
 }  // namespace rdmascope::pmd::mlx5

@@ -29,7 +29,6 @@ class Function {
   /// Adds `rows` from the first channel that has the capability and on which the command works. If none, says why.
   bool add_command(CounterSet& set, Field capability, const Command& command, std::span<const Row> rows,
                    Refusal refusal);
-  [[nodiscard]] Metadata dcqcn_settings() const;
   void offer(Offer subject, const CounterSet& set, const std::string& topic, Nanos period);
 
   const Device& device_;

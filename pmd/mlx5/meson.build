@@ -7,6 +7,7 @@ mlx5_dep = declare_dependency(
       'channel.cpp',
       'commands.cpp',
       'counter_set.cpp',
+      'dcqcn.cpp',
       'devx.cpp',
       'function.cpp',
       'fwctl.cpp',

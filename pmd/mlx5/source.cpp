@@ -75,7 +75,7 @@ class FwctlSource final : public Source {
     } catch (const Unreachable& failure) {
       const std::string cost = device.virtual_function ? ""
                                                        : ". Without it, pause comes from ethtool about once a second, "
-                                                         "too slowly to tie to a burst, and FEC blocks are not read";
+                                                         "too slowly to tie to a burst";
       return {
           .refusals = {{.reason = failure.what() + cost,
                         .transient = failure.cause == Cause::absent || failure.cause == Cause::fault,

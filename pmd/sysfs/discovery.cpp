@@ -7,6 +7,7 @@
 #include "pmd/sysfs/files.h"
 #include "pmd/sysfs/netdevs.h"
 #include "pmd/sysfs/parse.h"
+#include "pmd/sysfs/port_settings.h"
 #include "pmd/sysfs/ports.h"
 #include "pmd/sysfs/sysfs.h"
 
@@ -57,6 +58,7 @@ class SysfsDiscovery final : public Discovery {
     device.driver = find_family(path, device);
     device.virtual_function = is_virtual_function(path, device);
     device.ports = ports_.read(device);
+    add_port_settings(root_, device);
     for (const Port& port : device.ports) {
       if (!device.numa_node && !port.netdev.empty())
         device.numa_node = read_numa_node(netdev_path(port.netdev) + "/device");

@@ -10,6 +10,7 @@
 #include "pmd/sysfs/family.h"
 #include "pmd/sysfs/file_driver.h"
 #include "pmd/sysfs/files.h"
+#include "pmd/sysfs/sensors.h"
 #include "pmd/sysfs/sysfs.h"
 #include "pmd/sysfs/unfilled.h"
 
@@ -162,6 +163,7 @@ class SysfsSource final : public Source {
       }
     }
     if (has_own_counters) offer(survey, device, std::nullopt, std::move(whole));
+    survey_sensors(path, device, survey);
     return survey;
   }
 

@@ -11,7 +11,7 @@ from support.product import announced, dump, engine, rdmascope, running
 
 FAST = "mlx5_0/1/devx"
 PAUSE = f"rx_prio{LOSSLESS}_pause"
-NOT_SHOWN_BY_THE_KERNEL = {"rp_cur_flows", "time_stamp", "rx_bits_phy"}
+NOT_SHOWN_BY_THE_KERNEL = {"rp_cur_flows", "time_stamp", "rx_bits_phy", "module_temperature", "chip_temperature"}
 
 
 def kernels_values(function):
@@ -36,7 +36,7 @@ def test_a_default_run_agrees_with_the_kernel_keeps_one_budget_for_the_card_and_
                 "outbound_pci_stalled_rd", "rx_corrected_bits_phy"} <= shared
         fast = streams[f"{function.device}/1/devx"]
         assert {"np_cnp_sent", "rx_vport_rdma_unicast_bytes"} <= fast.keys()
-        assert (PAUSE in fast) == ("rs_fec_corrected_blocks" in ours) == bool(function.fwctl)
+        assert (PAUSE in fast) == bool(function.fwctl) and "rs_fec_corrected_blocks" in shared
 
     started = [stream for stream in announced(run.process) if "now every" not in stream.line]
     fast = [stream for stream in started if stream.name.endswith("/devx")]

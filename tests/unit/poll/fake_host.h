@@ -70,6 +70,7 @@ class FakeSource final : public Source, public std::enable_shared_from_this<Fake
                         .counters = {catalog::describe("mlx5_core", "rx_vport_rdma_unicast_bytes")},
                         .default_period_ns = 100 * kMicrosecond,
                         .open = [self = shared_from_this()](auto) { return std::make_unique<Reader>(self); }}},
+            .settings = {{.read = [self = shared_from_this()] { return self->read_settings(); }}},
             .resources = handle};
   }
 
@@ -79,8 +80,15 @@ class FakeSource final : public Source, public std::enable_shared_from_this<Fake
   std::atomic<Nanos> read_cost{kMillisecond};
   std::atomic<std::uint64_t> bytes{0};
   std::weak_ptr<int> open_handle;
+  std::atomic<int> mtu{0};  ///< 0 if it cannot be read.
+  std::atomic<int> settings_reads{0};
 
  private:
+  Metadata read_settings() {
+    ++settings_reads;
+    return mtu != 0 ? Metadata{{"mtu", std::to_string(mtu)}} : Metadata{};
+  }
+
   struct Reader final : Driver {
     explicit Reader(std::shared_ptr<FakeSource> owner) : source(std::move(owner)) {}
     ReadResult read(std::span<std::uint64_t> raw, std::span<std::uint8_t> /*errors*/) noexcept override {

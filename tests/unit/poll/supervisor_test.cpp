@@ -207,6 +207,21 @@ TEST_F(SupervisorTest, PutsASourceWhoseFirstReadFailsBehindTheNextAndTriesItAgai
   until_streams({"nic/1/best"});
 }
 
+TEST_F(SupervisorTest, ReadsSettingsSeldomFromOneSourceAndStartsAStreamOnlyForAChange) {
+  const auto mtu = [&] { return device().streams().entries().front().plan->schema.metadata.at("mtu"); };
+  best->mtu = spare->mtu = 9000;
+  plug({{"nic", 1}});
+  until_streams({"nic/1/best"});
+  best->mtu = 0;
+  pass(70 * kSecond, kSecond);
+  EXPECT_EQ(best->settings_reads, 3);
+  EXPECT_EQ(spare->settings_reads, 0);
+  EXPECT_EQ(mtu(), "9000");
+  best->mtu = 1500;
+  pass(40 * kSecond, kSecond);
+  EXPECT_EQ(mtu(), "1500");
+}
+
 TEST_F(SupervisorTest, HoldsNothingOfADeviceThatHasGone) {
   plug({{"nic", 1}});
   until_streams({"nic/1/best"});
