@@ -229,16 +229,12 @@ std::vector<DeviceFinding> check_up(const Backends& backends, const plan::Reques
   std::vector<plan::ProbeResult> inventory = plan::take_inventory(backends, request, plan::ProbeDepth::streams);
   if (inventory.empty()) throw Error(plan::no_device_message(!request.selection.excluded.empty()));
   const std::vector<Forecast> forecasts = forecast_streams(inventory, request.firmware_share);
-  std::vector<Counter> offered;
+  plan::check_counters(request.selection, inventory);
   std::map<std::string, std::size_t> functions;  // By card.
   for (plan::ProbeResult& result : inventory) {
     result.opened.clear();  // A second reader would take counts from registers that clear on read.
     ++functions[result.device.card_or_name()];
-    for (const auto& [source, survey] : result.surveys) {
-      for (const Offer& offer : survey.offers) std::ranges::copy(offer.counters, std::back_inserter(offered));
-    }
   }
-  if (!offered.empty()) request.selection.check_counters(offered);
 
   std::vector<AsyncCall<DeviceFinding>> calls;
   for (const plan::ProbeResult& result : inventory) {

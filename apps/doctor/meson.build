@@ -8,6 +8,7 @@ doctor_dep = declare_dependency(
       'checkup.cpp',
       'forecast.cpp',
       'json.cpp',
+      'like_ports.cpp',
       'probe.cpp',
       'refresh.cpp',
       'text.cpp',

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "apps/doctor/like_ports.h"
 #include "apps/doctor/render.h"
 #include "engine/base/counted.h"
 #include "engine/base/quantity.h"
@@ -68,18 +69,24 @@ std::string describe(const std::vector<Comparison>& comparisons) {
   return text;
 }
 
-std::string heading(const Device& device, const PortFinding& finding) {
+std::string heading(const LikePorts& block) {
+  const Device& device = *block.device;
+  const PortFinding& finding = block.sum;
   std::vector<std::string> facts;
   if (device.simulated) facts.emplace_back("SIMULATED");
   if (!device.driver.empty() && !finding.remote_lid) facts.push_back(device.driver);
   if (!finding.port) facts.emplace_back("device-wide counters");
   if (finding.link_layer != LinkLayer::unknown) facts.emplace_back(to_string(finding.link_layer));
   if (finding.rate_bps != 0) facts.push_back(format_si(static_cast<double>(finding.rate_bps), "b/s"));
-  return printable(finding.name + (facts.empty() ? "" : " (" + join(facts) + ")")) + "\n";
+  const std::string about = facts.empty() ? "" : " (" + join(facts) + ")";
+  if (block.names.size() == 1) return printable(finding.name + about) + "\n";
+  return printable(fmt::format("{} like ports{}, with the longest of their times", block.names.size(), about)) + "\n" +
+         note("ports", join(block.names));
 }
 
-std::string describe(const Device& device, const PortFinding& port) {
-  std::string text = heading(device, port);
+std::string describe(const LikePorts& block) {
+  const PortFinding& port = block.sum;
+  std::string text = heading(block);
   if (port.sources.empty()) return text + "  no source applies to this port\n";
   if (std::ranges::any_of(port.sources, &SourceFinding::usable)) {
     text += fmt::format(kRow, "source", "chosen", "read", "read p99", "refresh", "shortest honest period");
@@ -109,8 +116,8 @@ std::string as_text(std::span<const DeviceFinding> findings) {
   for (const auto& [device, failure, ports] : findings) {
     if (ports.empty())
       paragraphs.push_back(printable(device.name + ": " + (failure.empty() ? "it has no ports" : failure)) + "\n");
-    for (const PortFinding& port : ports) paragraphs.push_back(describe(device, port));
   }
+  for (const LikePorts& block : group_like_ports(findings)) paragraphs.push_back(describe(block));
   return join(paragraphs, "\n");
 }
 

@@ -17,9 +17,11 @@ namespace {
 std::string why_no_table(const PciFunction& function, PciId id) {
   if (function.has("physfn")) return "a virtual function has no statistics in its BAR";
   std::vector<std::string> names;
-  for (const Family& family : families()) names.emplace_back(family.name);
-  return fmt::format("no counters are known in the BAR of PCI device {:04x}:{:04x}; there are tables for {}", id.vendor,
-                     id.device, join(names));
+  for (const Family& family : families()) {
+    if (family.vendor_id == id.vendor) names.emplace_back(family.name);
+  }
+  return fmt::format("no counters are known in the BAR of PCI device {:04x}:{:04x}{}", id.vendor, id.device,
+                     names.empty() ? "" : "; there are tables for " + join(names));
 }
 
 /// Soft-RoCE and soft-iWARP only borrow the port: the NIC's own RDMA engine counts none of their traffic.

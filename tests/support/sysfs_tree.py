@@ -62,6 +62,14 @@ class Device:
         with self.file(counter, port).open("r+b", buffering=0) as file:
             file.write(f"{value}\n".encode().ljust(os.fstat(file.fileno()).st_size))
 
+    def change(self, files):
+        """Replaces files, by their paths from the device's directory. No reader finds one empty."""
+        for name, content in files.items():
+            path = self.path / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.with_name(".new").write_text(f"{content}\n")
+            path.with_name(".new").replace(path)
+
     def rename(self, name):
         (self.tree.devices / self.name).rename(self.tree.devices / name)
         self.name = name
@@ -116,6 +124,19 @@ class SysfsTree:
         defaults = {"pci": f"0000:{0x10 + self._added:02x}:00.0", "driver": "mlx5_core", "hca_type": "MT4129",
                     "fw_ver": "28.41.1000", "board_id": "MT_0000000838"}
         return self.add(name, mlx5_port(values), **{**defaults, **options})
+
+    def add_rail(self, number, values=(), **options):
+        """A healthy ConnectX-7 at 400 Gb/s that has carried traffic, with its netdev, PCIe link and sensors."""
+        netdev = f"eth{number}"
+        device = self.add_mlx5(f"mlx5_{number}", {"port_rcv_data": 10**12, **dict(values)}, netdev=netdev, **options)
+        sensors = {"temp1_label": "asic", "temp1_input": 61000, "temp1_crit": 105000,
+                   "temp2_label": "Module0", "temp2_input": 48000, "temp2_crit": 80000}
+        link_files = {"speed": "32.0 GT/s PCIe", "width": 16}
+        write_files(device.path / "device", {
+            **{f"{which}_link_{name}": value for which in ("current", "max") for name, value in link_files.items()},
+            "net": {netdev: {"mtu": 9000}}, "hwmon": {f"hwmon{number}": sensors}})
+        device.change({"ports/1/rate": "400 Gb/sec (4X NDR)"})
+        return device
 
     def add_virtual_function(self, name, physical, pci):
         """A ConnectX VF of the device `physical`."""
