@@ -16,7 +16,7 @@ int show_info(const cli::Arguments& arguments) {
 
 cli::Command info_command() {
   return {.name = "info",
-          .summary = "Show what captures hold: hosts, ports, times and triggers",
+          .summary = "Show what captures hold: hosts, ports, times, triggers and the NICs' settings",
           .examples = {"rdmascope info incident.rsc", "rdmascope info /var/lib/rdmascope --json"},
           .options = {{"json", "", "Print one JSON object instead of text"}},
           .operands = {{"FILE", "A capture, a CSV file or a directory of them; - for standard input", true, true}},

@@ -37,6 +37,8 @@ struct Coverage {
 
 /// For a terminal: findings first, then the ports, then what limits them.
 [[nodiscard]] std::string to_text(const analysis::Report& report);
+/// Only the findings, and all of them.
+[[nodiscard]] std::string findings_to_text(const analysis::Report& report);
 /// One JSON object, without the plots. doc/analysis.md lists its keys.
 [[nodiscard]] std::string to_json(const analysis::Report& report);
 

@@ -6,6 +6,9 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <map>
+
+#include "engine/base/text.h"
 
 namespace rdmascope::explain {
 namespace {
@@ -27,11 +30,43 @@ constexpr auto kSettingNames = std::to_array<std::pair<std::string_view, std::st
 });
 constexpr std::size_t kMostDifferencesTold = 8;
 
+/// By code point, from "0-25:0,26:3".
+std::map<unsigned, std::string> dscp_priorities(const std::string& mapping) {
+  constexpr unsigned kLastCodePoint = 63;
+  std::map<unsigned, std::string> priorities;
+  for (const std::string& run : split(mapping, ',')) {
+    const std::size_t colon = run.find(':');
+    for (const unsigned point :
+         parse_number_list(run.substr(0, colon), kLastCodePoint).value_or(std::vector<unsigned>{})) {
+      priorities[point] = run.substr(colon + 1);
+    }
+  }
+  return priorities;
+}
+
+/// Two long mappings hide where they differ, so they are cut down to those code points.
+std::pair<std::string, std::string> shorten_mappings(const std::string& own, const std::string& usual) {
+  std::map<unsigned, std::string> ours = dscp_priorities(own);
+  std::map<unsigned, std::string> theirs = dscp_priorities(usual);
+  std::vector<std::string> here;
+  std::vector<std::string> there;
+  const bool comparable = ours.size() == theirs.size() && (own + usual).find('|') == std::string::npos;
+  for (const auto& [point, priority] : ours) {
+    if (theirs[point] == priority) continue;
+    if (!comparable || theirs[point].empty() || here.size() == kMostDifferencesTold) return {own, usual};
+    here.push_back(fmt::format("{} to priority {}", point, priority));
+    there.push_back(fmt::format("{} to priority {}", point, theirs[point]));
+  }
+  return here.empty() ? std::pair(own, usual) : std::pair(join(here), join(there));
+}
+
 std::string difference_in_words(const Difference& one) {
   std::string name = setting_name(one.setting);
   name[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(name[0])));
-  return fmt::format("{} is {} here, and {} on {} of the {} {}.", name, setting_value(one.setting, one.value),
-                     setting_value(one.setting, one.usual), one.agreeing, one.compared,
+  const auto [own, usual] =
+      one.setting == "dscp" ? shorten_mappings(one.value, one.usual)
+                            : std::pair(setting_value(one.setting, one.value), setting_value(one.setting, one.usual));
+  return fmt::format("{} is {} here, and {} on {} of the {} {}.", name, own, usual, one.agreeing, one.compared,
                      one.among == Difference::Among::rails ? "like rails of this host" : "hosts with this port");
 }
 
@@ -100,7 +135,7 @@ void add_pcie(Explanation& text, const Finding& finding, const PortInfo& port) {
 void add_state(Explanation& text, const PortInfo& port) {
   if (port.state != rate::LinkState::down) {
     text = {"the link is up, but the port is not active",
-            {fmt::format("The port's state is {}.", port.state == rate::LinkState::init ? "INIT" : "ARMED")},
+            {fmt::format("The port's state is {}.", state_name(port.state))},
             "Check that a subnet manager runs and has configured this port."};
   } else if (is_uncabled(port)) {
     text = {"the port has never been up",
@@ -152,6 +187,10 @@ std::string setting_value(const std::string& key, const std::string& value) {
   return megabits ? format_bps(*megabits * 1e6) : value;
 }
 
+std::string_view state_name(rate::LinkState state) {
+  return std::array{"", "DOWN", "INIT", "ARMED", "ACTIVE"}.at(static_cast<std::size_t>(state));
+}
+
 std::string format_pcie(const PcieLink& link) { return fmt::format("{:g} GT/s x{:g}", link.gigatransfers, link.lanes); }
 
 std::string format_error_rate(double rate) { return rate == 0 ? "0" : fmt::format("{:.1e}", rate); }
@@ -165,14 +204,9 @@ void add_health(Explanation& text, const Finding& finding, const PortInfo& port)
   std::erase(text.evidence, "");
 }
 
-std::vector<std::string> setting_changes_of(const PortInfo& port) {
-  std::vector<std::string> phrases;
-  for (const rate::SettingChange& change : port.readings.changes()) {
-    phrases.push_back(fmt::format("{} was {}, and {} from {} on", setting_name(change.key),
-                                  setting_value(change.key, change.before), setting_value(change.key, change.after),
-                                  format_time(change.time_ns).substr(0, 19)));
-  }
-  return phrases;
+std::string change_in_words(const rate::SettingChange& change) {
+  return fmt::format("{} was {}, and {} from {} on", setting_name(change.key), setting_value(change.key, change.before),
+                     setting_value(change.key, change.after), format_time(change.time_ns).substr(0, 19));
 }
 
 }  // namespace rdmascope::explain

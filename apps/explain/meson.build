@@ -6,7 +6,9 @@ explain_dep = declare_dependency(
     files(
       'episode_text.cpp',
       'finding_text.cpp',
+      'health_json.cpp',
       'health_text.cpp',
+      'layout.cpp',
       'notes.cpp',
       'parameters.cpp',
       'report_json.cpp',

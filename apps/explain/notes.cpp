@@ -87,7 +87,8 @@ void note_signals(const PortSummary& port, std::vector<std::string>& notes) {
 
 std::vector<std::string> notes_of_port(const PortSummary& port) {
   const PortInfo& info = port.info;
-  std::vector<std::string> notes = setting_changes_of(info);
+  std::vector<std::string> notes;
+  std::ranges::transform(info.readings.changes(), std::back_inserter(notes), change_in_words);
   if (info.rate_bps == 0 && (port.rx || port.tx)) {
     notes.emplace_back("the line rate is unknown, so incast cannot be named nor bursts measured; give --line-rate");
   }
@@ -123,6 +124,18 @@ constexpr auto kSubjects = std::to_array<Subject>({
     {"link errors", [](const SignalDef& def) { return def.topic == Topic::link_error; }},
     {"link flaps", [](const SignalDef& def) { return def.topic == Topic::flap; }},
 });
+
+/// What is judged from settings and gauges.
+void cover_hardware(const Report& report, Coverage& coverage) {
+  const auto cover = [&](const std::string& name, auto known) {
+    const auto seen = static_cast<std::size_t>(std::ranges::count_if(report.ports, known, &PortSummary::info));
+    if (seen != 0) coverage.examined.push_back(name);
+    if (seen != report.ports.size())
+      coverage.not_examined.push_back(name + (seen != 0 ? " on " + plural(report.ports.size() - seen, "port") : ""));
+  };
+  cover("PCIe links", [](const PortInfo& port) { return pcie_state_of(port) != PcieState::unknown; });
+  cover("temperatures", [](const PortInfo& port) { return worst_temperature_of(port).has_value(); });
+}
 
 }  // namespace
 
@@ -171,6 +184,7 @@ Coverage coverage_of(const Report& report) {
     if (unseen != 0)
       coverage.not_examined.push_back(std::string(subject.name) + (seen != 0 ? " on " + plural(unseen, "port") : ""));
   }
+  cover_hardware(report, coverage);
   return coverage;
 }
 

@@ -1,5 +1,6 @@
+#include "apps/explain/report_json.h"
+
 #include "apps/explain/explain.h"
-#include "apps/explain/json.h"
 #include "apps/explain/parameters.h"
 #include "apps/explain/triggers.h"
 #include "engine/base/text.h"
@@ -12,13 +13,6 @@ using namespace json;
 
 Json causes_json(const std::vector<Cause>& causes) {
   return array(causes, [](Cause cause) { return to_string(cause); });
-}
-
-/// What names a port, and then `more`.
-Json about_port(const PortInfo& port, const Members& more) {
-  Members members{{"host", port.host}, {"device", port.device}, {"port", port.port}, {"port_name", port.name}};
-  members.insert(members.end(), more.begin(), more.end());
-  return object(members);
 }
 
 Json episode_json(const Episode& episode, const PortInfo& port) {
@@ -113,6 +107,7 @@ Json port_json(const PortSummary& port) {
                            {"congested_ns", port.congested_ns},
                            {"unobserved_ns", info.unobserved_ns},
                            {"time_lost_ns", port.time_lost_ns},
+                           {"health", object(health_members(info))},
                            {"signals", object(signals)},
                            {"faults", object({{"lost", faults.lost},
                                               {"late", faults.late},
@@ -133,6 +128,14 @@ Json difference_json(const Difference& one) {
                  {"agreeing", one.agreeing},
                  {"compared", one.compared},
                  {"among", std::string_view(one.among == Difference::Among::rails ? "rails" : "hosts")}});
+}
+
+}  // namespace
+
+Json about_port(const PortInfo& port, const Members& more) {
+  Members members{{"host", port.host}, {"device", port.device}, {"port", port.port}, {"port_name", port.name}};
+  members.insert(members.end(), more.begin(), more.end());
+  return object(members);
 }
 
 Json finding_json(const Finding& finding, const Report& report) {
@@ -159,8 +162,6 @@ Json finding_json(const Finding& finding, const Report& report) {
                  {"times_ns", array(flaps, [](const Span& flap) { return flap.end_ns; })},
                  {"episodes", array(finding.episodes)}});
 }
-
-}  // namespace
 
 std::string to_json(const Report& report) {
   const auto episode = [&](const Episode& one) { return episode_json(one, report.ports[one.port_id].info); };

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "apps/explain/explain.h"
+#include "apps/explain/layout.h"
 #include "apps/explain/parameters.h"
 #include "apps/explain/triggers.h"
 #include "engine/base/quantity.h"
@@ -14,7 +15,6 @@ namespace {
 
 using namespace analysis;
 
-constexpr std::size_t kWidth = 100;
 constexpr std::size_t kMostFindings = 10;
 constexpr std::size_t kMostEpisodes = 30;
 constexpr std::size_t kMostPorts = 32;
@@ -22,45 +22,6 @@ constexpr std::size_t kMostTriggers = 10;
 constexpr std::size_t kMostNotes = 30;
 
 using Row = std::vector<std::string>;
-
-std::string paragraph(const std::string& lead, std::string_view text) {
-  std::string lines = lead;
-  std::size_t column = lead.size();
-  std::vector<std::string> words;
-  // A number stays on one line with its unit.
-  for (const std::string& word : split(printable(text), ' ')) {
-    const bool unit = !words.empty() && words.back().find_first_not_of("(0123456789.") == std::string::npos;
-    (unit ? words.back() += ' ' : words.emplace_back()) += word;
-  }
-  for (const std::string& word : words) {
-    if (column > lead.size() && column + 1 + word.size() > kWidth) {
-      lines.append("\n").append(lead.size(), ' ');
-      column = lead.size();
-    }
-    const std::string_view space = column > lead.size() ? " " : "";
-    lines.append(space).append(word);
-    column += space.size() + word.size();
-  }
-  return lines + '\n';
-}
-
-/// `alignment` has a letter for each column: l or r.
-std::string table(std::string_view title, std::string_view alignment, std::vector<Row> rows) {
-  if (rows.size() < 2) return "";
-  std::vector<std::size_t> widths(alignment.size());
-  for (Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], (row[i] = printable(row[i])).size());
-  }
-  std::string text = fmt::format("\n{}\n", title);
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - row[i].size(), ' ');
-      text += "  " + (alignment[i] == 'r' ? padding + row[i] : row[i] + padding);
-    }
-    text.erase(text.find_last_not_of(' ') + 1) += '\n';
-  }
-  return text;
-}
 
 std::string left_out(std::size_t all, std::size_t shown, const std::string& noun) {
   return all > shown ? "  ... and " + plural(all - shown, "more " + noun) + "; --json has them all.\n" : "";
@@ -102,6 +63,12 @@ class Page {
     for (std::size_t i = 0; i < std::min(all.size(), kMostFindings); ++i) text += finding(i + 1, all[i]);
     if (all.size() > kMostFindings) text += "\n... and " + plural(all.size() - kMostFindings, "lesser finding") + ".\n";
     return text + coverage() + errors() + timeline() + congestion() + traffic() + notes() + parameters();
+  }
+
+  [[nodiscard]] std::string all_findings() const {
+    std::string text;
+    for (std::size_t i = 0; i < report_.findings.size(); ++i) text += finding(i + 1, report_.findings[i]);
+    return text;
   }
 
  private:
@@ -277,6 +244,8 @@ class Page {
 };
 
 }  // namespace
+
+std::string findings_to_text(const Report& report) { return Page(report).all_findings(); }
 
 std::string to_text(const Report& report) { return Page(report).text(); }
 

@@ -1,7 +1,8 @@
 #include "apps/explain/json.h"
 
+#include "apps/explain/report_json.h"
 #include "apps/explain/triggers.h"
-#include "apps/info/summary.h"
+#include "apps/info/settings.h"
 
 namespace rdmascope::info {
 namespace {
@@ -33,6 +34,7 @@ Json stream_json(const std::pair<const std::string, StreamEntry>& entry) {
 
 Json port_json(const PortEntry* port) {
   const Schema& schema = port->schema();
+  const SettingsHistory settings(*port);
   return object(with_extent(
       {{"host", schema.host},
        {"device", schema.device},
@@ -42,6 +44,8 @@ Json port_json(const PortEntry* port) {
        {"link_layer", schema.link_layer == LinkLayer::unknown ? Json() : Json(to_string(schema.link_layer))},
        {"rate_bps", known(schema.rate_bps)},
        {"simulated", schema.simulated},
+       {"settings", explain::settings_json(settings.latest)},
+       {"setting_changes", settings.changes_json()},
        {"streams", array(port->streams, stream_json)}},
       port->extent()));
 }

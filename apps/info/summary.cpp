@@ -40,6 +40,11 @@ void add_file(const std::string& path, Summary& summary) {
     std::optional<capture::HostClock>& kept = summary.hosts[clock.host].clock;
     capture::keep_worse(kept ? *kept : kept.emplace(clock), clock);
   }
+  for (const capture::PortSettings& note : contents.settings) {
+    const auto host = summary.hosts.find(note.host);
+    if (host != summary.hosts.end() && host->second.ports.contains(note.port))
+      host->second.ports.at(note.port).settings.push_back(note);
+  }
   capture::add_events(summary.triggers, contents);
 }
 

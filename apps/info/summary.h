@@ -30,6 +30,7 @@ struct StreamEntry {
 
 struct PortEntry {
   std::map<std::string, StreamEntry> streams;  ///< By name. Never empty.
+  std::vector<capture::PortSettings> settings;
 
   /// That of a stream of the port itself, if there is one: a bond's member has another rate.
   [[nodiscard]] const Schema& schema() const;

@@ -4,7 +4,7 @@
 
 #include "apps/explain/triggers.h"
 #include "apps/explain/words.h"
-#include "apps/info/summary.h"
+#include "apps/info/settings.h"
 #include "engine/base/quantity.h"
 
 namespace rdmascope::info {
@@ -37,7 +37,7 @@ std::string port_lines(const std::string& name, const PortEntry& port) {
   if (schema.link_layer != LinkLayer::unknown) facts.emplace_back(to_string(schema.link_layer));
   facts.push_back(schema.rate_bps == 0 ? "rate unknown" : explain::format_bps(static_cast<double>(schema.rate_bps)));
   if (!schema.driver.empty()) facts.push_back("driver " + schema.driver);
-  std::string text = line(fmt::format("  {}: {}", name, join(facts)));
+  std::string text = line(fmt::format("  {}: {}", name, join(facts))) + SettingsHistory(port).text();
   for (const auto& [stream_name, stream] : port.streams) {
     const Nanos period = stream.schema.period_ns;
     text += line(fmt::format("    {}: {}{}, {}", stream_name.substr(stream_name.rfind('/') + 1),

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/base/nanos.h"
+#include "engine/model/settings.h"
 
 namespace rdmascope::capture {
 
@@ -40,6 +40,14 @@ struct Event {
   auto operator<=>(const Event&) const = default;
 };
 
+/// How a port was set up from some time on.
+struct PortSettings {
+  Nanos time_ns = 0;
+  std::string host;
+  std::string port;  ///< Schema::port_name().
+  Settings settings;
+};
+
 /// What a file held beside its frames.
 struct Contents {
   /// Each of the lists below stops growing here.
@@ -47,6 +55,7 @@ struct Contents {
 
   std::vector<HostClock> clocks;  ///< One a host: the worst state that was noted. None in CSV.
   std::vector<Event> events;
+  std::vector<PortSettings> settings;
   std::uint64_t streams = 0;
   std::uint64_t frames = 0;
   std::uint64_t values = 0;

@@ -13,6 +13,8 @@
 namespace rdmascope::capture {
 namespace {
 
+/// Those of 10,000 ports. Further notes of settings are skipped.
+constexpr std::size_t kMostSettingsBytes = std::size_t{12} << 20;
 constexpr std::size_t kSniffedBytes = std::size_t{128} << 10;
 // Work is counted in decoded values. Our writer packs at most about 3000 into a byte, and gzip gains 4 times on that.
 constexpr std::uint64_t kMostWorkInAByte = 16384;
@@ -120,6 +122,10 @@ class Reader final : public Player {
         break;
       case RecordType::event:
         if (contents_.events.size() < Contents::kMostListed) contents_.events.push_back(decode_event(payload));
+        break;
+      case RecordType::settings:
+        settings_bytes_ += payload.size();
+        if (settings_bytes_ <= kMostSettingsBytes) contents_.settings.push_back(decode_settings(payload));
         break;
       case RecordType::end:
         end_streams(sink);
@@ -254,6 +260,7 @@ class Reader final : public Player {
   std::uint64_t wasted_ = 0;
   std::uint64_t work_ = 0;
   bool unclosed_ = false;
+  std::size_t settings_bytes_ = 0;
   bool finished_ = false;
 };
 

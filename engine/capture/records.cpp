@@ -130,4 +130,27 @@ Event decode_event(std::string_view payload) {
   return event;
 }
 
+std::string encode(const PortSettings& note) {
+  std::string payload;
+  put(payload, std::clamp<Nanos>(note.time_ns, 0, kLatestTime - 1));
+  put_text(payload, note.host);
+  put_text(payload, note.port);
+  put(payload, static_cast<std::uint8_t>(note.settings.size()));
+  for (const auto& [key, value] : note.settings) {
+    put_text(payload, key);
+    put_text(payload, value);
+  }
+  return payload;
+}
+
+PortSettings decode_settings(std::string_view payload) {
+  PortSettings note{take_time(payload), take_text(payload), take_text(payload)};
+  for (auto left = take<std::uint8_t>(payload); left > 0; --left) {
+    std::string key = take_text(payload);
+    std::string value = take_text(payload);
+    if (topic_of_setting(key)) note.settings[std::move(key)] = std::move(value);
+  }
+  return note;
+}
+
 }  // namespace rdmascope::capture

@@ -25,7 +25,7 @@ inline constexpr std::size_t kMaxStreams = 16384;
 inline constexpr std::size_t kMaxSchemasWeight = std::size_t{192} << 20;
 inline constexpr Nanos kLatestTime = Nanos{1} << 62;  // The year 2116: a sum of two times cannot overflow.
 
-enum class RecordType : std::uint16_t { start = 1, stream, block, stream_end, clock, event, end };
+enum class RecordType : std::uint16_t { start = 1, stream, block, stream_end, clock, event, end, settings };
 
 struct RecordHeader {
   std::array<char, 4> marker;
@@ -78,6 +78,8 @@ void decompress(std::string_view frame, std::size_t most, std::string& out);
 
 [[nodiscard]] std::string encode(const HostClock& clock);
 [[nodiscard]] std::string encode(const Event& event);
+[[nodiscard]] std::string encode(const PortSettings& note);
+[[nodiscard]] PortSettings decode_settings(std::string_view payload);
 [[nodiscard]] HostClock decode_clock(std::string_view payload);
 [[nodiscard]] Event decode_event(std::string_view payload);
 

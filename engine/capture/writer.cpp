@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "engine/model/schema_codec.h"
@@ -13,6 +14,13 @@ constexpr Nanos kLongestHeld = kSecond;
 constexpr std::size_t kMostValuesBetweenFlushes = std::size_t{4} << 20;
 /// Bytes of blocks for each byte of a repeated schema.
 constexpr std::size_t kRepeatRatio = 256;
+
+/// Nothing for a stream that says no more than what kind of port it is and how fast, as the simulator's do.
+std::optional<PortSettings> settings_note_of(const Schema& schema) {
+  PortSettings note{0, schema.host, schema.port_name(), settings_of(schema)};
+  const auto tells = [](const auto& setting) { return topic_of_setting(setting.first) > SettingTopic::rate; };
+  return schema.port && std::ranges::any_of(note.settings, tells) ? std::optional(note) : std::nullopt;
+}
 
 }  // namespace
 
@@ -35,12 +43,22 @@ void Writer::begin_stream(StreamId id, const Schema& schema) {
   put(description, key);
   compress(encoded, description);
   write(RecordType::stream, description);
-  streams_.insert_or_assign(id, Stream{key, std::move(description), BlockEncoder(schema)});
+  streams_.insert_or_assign(id, Stream{key, std::move(description), BlockEncoder(schema), 0, settings_note_of(schema)});
+}
+
+void Writer::note_settings(PortSettings note, Nanos time) {
+  Settings& known = settings_[{note.host, note.port}];
+  if (known == note.settings) return;
+  known = note.settings;
+  note.time_ns = time;
+  write(RecordType::settings, encode(note));
 }
 
 void Writer::frames(StreamId id, const FrameBlock& block) {
   if (block.frames == 0) return;
   Stream& stream = streams_.at(id);
+  if (auto note = std::exchange(stream.settings, std::nullopt))
+    note_settings(std::move(*note), block.headers[0].time_ns);
   for (std::size_t taken = 0; taken < block.frames;) {
     taken += stream.encoder.add(block, taken);
     if (stream.encoder.full()) write_block(stream);

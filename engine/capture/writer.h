@@ -48,13 +48,16 @@ class Writer final : public FrameSink {
     std::string description;  ///< The payload of its stream record.
     BlockEncoder encoder;
     std::size_t bytes_until_repeat = 0;
+    std::optional<PortSettings> settings;  ///< Until its first frame gives them a time.
   };
 
   void write(RecordType type, std::string_view payload);
   void write_block(Stream& stream);
+  void note_settings(PortSettings note, Nanos time);
 
   Output output_;
   std::map<StreamId, Stream> streams_;
+  std::map<std::pair<std::string, std::string>, Settings> settings_;  ///< The last note, by host and port.
   std::string payload_;
   std::uint32_t records_ = 1;
   std::uint32_t streams_begun_ = 0;

@@ -100,7 +100,7 @@ def test_nothing_found_says_what_was_examined_and_what_was_not(tmp_path):
     page = text(totals(tmp_path / "a.csv", 10 * MS, 1, rx_bytes=steady(1e9), np_cnp_sent=steady(0)))
     assert page.startswith("Nothing found on 1 port")
     assert "Examined traffic every 10 ms and ECN marks and CNPs every 10 ms." in page
-    assert "Not examined pauses, loss, discards, receive buffers, link errors and link flaps" in page
+    assert "Not examined pauses, loss, discards, receive buffers, link errors, link flaps, PCIe links and" in page
 
 
 def test_short_incasts_in_long_samples_are_not_blamed_on_the_fabric(tmp_path):

@@ -7,12 +7,14 @@ from itertools import accumulate
 import zstandard
 
 START, STREAM, BLOCK, STREAM_END, CLOCK, EVENT, END = range(1, 8)
+SETTINGS = 8
 SATURATED, RESET, MISSING, UNCERTAIN = 1, 2, 4, 8
 
 Record = namedtuple("Record", "type payload start end")
 Frame = namedtuple("Frame", "seq time_ns read_ns lost missed values flags pma")
 Stream = namedtuple("Stream", "name host counters pma_view frames")
 Event = namedtuple("Event", "time_ns from_ns to_ns trigger host stream reason")
+Settings = namedtuple("Settings", "time_ns host port values")
 Clock = namedtuple("Clock", "estimated_error_ns max_error_ns synchronised host source")
 
 
@@ -55,6 +57,13 @@ def _with_texts(layout, payload, count):
     return values
 
 
+def _settings(payload):
+    time_ns, host, port = _with_texts("<q", payload, 2)
+    rest = payload[12 + len(host.encode()) + len(port.encode()):]
+    _, *texts = _with_texts("<B", rest, 2 * rest[0])
+    return Settings(time_ns, host, port, dict(zip(texts[::2], texts[1::2])))
+
+
 def _varint(source):
     value = shift = 0
     while (byte := next(source)) >= 0x80:
@@ -88,6 +97,7 @@ class Capture:
         self.records = list(records(path.read_bytes()))
         self.closed = bool(self.records) and self.records[-1].type == END
         self.streams, self.events, self.clocks = [], [], []
+        self.settings = [_settings(record.payload) for record in self.records if record.type == SETTINGS]
         open_streams = {}
         for kind, payload, *_ in self.records:
             key, rest = payload[:8], payload[8:]
