@@ -53,14 +53,35 @@ groups:
         annotations:
           summary: "The link of {{ $labels.instance }} {{ $labels.device }}/{{ $labels.port }} keeps going down"
 
-      # These two keep the condition's own severity.
+      # These keep the condition's own severity.
       - alert: RdmaLinkFault
         expr: rdmascope_condition{kind=~"link_.*", severity!="info"}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.device }}/{{ $labels.port }} has {{ $labels.kind }}"
 
+      - alert: RdmaPcieDegraded
+        expr: rdmascope_condition{kind="pcie_degraded", severity!="info"}
+        for: 5m
+        annotations:
+          summary: >-
+            The PCIe link of {{ $labels.instance }} {{ $labels.device }} is below the card's width or speed, or stalls
+
+      - alert: RdmaNicTooHot
+        expr: rdmascope_condition{kind="overheating", severity!="info"}
+        annotations:
+          summary: "The module or the chip of {{ $labels.instance }} {{ $labels.device }}/{{ $labels.port }} is too hot"
+
+      # It waits for longer than a rollout takes to reach all of a host's rails.
+      - alert: RdmaRailSetUpDifferently
+        expr: rdmascope_condition{kind="config_mismatch", severity!="info"}
+        for: 15m
+        annotations:
+          summary: >-
+            {{ $labels.instance }} {{ $labels.device }}/{{ $labels.port }} is set up unlike the other rails;
+            'rdmascope check' says how
+
       - alert: RdmaConditionLasts
-        expr: rdmascope_condition{kind!~"link_.*", severity!="info"}
+        expr: rdmascope_condition{kind!~"link_.*|pcie_degraded|overheating|config_mismatch", severity!="info"}
         for: 5m
         annotations:
           summary: >-

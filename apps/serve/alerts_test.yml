@@ -69,6 +69,35 @@ tests:
           - exp_labels: {severity: critical, instance: c, device: d, port: "1", kind: loss}
             exp_annotations: {summary: c d/1 has had loss for 5 minutes}
 
+  - name: PCIe, heat and an odd rail have one alert each, and what is only information has none
+    interval: 1m
+    input_series:
+      - {series: 'rdmascope_condition{instance="a",device="d",port="1",kind="pcie_degraded",severity="warning"}', values: 1x20}
+      - {series: 'rdmascope_condition{instance="b",device="d",port="1",kind="pcie_degraded",severity="info"}', values: 1x20}
+      - {series: 'rdmascope_condition{instance="a",device="d",port="1",kind="overheating",severity="warning"}', values: 1x20}
+      - {series: 'rdmascope_condition{instance="b",device="d",port="1",kind="overheating",severity="info"}', values: 1x20}
+      - {series: 'rdmascope_condition{instance="a",device="d",port="1",kind="config_mismatch",severity="warning"}', values: 1x20}
+      - {series: 'rdmascope_condition{instance="b",device="d",port="1",kind="config_mismatch",severity="info"}', values: 1x20}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: RdmaPcieDegraded}
+      - {eval_time: 10m, alertname: RdmaRailSetUpDifferently}
+      - {eval_time: 18m, alertname: RdmaConditionLasts}
+      - eval_time: 6m
+        alertname: RdmaPcieDegraded
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, device: d, port: "1", kind: pcie_degraded}
+            exp_annotations: {summary: "The PCIe link of a d is below the card's width or speed, or stalls"}
+      - eval_time: 1m
+        alertname: RdmaNicTooHot
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, device: d, port: "1", kind: overheating}
+            exp_annotations: {summary: "The module or the chip of a d/1 is too hot"}
+      - eval_time: 18m
+        alertname: RdmaRailSetUpDifferently
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, device: d, port: "1", kind: config_mismatch}
+            exp_annotations: {summary: "a d/1 is set up unlike the other rails; 'rdmascope check' says how"}
+
   - name: repeated loss and a flapping link alert, and a single event does not
     interval: 1m
     input_series:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/analysis/siblings.h"
 #include "engine/model/catalog.h"
 
 namespace rdmascope::serve {
@@ -159,12 +160,18 @@ Snapshot Collector::snapshot(std::span<const ring::Feed::Stream> streams, bool e
 
 void Collector::add_activity(Snapshot& snapshot) const {
   std::map<analysis::PortId, ActivitySnapshot*> shown;
+  std::vector<const analysis::PortInfo*> rails;
   for (const analysis::PortInfo& info : analyzer_.ports()) {
     const auto port = snapshot.ports.find(info.name);
     if (port == snapshot.ports.end() || port->second.schema->host != info.host) continue;
     port->second.activity = activity_.snapshot(info);
     port->second.activity.conditions = analyzer_.recent_conditions(info.id);
     shown[info.id] = &port->second.activity;
+    rails.push_back(&(port->second.info = info));
+  }
+  for (const analysis::Finding& finding : analysis::compare_siblings(rails)) {
+    for (const analysis::PortId id : finding.ports)
+      shown.at(id)->conditions.push_back({finding.kind, finding.severity});
   }
   for (const analysis::Episode& episode : analyzer_.open_episodes()) {
     if (!episode.ongoing || !shown.contains(episode.port_id)) continue;

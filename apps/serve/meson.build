@@ -19,6 +19,7 @@ serve_dep = declare_dependency(
       'connections.cpp',
       'exporter.cpp',
       'exposition.cpp',
+      'link_metrics.cpp',
       'node_metrics.cpp',
       'own_metrics.cpp',
       'snapshot_exchange.cpp',

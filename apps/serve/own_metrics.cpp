@@ -1,5 +1,6 @@
 #include "apps/serve/own_metrics.h"
 
+#include "apps/serve/link_metrics.h"
 #include "engine/model/catalog.h"
 
 namespace rdmascope::serve {
@@ -149,6 +150,7 @@ void add_port(Exposition& page, const PortSnapshot& port) {
     if (catalog::find_role(role) != nullptr) page.add(kWholeLink, labels.with("role", role).with("owner", owner), "1");
   }
   add_activity(page, labels, port.activity);
+  add_link_metrics(page, labels, port.info);
 }
 
 }  // namespace

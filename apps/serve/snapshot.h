@@ -54,6 +54,7 @@ struct PortSnapshot {
   std::map<std::string, Wide> role_totals;    ///< Since this process began. Only those that are known and fresh.
   std::map<std::string, std::string> owners;  ///< By role: the port whose counter it is, where that is another.
   ActivitySnapshot activity;
+  rate::PortInfo info;  ///< For its state, settings and gauges.
 };
 
 /// All that a scrape shows, copied at one moment.

@@ -12,15 +12,19 @@ from support.sysfs_tree import SysfsTree
 pytestmark = pytest.mark.xdist_group("prometheus")
 FOLDER = ROOT / "apps/serve"
 DASHBOARD = json.loads((FOLDER / "dashboard.json").read_text())
+# Neither host has these, which the emulated ConnectX serves in tests/lab/guest/test_check.py.
+FROM_FIRMWARE = re.compile("rdmascope_(fec_|bit_error_ratio|pcie_stall_ratio)")
 VARIABLES = {"$instance": ".*", "$device": ".*", "$top": "10", "$__rate_interval": "1m", "$__range": "1h"}
 
 
 class Fleet:
-    """One host plays the demo's incast. The other has a quiet ConnectX."""
+    """One host plays the demo's incast. The other has a quiet ConnectX with a VF, on half its PCIe lanes."""
 
     def __init__(self, directories, stack):
         tree = SysfsTree(directories.mktemp("sys"))
-        self.device = tree.add_mlx5(values={"port_rcv_data": 1000})
+        self.device = tree.add_rail(0, {"port_rcv_data": 1000})
+        self.device.change({"device/current_link_width": 8})
+        tree.add_virtual_function("vf0", self.device, "0000:10:01.0").file("symbol_error").unlink()
         self.exporters = []
         for options in ["--demo", "--period", "200us"], ["--sysfs-root", tree]:
             directory = directories.mktemp("host")
@@ -69,7 +73,7 @@ def test_every_query_of_the_dashboard_has_an_answer(fleet):
     expressions = [target["expr"] for panel in DASHBOARD["panels"] for target in panel.get("targets", [])]
     assert len(expressions) > 20
     for expression in expressions:
-        fleet.query(filled_in(expression))
+        fleet.query(filled_in(expression) + " or vector(0)" * bool(FROM_FIRMWARE.search(expression)))
     for variable in DASHBOARD["templating"]["list"]:
         if variable["type"] == "query":
             series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
