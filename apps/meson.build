@@ -5,6 +5,7 @@ app_deps = [cli_dep, pmd_dep, engine_deps, fmt]
 subdir('doctor')
 subdir('explain')
 subdir('events')
+subdir('check')
 subdir('info')
 subdir('analyze')
 subdir('listing')

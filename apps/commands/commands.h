@@ -10,6 +10,7 @@ namespace rdmascope::commands {
 [[nodiscard]] std::vector<cli::Command> all();
 
 [[nodiscard]] cli::Command analyze_command();
+[[nodiscard]] cli::Command check_command();
 [[nodiscard]] cli::Command counters_command();
 [[nodiscard]] cli::Command doctor_command();
 [[nodiscard]] cli::Command dump_command();

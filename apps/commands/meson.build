@@ -4,6 +4,7 @@ commands_dep = declare_dependency(
     'commands',
     files(
       'analyze.cpp',
+      'check.cpp',
       'commands.cpp',
       'doctor.cpp',
       'dump.cpp',

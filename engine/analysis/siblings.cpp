@@ -9,7 +9,6 @@ namespace {
 
 using Siblings = std::vector<const PortInfo*>;
 
-/// A value is the usual one if at least two in three have it.
 constexpr std::size_t kFewestVoters = 3;
 
 bool is_compared(const std::string& key) {
@@ -27,6 +26,7 @@ class Vote {
   }
 
   [[nodiscard]] bool unanimous() const { return counts_.size() < 2; }
+  /// Whether at least two in three agree.
   [[nodiscard]] bool decides() const { return voters_ >= kFewestVoters && 3 * leader_count_ >= 2 * voters_; }
   [[nodiscard]] const std::string& leader() const { return leader_; }
 
@@ -41,18 +41,23 @@ class Vote {
   std::size_t leader_count_ = 0;
 };
 
-/// By what the voters have in common, and by setting.
-using Votes = std::map<std::string, std::map<std::string, Vote>>;
+/// What the ports of one identity have voted on one setting.
+struct Votes {
+  std::map<std::string, Vote> rails;  ///< By host.
+  std::map<std::string, Vote> hosts;  ///< By the port's name.
+  std::map<std::string, Vote> rest;   ///< Likewise, without those that are odd among their host's rails.
 
-/// The other hosts' ports of the same name know best what this one is for: a storage port is unlike its host's rails,
-/// and like the other hosts' storage ports.
-std::optional<Difference> difference_of(const std::string& key, const std::string& value, const Vote& hosts,
-                                        const Vote& rails) {
-  const bool by_hosts = hosts.decides() || rails.unanimous();
-  const Vote& vote = by_hosts ? hosts : rails;
-  if (vote.unanimous() || (vote.decides() && value == vote.leader())) return std::nullopt;
-  return vote.difference(key, value, by_hosts ? Difference::Among::hosts : Difference::Among::rails);
-}
+  /// The other hosts' ports of the same name know best what this one is for: a storage port is unlike its host's
+  /// rails, and like the other hosts' storage ports.
+  [[nodiscard]] std::optional<Difference> difference(const PortInfo& port, const std::string& key) {
+    const bool decided = hosts[port.name].decides();
+    const bool by_rails = !decided && !rails[port.host].unanimous();
+    const Vote& vote = decided ? hosts[port.name] : by_rails ? rails[port.host] : rest[port.name];
+    const std::string& value = port.settings.at(key);
+    if (vote.unanimous() || (vote.decides() && value == vote.leader())) return std::nullopt;
+    return vote.difference(key, value, by_rails ? Difference::Among::rails : Difference::Among::hosts);
+  }
+};
 
 bool is_rate(const Difference& difference) { return difference.setting == "rate_mbps"; }
 
@@ -106,23 +111,26 @@ class SiblingFindings {
 };
 
 void compare_alike(const Siblings& ports, SiblingFindings& findings) {
-  Votes by_host;
-  Votes by_name;
-  for (const PortInfo* port : ports) {
-    for (const auto& [key, value] : port->settings) {
-      if (!is_compared(key)) continue;
-      by_host[port->host][key].add(value);
-      by_name[port->name][key].add(value);
+  const auto each_setting = [&](auto visit) {
+    for (const PortInfo* port : ports) {
+      for (const auto& [key, value] : port->settings) {
+        if (is_compared(key)) visit(*port, key, value);
+      }
     }
-  }
+  };
+  std::map<std::string, Votes> votes;
+  each_setting([&](const PortInfo& port, const std::string& key, const std::string& value) {
+    votes[key].rails[port.host].add(value);
+    votes[key].hosts[port.name].add(value);
+  });
+  each_setting([&](const PortInfo& port, const std::string& key, const std::string& value) {
+    const Vote& rails = votes[key].rails[port.host];
+    if (!rails.decides() || value == rails.leader()) votes[key].rest[port.name].add(value);
+  });
   std::map<const PortInfo*, std::vector<Difference>> differences;
-  for (const PortInfo* port : ports) {
-    for (const auto& [key, value] : port->settings) {
-      if (!is_compared(key)) continue;
-      const auto found = difference_of(key, value, by_name[port->name][key], by_host[port->host][key]);
-      if (found) differences[port].push_back(*found);
-    }
-  }
+  each_setting([&](const PortInfo& port, const std::string& key, const std::string& /*value*/) {
+    if (const auto found = votes[key].difference(port, key)) differences[&port].push_back(*found);
+  });
   excuse_second_networks(differences);
   for (const PortInfo* port : ports) {
     for (const bool odd : {true, false}) {

@@ -4,7 +4,7 @@ unit_tests = {}
 unit_tests += {'base': [files('base/quantity_test.cpp', 'base/text_test.cpp'), base_dep]}
 unit_tests += {
   'analysis': [
-    files('analysis/accuracy_test.cpp', 'analysis/analyzer_test.cpp', 'analysis/topology_test.cpp'),
+    files('analysis/accuracy_test.cpp', 'analysis/analyzer_test.cpp', 'analysis/health_test.cpp', 'analysis/topology_test.cpp'),
     [explain_dep, record_dep, sim_dep],
   ],
 }
