@@ -6,6 +6,7 @@
 #include <set>
 
 #include "apps/explain/health_text.h"
+#include "apps/explain/steps_text.h"
 #include "engine/analysis/symptoms.h"
 #include "engine/base/quantity.h"
 
@@ -147,7 +148,8 @@ Explanation describe(const Finding& finding, const Report& report) {
   if (finding.kind == Cause::link_flap) text.evidence.push_back(flaps_in_words(port));
   if (finding.episodes.empty() && !finding.candidates.empty())
     text.evidence.push_back("The cause may be " + either(finding.candidates) + ".");
-  if (finding.ports.size() > 1 && finding.kind != Cause::background) {
+  const bool straggler = finding.kind == Cause::late_host || finding.kind == Cause::slow_sender;
+  if (finding.ports.size() > 1 && finding.kind != Cause::background && !straggler) {
     const std::span others = std::span(finding.ports).subspan(1);
     const PortInfo& second = report.ports[others.front()].info;
     const bool one_link = !port.info.link.empty() && second.link == port.info.link && second.host == port.info.host;
@@ -160,6 +162,7 @@ Explanation describe(const Finding& finding, const Report& report) {
                                                    : "Likewise",
                                         labels_of(others, report)));
   }
+  add_delay(text, finding, report);
   std::erase(text.evidence, "");
   return text;
 }

@@ -13,6 +13,8 @@ explain_dep = declare_dependency(
       'parameters.cpp',
       'report_json.cpp',
       'report_text.cpp',
+      'steps_json.cpp',
+      'steps_text.cpp',
       'triggers.cpp',
       'words.cpp',
     ),

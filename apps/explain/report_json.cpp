@@ -2,6 +2,7 @@
 
 #include "apps/explain/explain.h"
 #include "apps/explain/parameters.h"
+#include "apps/explain/steps_json.h"
 #include "apps/explain/triggers.h"
 #include "engine/base/text.h"
 
@@ -77,7 +78,7 @@ Json traffic_json(const std::optional<TrafficSummary>& traffic, bool rate_known)
                  {"gaps", lengths(traffic->gaps)}});
 }
 
-Json port_json(const PortSummary& port) {
+Json port_json(const PortSummary& port, const steps::Job& job) {
   const PortInfo& info = port.info;
   Members signals;
   for (const SignalDef& def : kSignals) {
@@ -108,6 +109,7 @@ Json port_json(const PortSummary& port) {
                            {"unobserved_ns", info.unobserved_ns},
                            {"time_lost_ns", port.time_lost_ns},
                            {"health", object(health_members(info))},
+                           {"job", standing_json(job, info.id)},
                            {"signals", object(signals)},
                            {"faults", object({{"lost", faults.lost},
                                               {"late", faults.late},
@@ -158,6 +160,7 @@ Json finding_json(const Finding& finding, const Report& report) {
                  {"candidates", causes_json(finding.candidates)},
                  {"held_back", array(finding.held_back, port)},
                  {"counts", object(counts)},
+                 {"delay", delay_json(finding, report)},
                  {"differences", array(finding.differences, difference_json)},
                  {"times_ns", array(flaps, [](const Span& flap) { return flap.end_ns; })},
                  {"episodes", array(finding.episodes)}});
@@ -179,7 +182,10 @@ std::string to_json(const Report& report) {
   members.emplace_back("findings", array(report.findings, finding, ",\n  "));
   members.emplace_back("episodes", array(report.episodes, episode, ",\n  "));
   members.emplace_back("episodes_omitted", report.episodes_omitted);
-  members.emplace_back("ports", array(report.ports, port_json, ",\n  "));
+  const auto port = [&](const PortSummary& one) { return port_json(one, report.job); };
+  members.emplace_back("ports", array(report.ports, port, ",\n  "));
+  members.emplace_back("job", job_json(report.job));
+  members.emplace_back("steps", steps_json(report));
   members.emplace_back("links", array(report.links, link));
   members.emplace_back("ranking", array(report.ranking, rank, ",\n  "));
   members.emplace_back("clock_error_ns", report.clock_error_ns);

@@ -8,6 +8,7 @@
 #include "engine/analysis/conditions.h"
 #include "engine/analysis/peers.h"
 #include "engine/analysis/siblings.h"
+#include "engine/analysis/stragglers.h"
 #include "engine/analysis/symptoms.h"
 
 namespace rdmascope::analysis {
@@ -348,6 +349,8 @@ void rank(std::vector<Finding>& findings) {
 void draw_findings(Report& report) {
   Draft draft{report, compare_peers(report)};
   for (const auto step : kSteps) step(draft);
+  rank(draft.findings);
+  add_stragglers(report, draft.findings);
   rank(draft.findings);
   report.findings = std::move(draft.findings);
 

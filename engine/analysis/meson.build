@@ -20,6 +20,7 @@ analysis_dep = declare_dependency(
       'port_totals.cpp',
       'series.cpp',
       'siblings.cpp',
+      'stragglers.cpp',
       'tracker.cpp',
       'traffic_stats.cpp',
     ),

@@ -44,7 +44,7 @@ struct Parameters {
   double straggler_lag = 0.1;
   /// Of the job's time. A straggler that costs less is within the spread of most jobs' runs.
   double straggler_cost = 0.01;
-  /// Kept for each port to find steps in, at 32 bytes each.
+  /// Kept for each port to find steps in, at 40 bytes each.
   double max_bursts = 2048;
   /// Before FEC. About the most that RS(528,514) can mend, and a fifth of what RS(544,514) can.
   double bit_error_rate = 5e-5;

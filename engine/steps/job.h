@@ -13,6 +13,9 @@ namespace rdmascope::steps {
 
 using rate::PortId;
 
+/// A port whose fastest sample stays under this share of its peers' is held down by something.
+inline constexpr double kCappedRate = 0.8;
+
 /// How a port falls behind its peers: it starts late, or it sends slowly.
 enum class Lag : std::uint8_t { late, slow };
 
@@ -23,7 +26,7 @@ enum class ClockCheck : std::uint8_t { unknown, within, beyond };
 struct Straggler {
   PortId port = 0;
   Lag lag = Lag::late;
-  Nanos delay_ns = 0;  ///< Behind the median of its peers.
+  Nanos delay_ns = 0;  ///< Behind the median of its peers, or what its lower rate cost it.
   ClockCheck clocks = ClockCheck::unknown;
   bool stands_out = false;  ///< The delay is more than the sampling and the peers' own spread account for.
 };
@@ -81,6 +84,8 @@ struct Delay {
   ClockCheck clocks = ClockCheck::unknown;
   /// It ends each step as late as it starts it, and always by as much. A clock that is ahead looks the same.
   bool like_clock_offset = false;
+
+  [[nodiscard]] bool capped() const noexcept { return peak_bps < kCappedRate * peers_peak_bps; }
 };
 
 struct Job {

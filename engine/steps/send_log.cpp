@@ -11,7 +11,7 @@ using rate::Interval;
 using rate::Trust;
 
 /// Below this share of its peak a port is idle: keepalives and management traffic go on all the time.
-constexpr double kIdleShare = 0.0005;
+constexpr double kIdleShare = 0.0002;
 /// Joining bursts keeps at least this many gaps, and all that are an eighth as long as those.
 constexpr std::size_t kGapsKept = 16;
 constexpr Nanos kMuchShorter = 8;
@@ -28,6 +28,7 @@ void join(Burst& burst, const Burst& next) {
   burst.bytes += next.bytes;
   burst.peak = std::max(burst.peak, next.peak);
   burst.tail_ns = next.tail_ns;
+  burst.trickle_ns = next.trickle_ns;
   burst.sample_ns = std::max(burst.sample_ns, next.sample_ns);
 }
 
@@ -41,9 +42,11 @@ bool SendLogger::is_observed(const Interval& interval, double rate) const noexce
   if (log_.sampled &&
       !(in_window(interval.start_ns, window_ns_, stride_ns_) && in_window(interval.end_ns, window_ns_, stride_ns_)))
     return false;
-  // A gap may hide whole steps, unless the port was idle or went on at its rate.
-  return interval.trust != Trust::gap || rate <= kIdleShare * peak_ ||
-         (run_.level == Level::data && rate >= 0.8 * run_.peak);
+  if (interval.trust != Trust::gap || rate <= kIdleShare * peak_) return true;
+  // A gap in which the port sent may hide whole steps, unless it is much shorter than a burst.
+  const Nanos open = run_.level == Level::data ? run_.last.end_ns - run_.first.start_ns : 0;
+  const Nanos before = log_.bursts.empty() ? 0 : log_.bursts.back().end_ns - log_.bursts.back().start_ns;
+  return interval.length() <= std::max(open, before) / 4;
 }
 
 void SendLogger::observe(const Interval& interval) {
@@ -117,9 +120,10 @@ void SendLogger::add_tail() {
   if (log_.bursts.empty()) return;
   Burst& burst = log_.bursts.back();
   const Nanos reached = burst.end_ns + static_cast<Nanos>(burst.tail_ns);
-  if (run_.first.start_ns - reached > std::max((reached - burst.start_ns) / 4, run_.first.length())) return;
   const Nanos end = run_.last.start_ns + busy_ns(run_.last, run_.rate_before_last);
-  burst.tail_ns = static_cast<float>(end - burst.end_ns);
+  burst.trickle_ns = static_cast<float>(end - burst.end_ns);
+  if (run_.first.start_ns - reached > std::max((reached - burst.start_ns) / 4, run_.first.length())) return;
+  burst.tail_ns = burst.trickle_ns;
   burst.bytes += static_cast<float>(run_.bytes);
 }
 

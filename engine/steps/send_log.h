@@ -16,9 +16,10 @@ struct Burst {
   Nanos start_ns = 0;
   Nanos end_ns = 0;
   float bytes = 0;
-  float peak = 0;       ///< Bytes a second, in its fastest sample.
-  float tail_ns = 0;    ///< For how long ACKs or throttled flows trickled on after its end.
-  float sample_ns = 0;  ///< The longer of the samples at its edges.
+  float peak = 0;        ///< Bytes a second, in its fastest sample.
+  float tail_ns = 0;     ///< For how long ACKs or throttled flows trickled on after its end.
+  float trickle_ns = 0;  ///< Likewise, counting trickles that came after a silence.
+  float sample_ns = 0;   ///< The longer of the samples at its edges.
 };
 
 struct Window {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "apps/explain/json.h"
+#include "engine/analysis/report.h"
+
+/// A job's steps and stragglers as JSON. doc/steps.md lists the keys.
+namespace rdmascope::explain {
+
+[[nodiscard]] json::Json steps_json(const analysis::Report& report);
+/// Each of these is null where there is nothing to say.
+[[nodiscard]] json::Json job_json(const steps::Job& job);
+[[nodiscard]] json::Json standing_json(const steps::Job& job, rate::PortId port);
+[[nodiscard]] json::Json delay_json(const analysis::Finding& finding, const analysis::Report& report);
+
+}  // namespace rdmascope::explain
