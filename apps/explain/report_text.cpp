@@ -118,12 +118,7 @@ class Page {
   }
 
   [[nodiscard]] std::string headline(std::size_t number, const Finding& finding, const Explanation& words) const {
-    const steps::Delay* delay =
-        finding.kind == Cause::slow_sender && finding.delay ? &report_.job.delays[*finding.delay] : nullptr;
-    const std::string where = finding.kind == Cause::background ? plural(finding.ports.size(), "port")
-                              : delay != nullptr && delay->scope == steps::Delay::Scope::rail_unknown
-                                  ? "rail " + report_.job.rails[report_.job.ports[finding.ports.front()].rail]
-                                  : label(finding.ports.front());
+    const std::string where = place_of(finding, report_);
     return paragraph(fmt::format("{}. ", number), fmt::format("{} on {}: {} ({})", to_string(finding.kind), where,
                                                               words.headline, to_string(finding.severity)));
   }

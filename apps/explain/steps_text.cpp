@@ -23,6 +23,16 @@ std::set<std::string> hosts_in_job(const Report& report) {
   return hosts;
 }
 
+/// How many of a delay's ports are on the host of its first.
+std::size_t ports_on_host(const Delay& delay, const Report& report) {
+  const auto host_of = [&](PortId id) -> const std::string& { return report.ports[id].info.host; };
+  return static_cast<std::size_t>(std::ranges::count(delay.ports, host_of(delay.ports.front()), host_of));
+}
+
+bool is_straggler(const Finding& finding) {
+  return finding.delay && (finding.kind == Cause::late_host || finding.kind == Cause::slow_sender);
+}
+
 std::string comparison_in_words(const Report& report) {
   const Job& job = report.job;
   if (job.comparison == Job::Comparison::no_peers)
@@ -61,7 +71,9 @@ std::string lag_in_words(const Delay& delay, const Finding& finding, const Repor
   const std::string by = format_duration(delay.delay_ns);
   const std::string often = fmt::format("in {} of {}", with_commas(static_cast<double>(delay.steps.size())),
                                         plural(job.steps.size(), "step"));
-  const std::string port = id == finding.ports.front() && finding.kind != Cause::background
+  const std::size_t count = ports_on_host(delay, report);
+  const std::string port = is_straggler(finding) && count > 1 ? fmt::format("On {} ports, this host", count)
+                           : id == finding.ports.front() && finding.kind != Cause::background
                                ? "This port"
                                : port_label(report.ports[id].info);
   const std::string_view peers = hosts_in_job(report).size() == 1 ? "its host's other rails" : "its peers";
@@ -97,6 +109,16 @@ std::string steps_in_words(const Report& report) {
       comparison_in_words(report));
 }
 
+std::string place_of(const Finding& finding, const Report& report) {
+  if (finding.kind == Cause::background) return plural(finding.ports.size(), "port");
+  const PortInfo& port = report.ports[finding.ports.front()].info;
+  if (!is_straggler(finding)) return port_label(port);
+  const Delay& delay = report.job.delays[finding.delay.value_or(0)];
+  if (delay.scope == Delay::Scope::rail_unknown) return "rail " + report.job.rails[report.job.ports[port.id].rail];
+  const bool of_host = delay.scope == Delay::Scope::ports && ports_on_host(delay, report) > 1 && !port.host.empty();
+  return of_host ? port.host : port_label(port);
+}
+
 void add_delay(Explanation& text, const Finding& finding, const Report& report) {
   if (!finding.delay) return;
   const Delay& delay = report.job.delays[*finding.delay];
@@ -108,20 +130,17 @@ void add_delay(Explanation& text, const Finding& finding, const Report& report) 
                                         format_bps(delay.peak_bps), format_bps(delay.peers_peak_bps)));
   }
   text.evidence.push_back(
-      fmt::format("{} about {}, {} of the steps' time.",
+      fmt::format("{} about {}, {} of its time.",
                   delay.like_clock_offset ? "If it is late, that cost the job" : "That cost the job",
                   format_duration(delay.cost_ns), percent(delay.cost)));
-  if (finding.kind != Cause::late_host && finding.kind != Cause::slow_sender) return;
+  if (!is_straggler(finding)) return;
 
   const std::string& host = report.ports[delay.ports.front()].info.host;
   const bool whole_rail = delay.scope == Delay::Scope::rail_unknown;
   std::vector<std::string> others;
-  std::size_t siblings = 0;
-  for (const PortId id : std::span(delay.ports).subspan(1)) {
-    const PortInfo& port = report.ports[id].info;
-    port.host == host ? static_cast<void>(++siblings) : others.push_back(port_label(port));
+  for (const PortId id : delay.ports) {
+    if (report.ports[id].info.host != host) others.push_back(port_label(report.ports[id].info));
   }
-  if (siblings != 0) text.evidence.push_back("So it was with " + plural(siblings, "more port") + " of this host.");
   if (!others.empty() && !whole_rail) text.evidence.push_back("Likewise, in those steps: " + some_of(others) + ".");
   if (delay.like_clock_offset) {
     text.headline = "this host starts its steps late, or its clock is ahead";
@@ -133,6 +152,8 @@ void add_delay(Explanation& text, const Finding& finding, const Report& report) 
                              : "Analyze the job's other hosts together with this one.";
   } else if (delay.scope == Delay::Scope::rail && finding.kind == Cause::slow_sender) {
     text.headline = "this port sends slowly, and holds back its whole rail";
+  } else if (finding.kind == Cause::slow_sender && ports_on_host(delay, report) > 1) {
+    text.headline = "this host sends more slowly than its peers, and the others wait for it";
   }
 }
 

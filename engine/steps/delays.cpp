@@ -145,19 +145,26 @@ bool in_steps_of(const Delay& lesser, const Delay& greater) {
 }
 
 /// Ports that are behind in the same way and the same steps are one delay. Those that only waited are none.
-std::vector<Suspect> joined_by_steps(std::vector<Suspect> suspects) {
+std::vector<Suspect> joined_by_steps(std::vector<Suspect> suspects, const Job& job) {
   std::vector<Suspect> leaders;
   for (Suspect& suspect : suspects) {
     const Delay& delay = suspect.delay;
     const auto leader = std::ranges::find_if(leaders, [&](const Suspect& other) {
-      const bool same_kind = other.delay.lag == delay.lag && other.delay.like_clock_offset == delay.like_clock_offset &&
-                             (delay.lag == Lag::late || other.delay.capped() == delay.capped());
-      return (same_kind || (delay.lag == Lag::slow && !delay.capped() && !other.delay.like_clock_offset)) &&
-             in_steps_of(delay, other.delay);
+      if (other.delay.like_clock_offset != delay.like_clock_offset) return false;
+      if (delay.lag == Lag::late || delay.capped())
+        return other.delay.lag == delay.lag && other.delay.capped() == delay.capped() &&
+               in_steps_of(delay, other.delay);
+      // Nothing but its end shows that it is slow, and a straggler's neighbours end late too.
+      const std::size_t middle = delay.steps[delay.steps.size() / 2];
+      const auto same_rail = [&](PortId id) { return job.ports[id].rail == job.ports[delay.ports.front()].rail; };
+      return in_steps_of(delay, other.delay) ||
+             (other.delay.steps.front() < middle && middle < other.delay.steps.back() &&
+              std::ranges::any_of(other.delay.ports, same_rail));
     });
     if (leader == leaders.end()) {
       leaders.push_back(std::move(suspect));
-    } else if (leader->delay.lag == delay.lag) {
+    } else if (leader->delay.lag == delay.lag &&
+               (delay.lag == Lag::late || delay.capped() || suspect.delays_ns >= leader->delays_ns / 2)) {
       // In a ring, the hosts after a late one are as late, but start just after it.
       const bool sooner = delay.lag == Lag::late && delay.delay_ns < leader->delay.delay_ns &&
                           suspect.delays_ns > 0.9 * leader->delays_ns;
@@ -193,7 +200,7 @@ void add_rail(std::vector<Suspect>& suspects, Suspect rail, const Job& job) {
 
 std::vector<Delay> find_delays(const Job& job, std::span<const Record> ports, std::span<const Record> rails,
                                std::optional<Nanos> clock_error_ns) {
-  std::vector<Suspect> suspects = joined_by_steps(suspects_of(ports, clock_error_ns));
+  std::vector<Suspect> suspects = joined_by_steps(suspects_of(ports, clock_error_ns), job);
   for (Suspect& rail : suspects_of(rails, clock_error_ns)) add_rail(suspects, std::move(rail), job);
   std::vector<Delay> delays;
   for (Suspect& suspect : suspects) set_cost(delays.emplace_back(std::move(suspect.delay)), job, suspect.delays_ns);

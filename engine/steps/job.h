@@ -85,7 +85,7 @@ struct Delay {
   /// It ends each step as late as it starts it, and always by as much. A clock that is ahead looks the same.
   bool like_clock_offset = false;
 
-  [[nodiscard]] bool capped() const noexcept { return peak_bps < kCappedRate * peers_peak_bps; }
+  [[nodiscard]] bool capped() const noexcept { return lag == Lag::slow && peak_bps < kCappedRate * peers_peak_bps; }
 };
 
 struct Job {

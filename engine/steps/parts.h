@@ -16,6 +16,7 @@ struct Part {
   float bytes = 0;
   float peak = 0;  ///< Bytes a second.
   float sample = 0;
+  float longest = 0;  ///< Of its bursts.
 
   /// False if it sent nothing, or was not observed throughout.
   [[nodiscard]] bool known() const noexcept { return bytes > 0; }

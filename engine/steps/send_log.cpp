@@ -38,15 +38,16 @@ bool in_window(Nanos time, Nanos window, Nanos stride) { return (time & (stride 
 }  // namespace
 
 bool SendLogger::is_observed(const Interval& interval, double rate) const noexcept {
-  if (interval.trust == Trust::none) return false;
+  // A port that starts again may look like a counter that caught up. Only a rate beyond its peak shows that it was one.
+  if (interval.trust == Trust::none && (interval.amount == 0 || rate > 1.1 * peak_)) return false;
   if (log_.sampled &&
       !(in_window(interval.start_ns, window_ns_, stride_ns_) && in_window(interval.end_ns, window_ns_, stride_ns_)))
     return false;
-  if (interval.trust != Trust::gap || rate <= kIdleShare * peak_) return true;
-  // A gap in which the port sent may hide whole steps, unless it is much shorter than a burst.
+  if (interval.trust < Trust::gap || rate <= kIdleShare * peak_) return true;
+  // A gap in which the port sent may hide whole steps, unless it is much shorter than a burst, or is hardly a gap.
   const Nanos open = run_.level == Level::data ? run_.last.end_ns - run_.first.start_ns : 0;
   const Nanos before = log_.bursts.empty() ? 0 : log_.bursts.back().end_ns - log_.bursts.back().start_ns;
-  return interval.length() <= std::max(open, before) / 4;
+  return interval.length() <= std::max(std::max(open, before) / 4, 2 * sample_ns_);
 }
 
 void SendLogger::observe(const Interval& interval) {
@@ -72,6 +73,7 @@ void SendLogger::add(std::span<const Interval> intervals, std::uint64_t rate_bps
     if (again || !is_observed(interval, rate)) continue;
     observe(interval);
     if (interval.trust != Trust::exact) rate = std::min(rate, line > 0 ? line : peak_ > 0 ? peak_ : rate);
+    if (interval.trust == Trust::exact && interval.amount > 0) sample_ns_ = interval.length();
     peak_ = std::max(peak_, rate);
     const Level level = rate > kDataShare * peak_   ? Level::data
                         : rate > kIdleShare * peak_ ? Level::trickle

@@ -72,6 +72,7 @@ class SendLogger {
   Run run_;
   double peak_ = 0;
   double last_rate_ = 0;
+  Nanos sample_ns_ = 0;
   Nanos shortest_gap_ = 0;  ///< Bursts that are closer are joined.
   Nanos window_ns_ = 0;     ///< Once the log is sampled, it keeps this much of every `stride_ns_`.
   Nanos stride_ns_ = 0;

@@ -96,6 +96,7 @@ Part part_of(const SendLog& log, const Phase& phase) {
   for (const Burst& burst : bursts) {
     part.bytes += burst.bytes;
     part.peak = std::max(part.peak, burst.peak);
+    part.longest = std::max(part.longest, static_cast<float>(burst.end_ns - burst.start_ns));
   }
   return part;
 }

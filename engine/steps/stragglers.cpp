@@ -11,7 +11,7 @@ namespace {
 constexpr double kSameWork = 0.15;
 /// A port stands out at this many of its peers' median deviations: 2.7 standard deviations.
 constexpr float kDeviations = 4;
-/// A whole sample in a part's middle shows its rate.
+/// A whole sample in a burst's middle shows its rate.
 constexpr float kSamplesForPeak = 3;
 
 /// One member, as the steps go by.
@@ -63,7 +63,7 @@ Lapse lapse_of(const Runner& runner, std::size_t step, const Usual& usual, float
   const bool is_late = late > std::max({usual.least, usual.late_from / (before != nullptr ? 2.0F : 1.0F), part.sample});
 
   // Peers that keep in step with a slow port end when it does. But they send in bursts, and it never does.
-  const bool has_peak = part.length() >= kSamplesForPeak * part.sample;
+  const bool has_peak = part.longest >= kSamplesForPeak * part.sample;
   if (has_peak && part.peak < kCappedRate * usual.part.peak && part.end - usual.part.end > -usual.least) {
     slow = std::max(slow, part.length() * (1 - part.peak / usual.part.peak));
     is_slow = true;

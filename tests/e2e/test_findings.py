@@ -81,7 +81,7 @@ def test_every_error_total_that_moved_is_in_the_text_however_many_ports_there_ar
     (tmp_path / "a.csv").write_text("\n".join(["time_ns,host,device,duplicate_request,port_xmit_discards", *rows, ""]))
     page = text(tmp_path / "a.csv")
     assert "h0 d/1: 2 packets discarded unsent" in page and "2 duplicate requests" in page
-    assert "8 more ports:" in page and "16 packets discarded unsent" in page
+    assert "38 more ports:" in page and "76 packets discarded unsent" in page
 
 
 def test_a_port_that_pauses_is_not_hidden_by_its_episodes_as_a_sender(tmp_path):

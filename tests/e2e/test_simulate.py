@@ -88,3 +88,40 @@ def test_the_demos_narrow_registers_wrap_and_their_totals_go_on(tmp_path):
 
 def test_the_demo_lists_the_scenarios_when_given_another():
     assert "pfc_victim" in rdmascope("dump", "--demo", "--scenario", "storm", status=2).stderr
+
+
+def test_a_training_job_is_a_capture_for_each_host_and_a_seed_gives_the_same_bytes(tmp_path):
+    def contents(name, seed):
+        rdmascope("simulate", "training", "-o", tmp_path / name / "job", "--hosts", 10, "--rails", 2, "--seed", seed,
+                  "--fault", "slow_rail", "--step", "10ms", "--clock-error", "50us")
+        return {path.name: path.read_bytes() for path in (tmp_path / name / "job").iterdir()}
+
+    files = contents("a", 1)
+    assert files == contents("b", 1) != contents("c", 2)
+    assert set(files) == {"truth.json"} | {f"node{n:02}.rsc" for n in range(1, 11)}
+    truth = json.loads(files["truth.json"])
+    assert f"{truth['host']}.rsc" in files and truth["device"] in ("sim0", "sim1") and len(truth["steps"]) > 10
+    assert b"slow_rail" not in files[f"{truth['host']}.rsc"]
+
+
+def test_a_training_job_is_never_mixed_with_an_earlier_one(tmp_path):
+    options = ("simulate", "training", "-o", tmp_path, "--rails", 1, "--duration", "50ms", "--hosts")
+    rdmascope(*options, 4)
+    assert "--force" in rdmascope(*options, 4, status=1).stderr
+    assert "node4.rsc is of another run" in rdmascope(*options, 3, "--force", status=1).stderr
+    rdmascope(*options, 5, "--force")
+
+
+@pytest.mark.parametrize("options, hint", [
+    (["training", "--hosts", "1"], "2 to 65536"),
+    (["training", "--rails", "0"], "1 to 64"),
+    (["training", "--fault", "gremlins"], "dirty_link"),
+    (["training", "--step", "10us"], "1ms to 60s"),
+    (["training", "--step", "1ms", "--duration", "30min"], "200000 steps"),
+    (["training", "--fan-in", "4"], "not for the scenario training"),
+    (["incast", "--hosts", "4"], "only for the scenario training"),
+    (["trainig"], "mixed, training"),
+])
+def test_a_wrong_setting_of_a_training_job_is_told_what_is_accepted(tmp_path, options, hint):
+    assert hint in rdmascope("simulate", *options, "-o", tmp_path / "a", status=2).stderr
+    assert not list(tmp_path.iterdir())
