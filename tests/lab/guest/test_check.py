@@ -120,3 +120,12 @@ def test_virtual_functions_switchdev_and_a_bond_pass(card):
     card.bond()
     (port,) = check()["ports"]
     assert (port["verdict"], port["unchecked"]) == ("pass", ["likeness to other rails"])
+
+
+@pytest.mark.long
+@pytest.mark.kernel("newest")
+def test_a_port_whose_firmware_hangs_does_not_pass_and_the_other_is_checked(card):
+    card.stall(name="QUERY_VPORT_COUNTER", function=0, user=True, seconds=30)
+    found = check(status=1)
+    assert not found["passed"] and found["summary"].startswith("UNKNOWN: mlx5_0: devx: no answer")
+    assert (found["ports"][1]["verdict"], found["ports"][1]["unchecked"]) == ("pass", [])
