@@ -76,9 +76,11 @@ Verdict judge(Report report, std::vector<std::string> failures, const Criteria& 
   for (const PortSummary& port : report.ports) {
     const PortInfo& info = port.info;
     const bool state_unknown = info.state == rate::LinkState::unknown;
+    const bool silent = std::ranges::any_of(
+        verdict.failures, [&](const std::string& failure) { return failure.starts_with(info.device + ":"); });
     verdict.ports.push_back({.id = info.id,
                              .unchecked = unchecked_of(port, siblings[sibling_key(info)]),
-                             .blind = state_unknown && !has_rate(port, Signal::rx_error)});
+                             .blind = silent || (state_unknown && !has_rate(port, Signal::rx_error))});
   }
   for (const Finding& finding : report.findings) {
     for (const PortId id : finding.ports) {

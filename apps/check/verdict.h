@@ -19,7 +19,7 @@ struct PortVerdict {
   std::optional<analysis::Severity> severity;  ///< Of its worst finding.
   std::vector<analysis::Cause> kinds;          ///< Of all its findings.
   std::vector<std::string> unchecked;          ///< What could not be read, as phrases.
-  bool blind = false;                          ///< That includes both its state and its errors.
+  bool blind = false;  ///< Its device did not answer, or shows neither its state nor its errors.
 };
 
 struct Verdict {

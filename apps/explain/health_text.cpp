@@ -128,7 +128,7 @@ void add_pcie(Explanation& text, const Finding& finding, const PortInfo& port) {
   } else if (finding.kind == Cause::slow_receiver && state >= PcieState::slot_too_slow) {
     text.advice = "Mend the PCIe link first: reseat the card and its riser, or move it to a faster slot.";
   } else if (finding.kind == Cause::slow_receiver && state != PcieState::unknown) {
-    text.advice = fmt::format("The PCIe link is wide and fast enough, so look behind it: {}", kBehindPcie);
+    text.advice = fmt::format("The PCIe link is not degraded, so look behind it: {}", kBehindPcie);
   }
 }
 
@@ -147,6 +147,13 @@ void add_state(Explanation& text, const PortInfo& port) {
                                    ? "The port's state was DOWN throughout, but it has been up before."
                                    : "The port's state was DOWN throughout.");
   }
+}
+
+void add_members(Explanation& text, const PortInfo& port) {
+  text = {"a member of the bond is down",
+          {fmt::format("Down: {}, of {} members.", setting_text(port.settings, "bond_members_down"),
+                       setting_text(port.settings, "bond_members"))},
+          "Check that member's cable and its port on the switch."};
 }
 
 void add_bit_errors(Explanation& text, const Finding& finding, const PortInfo& port) {
@@ -197,6 +204,7 @@ std::string format_error_rate(double rate) { return rate == 0 ? "0" : fmt::forma
 
 void add_health(Explanation& text, const Finding& finding, const PortInfo& port) {
   if (finding.kind == Cause::link_down) add_state(text, port);
+  if (finding.kind == Cause::link_degraded && lacks_members(port)) add_members(text, port);
   if (finding.kind == Cause::link_errors) add_bit_errors(text, finding, port);
   if (finding.kind == Cause::pcie_degraded || finding.kind == Cause::slow_receiver) add_pcie(text, finding, port);
   if (finding.kind == Cause::overheating) add_temperature(text, port);

@@ -98,6 +98,8 @@ constexpr auto kConditions = std::to_array<Condition>({
        in.count(finding, Topic::corrected);
        return true;
      }},
+    {Cause::link_degraded,
+     [](const Input& in, Finding& finding) { return lacks_members(in.port) && holds_at(finding, Severity::warning); }},
     {Cause::pcie_degraded,
      [](const Input& in, Finding& finding) { return holds_at(finding, judge_pcie(in.port, in.parameters)); }},
     {Cause::overheating,

@@ -22,6 +22,11 @@ bool is_uncabled(const PortInfo& port) {
   return port.state == rate::LinkState::down && !port.was_active && port.readings.ever_up() == false;
 }
 
+bool lacks_members(const PortInfo& port) {
+  const std::string down = setting_text(port.settings, "bond_members_down");
+  return port.state == rate::LinkState::active && !down.empty() && down != "none";
+}
+
 PcieState pcie_state_of(const PortInfo& port) {
   const auto now = PcieLink::from(port.settings, PcieLink::Of::now);
   const auto card = PcieLink::from(port.settings, PcieLink::Of::card);

@@ -13,6 +13,9 @@ namespace rdmascope::analysis {
 /// A port that is down, and by its counters has never been up.
 [[nodiscard]] bool is_uncabled(const PortInfo& port);
 
+/// A bond that works, with some of its members down.
+[[nodiscard]] bool lacks_members(const PortInfo& port);
+
 enum class PcieState : std::uint8_t {
   unknown,
   full,

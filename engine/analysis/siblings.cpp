@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "engine/analysis/health.h"
+
 namespace rdmascope::analysis {
 namespace {
 
@@ -152,7 +154,7 @@ std::string sibling_key(const PortInfo& port) {
   const Settings& settings = port.settings;
   const bool known = settings.contains("hca_type") || settings.contains("board_id") || settings.contains("pci_id");
   const bool active = port.state == rate::LinkState::active || port.state == rate::LinkState::unknown;
-  if (!known || !active || !port.port || settings.contains("function")) return "";
+  if (!known || !active || !port.port || settings.contains("function") || lacks_members(port)) return "";
   std::string key(to_string(port.link_layer));
   for (const auto& [name, value] : settings) {
     if (topic_of_setting(name) == SettingTopic::identity) key.append("\n").append(name).append("=").append(value);

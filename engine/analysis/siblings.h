@@ -10,7 +10,7 @@
 namespace rdmascope::analysis {
 
 /// The same for ports of one model, board and link layer. Empty for a port that is compared with none: one of an
-/// unknown model, a virtual function, a representor, or one whose link is not active.
+/// unknown model, a virtual function, a representor, or one whose link is down in whole or in part.
 [[nodiscard]] std::string sibling_key(const PortInfo& port);
 
 /// The findings `link_degraded` and `config_mismatch`.

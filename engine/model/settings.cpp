@@ -28,6 +28,7 @@ constexpr auto kSettingKeys = std::to_array<SettingKey>({
     {"dscp", SettingTopic::dscp},
     {"dcqcn.", SettingTopic::dcqcn},
     {"fec", SettingTopic::fec},
+    {"bond_members_down", SettingTopic::bond},
     {"pcie.", SettingTopic::pcie},
     {"temperature_limit.", SettingTopic::temperature_limit},
 });

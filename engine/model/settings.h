@@ -24,6 +24,7 @@ enum class SettingTopic : std::uint8_t {
   dscp,
   dcqcn,
   fec,
+  bond,
   pcie,
   temperature_limit,
 };

@@ -66,6 +66,9 @@ StreamReadings::StreamReadings(const Schema& stream)
       had_carrier_(stream.metadata.contains("had_carrier")),
       line_bps_(setting_number(settings_, "rate_mbps").value_or(0) * 1e6 /
                 setting_number(settings_, "bond_members").value_or(1)) {
+  // The rate of a bond is that of the members that are up.
+  if (const std::string down = setting_text(settings_, "bond_members_down"); !down.empty() && down != "none")
+    line_bps_ = 0;
   for (const RoleSum& sum : role_sums(stream.counters)) {
     const auto has_role = [&](const SignalDef& def) { return std::ranges::count(def.roles, sum.role) != 0; };
     if (const auto* gauge = std::ranges::find(kGaugeRoles, sum.role); gauge != kGaugeRoles.end()) {

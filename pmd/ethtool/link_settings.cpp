@@ -40,7 +40,7 @@ std::string dscp_map_in(Payload app_table) {
   for (auto first = priorities.begin(); first != priorities.end();) {
     const auto [from, priority] = *first;
     unsigned to = from;
-    while (++first != priorities.end() && first->first == to + 1 && first->second == priority) ++to;
+    for (++first; first != priorities.end() && first->first == to + 1 && first->second == priority; ++first) ++to;
     runs.push_back(from == to ? fmt::format("{}:{}", from, priority) : fmt::format("{}-{}:{}", from, to, priority));
   }
   return list_or_none(runs);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/base/text.h"
 #include "engine/model/settings.h"
 #include "pmd/sysfs/files.h"
 
@@ -38,6 +39,16 @@ Metadata function_settings(const std::string& function, bool is_virtual) {
   return settings;
 }
 
+void add_members(const std::string& root, Port& bond) {
+  std::vector<std::string> down;
+  for (const BondMember& member : bond.members) {
+    if (read_attribute(root + "/class/net/" + member.netdev + "/operstate").ends_with("down"))
+      down.push_back(member.netdev);
+  }
+  bond.metadata["bond_members"] = std::to_string(bond.members.size());
+  bond.metadata["bond_members_down"] = down.empty() ? "none" : join(down, ",");
+}
+
 }  // namespace
 
 void add_port_settings(const std::string& root, Device& device) {
@@ -49,7 +60,7 @@ void add_port_settings(const std::string& root, Device& device) {
       continue;
     }
     port.metadata.insert(shared.begin(), shared.end());
-    if (!port.members.empty()) port.metadata["bond_members"] = std::to_string(port.members.size());
+    if (!port.members.empty()) add_members(root, port);
     if (port.netdev.empty()) continue;
     const std::string netdev = root + "/class/net/" + port.netdev;
     // IPoIB's MTU is not RDMA's.

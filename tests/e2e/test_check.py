@@ -77,17 +77,17 @@ def break_every_rail(rails):
 
 
 def test_each_fault_is_named_on_its_rail_and_no_other_and_analyze_agrees(tree, rails, tmp_path):
-    expected = break_every_rail(rails)
+    expected, capture = break_every_rail(rails), tmp_path / "a.rsc"
     with rising((rails[0], "symbol_error", 3), (rails[1], "link_downed", 0.1)):
         found = check(tree, "--duration", "1s", status=3)
-        rdmascope("record", "--sysfs-root", tree, "--slow-period", "100ms", "--duration", "1s", "-o", tmp_path / "a.rsc")
+        rdmascope("record", "--sysfs-root", tree, "--slow-period", "100ms", "--duration", "1s", "-o", capture)
     assert named(found, ("info", "warning", "critical")) == expected
     assert not found["passed"] and {port["verdict"] for port in found["ports"]} == {"fail"}
     evidence = {finding["ports"][0]["device"]: finding["evidence"] for finding in found["findings"]}
     assert "200 Gb/s here, and 400 Gb/s on 6 of the 7" in evidence["mlx5_3"]
     assert "32 GT/s x8, and the card can do 32 GT/s x16" in evidence["mlx5_4"]
     assert "83 C" in evidence["mlx5_5"] and "28.39.2048" in evidence["mlx5_6"] and "1500" in evidence["mlx5_7"]
-    assert named(json.loads(rdmascope("analyze", "--json", tmp_path / "a.rsc").stdout)) == expected
+    assert named(json.loads(rdmascope("analyze", "--json", capture).stdout)) == expected
 
 
 def test_old_errors_and_a_port_that_was_never_cabled_are_information(tree, rails):
@@ -129,7 +129,8 @@ def test_ports_that_are_no_siblings_are_not_blamed(tree, rails):
     assert alone == ["mlx5_8", "mlx5_9", "mlx5_10", "vf0", "vf1", "vf2"]
 
 
-@pytest.mark.parametrize("count, odd, blamed", [(2, 1, False), (3, 1, True), (8, 2, True), (8, 3, False), (8, 4, False)])
+@pytest.mark.parametrize("count, odd, blamed",
+                         [(2, 1, False), (3, 1, True), (8, 2, True), (8, 3, False), (8, 4, False)])
 def test_only_a_clear_majority_makes_a_rail_odd(tree, count, odd, blamed):
     rails = [tree.add_rail(number) for number in range(count)]
     for number in range(odd):
@@ -228,7 +229,8 @@ def test_serve_exports_the_links_and_their_conditions(tree, rails, tmp_path):
 
 def test_the_manuals_slurm_health_check_drains_with_the_last_line_as_its_reason(tree, rails, tmp_path):
     script = (ROOT / "doc/check.md").read_text().partition("```bash\n")[2].partition("```")[0]
-    doubles = f'rdmascope() {{ {command()[0]} "$@" --sysfs-root {tree} --duration 10ms; }}; scontrol() {{ echo "$@"; }}\n'
+    doubles = f'rdmascope() {{ {command()[0]} "$@" --sysfs-root {tree} --duration 10ms; }}\n'
+    doubles += 'scontrol() { echo "$@"; }\n'
 
     def run():
         return subprocess.check_output(["bash", "-c", doubles + script], text=True, env={"SLURMD_NODENAME": "gpu7"})

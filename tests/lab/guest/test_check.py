@@ -8,7 +8,7 @@ import pytest
 from card import harm_in
 from rig import sh
 from support.capture_format import Capture
-from support.product import rdmascope, running
+from support.product import rdmascope, running, wait_for
 from support.prometheus import exporter
 
 
@@ -80,7 +80,8 @@ def test_it_names_what_only_the_firmware_shows(card):
                             ("mlx5_1", "link_errors", "warning"), ("mlx5_1", "overheating", "critical"),
                             ("mlx5_1", "pcie_degraded", "warning")]
     assert found["ports"][1]["pcie_stall_write"] == 45
-    assert [port["settings"]["global_pause"] for port in found["ports"]] == global_pause(card.functions[0]) == ["on"] * 2
+    assert [port["settings"]["global_pause"] for port in found["ports"]] == ["on", "on"]
+    assert global_pause(card.functions[0]) == ["on", "on"]
     assert found["ports"][1]["bit_error_rate"] == pytest.approx(1e9 / 425e9, rel=0.01)
 
 
@@ -111,7 +112,7 @@ def test_a_running_engine_follows_settings_that_change_and_serves_fec_and_pcie(c
 
 @pytest.mark.long
 @pytest.mark.kernel("newest")
-def test_virtual_functions_switchdev_and_a_bond_pass(card):
+def test_virtual_functions_switchdev_and_a_bond_pass_until_it_loses_a_member(card):
     card.functions[0].set_switchdev()
     card.functions[0].bring_up()
     card.functions[0].set_vfs(2)[0].bring_up()
@@ -120,6 +121,9 @@ def test_virtual_functions_switchdev_and_a_bond_pass(card):
     card.bond()
     (port,) = check()["ports"]
     assert (port["verdict"], port["unchecked"]) == ("pass", ["likeness to other rails"])
+    card.set_link(False, function=1)
+    wait_for(lambda: "down" in sh(f"cat /sys/class/net/{card.functions[1].netdev}/operstate"), "the member to go down")
+    assert named(check(status=3)) == [("mlx5_bond_0", "link_degraded", "warning")]
 
 
 @pytest.mark.long
@@ -128,4 +132,4 @@ def test_a_port_whose_firmware_hangs_does_not_pass_and_the_other_is_checked(card
     card.stall(name="QUERY_VPORT_COUNTER", function=0, user=True, seconds=30)
     found = check(status=1)
     assert not found["passed"] and found["summary"].startswith("UNKNOWN: mlx5_0: devx: no answer")
-    assert (found["ports"][1]["verdict"], found["ports"][1]["unchecked"]) == ("pass", [])
+    assert [port["verdict"] for port in found["ports"]] == ["unchecked", "pass"]

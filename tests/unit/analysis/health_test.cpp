@@ -84,6 +84,18 @@ TEST(Siblings, OneFastRailMakesNoOtherSlow) {
   EXPECT_THAT(verdicts_of(analyze(tapes)), IsEmpty());
 }
 
+TEST(Siblings, ABondThatHasLostAMemberIsOneFindingWithOrWithoutThem) {
+  for (const int bonds : {1, 4}) {
+    std::vector<Tape> tapes = fleet_of(1, bonds);
+    for (Tape& tape : tapes) tape.schema.metadata.insert({{"bond_members", "2"}, {"bond_members_down", "none"}});
+    tapes[0].schema.metadata["bond_members_down"] = "eth3";
+    tapes[0].schema.rate_bps /= 2;
+    const Report report = analyze(tapes);
+    EXPECT_THAT(verdicts_of(report), ElementsAre("warning link_degraded h0r0"));
+    EXPECT_THAT(first_evidence(report), HasSubstr("eth3"));
+  }
+}
+
 TEST(Health, PcieThatStallsNowAndThenIsOnlyInformation) {
   const Tape tape("a", kSecond, 100 * kSecond, {{"rx_bytes", steady(0)}, {"pcie_stall_read", steady(0)}});
   const auto stalling = [&](std::size_t every, std::uint64_t percent) {
