@@ -21,7 +21,7 @@ int analyze_recordings(const cli::Arguments& arguments) {
   const analysis::Report found = analyze::report_on(files, arguments, html.has_value());
   const int status = analyze::exit_status(found.findings, failing);
   // The page first: the reader of the text may stop early, as `head` does.
-  if (html) capture::File(*html, capture::Existing::replace).write(report::to_html(found, files));
+  if (html) report::write_page(*html, report::to_html(found, files));
   if (html == "-") return status;
   capture::File("-", capture::Existing::refuse)
       .write(arguments.has("json") ? explain::to_json(found) : explain::to_text(found));

@@ -1,6 +1,8 @@
-"""Joins the report's page, styles, scripts and plotting library into one C++ string.
+"""Joins a page with its styles, scripts and plotting library into one C++ string.
 
 Usage: embed.py PAGE DYGRAPHS_FOLDER OUTPUT DEPFILE
+
+The string of NAME.html is returned by NAME_template().
 """
 import re
 import sys
@@ -30,7 +32,8 @@ def main(page: Path, dygraphs: Path, output: Path, depfile: Path) -> None:
     whole = re.sub(r"@include\(([\w./]+)\)", include, page.read_text(encoding="utf-8"))
     output.write_text(
         '#include "apps/report/page_template.h"\n\n'
-        f'std::string_view rdmascope::report::page_template() {{ return R"{DELIMITER}({whole}){DELIMITER}"; }}\n',
+        f'std::string_view rdmascope::report::{page.stem}_template() {{\n'
+        f'  return R"{DELIMITER}({whole}){DELIMITER}";\n}}\n',
         encoding="utf-8")
     depfile.write_text(f"{output}: " + " ".join(str(path).replace(" ", "\\ ") for path in used) + "\n")
 

@@ -25,20 +25,24 @@ std::string script_data(std::string_view json) { return replace(json, '<', "\\u0
 
 }  // namespace
 
-std::string to_html(const analysis::Report& report, std::span<const std::string> files) {
+std::string filled(std::string_view page_template, std::string_view text, std::string_view data) {
   // In the template's order. What has been filled in is never searched, so a name cannot pass for a slot.
   const std::initializer_list<std::pair<std::string_view, std::string>> slots{
-      {"@slot(text)", html_text(explain::to_text(report))},
-      {"@slot(data)", script_data(page_data(report, files))},
+      {"@slot(text)", html_text(text)},
+      {"@slot(data)", script_data(data)},
   };
   std::string page;
-  std::string_view rest = page_template();
+  std::string_view rest = page_template;
   for (const auto& [slot, content] : slots) {
     const std::size_t at = rest.find(slot);
     page.append(rest.substr(0, at)).append(content);
     rest = rest.substr(at).substr(slot.size());
   }
   return page.append(rest);
+}
+
+std::string to_html(const analysis::Report& report, std::span<const std::string> files) {
+  return filled(report_template(), explain::to_text(report), page_data(report, files));
 }
 
 }  // namespace rdmascope::report

@@ -4,7 +4,8 @@
 
 namespace rdmascope::report {
 
-/// page/page.html with all that it includes. The build generates its definition.
-[[nodiscard]] std::string_view page_template();
+/// page/report.html and page/compare.html, each with all that it includes. The build generates the definitions.
+[[nodiscard]] std::string_view report_template();
+[[nodiscard]] std::string_view compare_template();
 
 }  // namespace rdmascope::report

@@ -16,7 +16,6 @@ namespace {
 
 /// On average. Looking at all the ended ports after each block would take quadratic time.
 constexpr std::size_t kPortsSweptInABlock = 64;
-constexpr std::size_t kLeastPointsInPlot = 64;
 
 struct PortState {
   std::unique_ptr<Tracker> tracker;
@@ -39,7 +38,6 @@ struct Analyzer::State final : rate::IntervalSink {
   std::vector<PortId> ended;  ///< Ports that have a tracker and no stream.
   std::size_t blocks_since_sweep = 0;
   Report report;
-  std::size_t points_in_plot = Plotter::kMostPoints;
   const Tracker::Emit emit = [this](Episode episode) { keep(std::move(episode)); };
 
   explicit State(Options given)
@@ -68,7 +66,9 @@ struct Analyzer::State final : rate::IntervalSink {
     PortState& state = state_of(port);
     if (state.tracker) {
       state.tracker->settle(emit);
-      if (state.plotter && state.plotter->crowded()) state.plotter->thin(points_in_plot, state.tracker->edges());
+      if (state.plotter && state.plotter->crowded(plot_points_of_port())) {
+        state.plotter->thin(plot_points_of_port(), port, state.tracker->edges());
+      }
       if (!port.live && std::ranges::find(ended, port.id) == ended.end()) ended.push_back(port.id);
     }
     if (++blocks_since_sweep * kPortsSweptInABlock >= ended.size()) finish_absent_ports(port);
@@ -95,7 +95,7 @@ struct Analyzer::State final : rate::IntervalSink {
   void finish_port(PortState& state) const {
     if (state.tracker) state.tracker->finish(emit);
     state.tracker.reset();
-    if (state.plotter) state.plotter->pack(points_in_plot);
+    if (state.plotter) state.plotter->pack(plot_points_of_port());
   }
 
   void keep(Episode episode) {
@@ -107,19 +107,7 @@ struct Analyzer::State final : rate::IntervalSink {
     if (report.episodes.size() > options.most_episodes * 5 / 4) limit_episodes(report, options.most_episodes);
   }
 
-  void limit_plots() {
-    const auto points = [&] {
-      std::size_t count = 0;
-      for (const PortState& state : ports) count += state.plotter ? state.plotter->points() : 0;
-      return count;
-    };
-    while (points_in_plot > kLeastPointsInPlot && points() > options.most_plot_points) {
-      points_in_plot /= 2;
-      for (PortState& state : ports) {
-        if (state.plotter) state.plotter->pack(points_in_plot);
-      }
-    }
-  }
+  [[nodiscard]] std::size_t plot_points_of_port() const { return options.most_plot_points / ports.size(); }
 };
 
 Analyzer::Analyzer() : Analyzer(Options{}) {}
@@ -171,13 +159,12 @@ void Analyzer::flush() {
 
 Report Analyzer::summarise() {
   flush();
-  state_->limit_plots();
   Report& report = state_->report;
   limit_episodes(report, state_->options.most_episodes);
   for (const PortInfo& info : ports()) {
     PortState& state = state_->state_of(info);
     report.ports.push_back(state.totals.summary(info));
-    if (state.plotter) std::exchange(state.plotter, nullptr)->append_plots(info.id, report.plots);
+    if (state.plotter) std::exchange(state.plotter, nullptr)->move_plots(info.id, report.plots);
   }
   report.parameters = state_->options.parameters;
   return std::move(report);

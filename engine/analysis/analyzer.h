@@ -23,7 +23,7 @@ class Analyzer final : public FrameSink {
     bool may_overlap = false;  ///< The frames are of several files, so the same time may come twice.
     /// How many episodes the report keeps. A reader that runs for ever and uses `on_episode` wants 0.
     std::size_t most_episodes = 20'000;
-    std::size_t most_plot_points = 1'000'000;
+    std::size_t most_plot_points = 4'000'000;  ///< About; of all ports together.
     /// Called once for each episode, when its port's slowest stream has passed its end.
     std::function<void(const Episode&)> on_episode;
     /// Also gets every interval, so that a live view needs no Meter of its own.

@@ -187,6 +187,7 @@ struct TrafficSummary {
   double bytes = 0;
   Nanos measured_ns = 0;  ///< The time for which a rate is known.
   double mean_bps = 0;
+  double busy_bps = 0;  ///< The rate at which the average byte travelled. Idle time does not lower it.
   double p50_bps = 0;
   double p90_bps = 0;
   double p99_bps = 0;
@@ -265,18 +266,25 @@ struct Finding {
 /// Rates are in the signal's unit a second, so bytes and not bits. Where nothing is known there is no point: the next
 /// one starts after this one's end.
 struct PlotPoint {
+  enum class Kind : std::uint8_t {
+    sample,      ///< One sample, or several that are equal.
+    average,     ///< Samples that were merged to save room.
+    unobserved,  ///< Frames were lost or late: the counters give a mean, and no peak.
+  };
   Nanos start_ns = 0;
   Nanos end_ns = 0;
-  double mean = 0;
-  double low = 0;          ///< Of the samples within it.
-  double peak = 0;         ///< Likewise.
-  bool mean_only = false;  ///< Frames were lost or late, so `low` and `peak` are only bounds.
+  float mean = 0;
+  float peak = 0;   ///< Of the samples within it.
+  float known = 1;  ///< The share of its length that has a rate.
+  Kind kind = Kind::sample;
+
+  [[nodiscard]] double known_ns() const noexcept { return known * static_cast<double>(end_ns - start_ns); }
 };
 
 struct Plot {
   PortId port_id = 0;
   Signal signal{};
-  std::vector<PlotPoint> points;  ///< In order; single samples near the edges of episodes, wider elsewhere.
+  std::vector<PlotPoint> points;  ///< In order; single samples around the worst episodes, wider elsewhere.
 };
 
 struct Report {

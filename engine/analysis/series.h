@@ -55,7 +55,6 @@ class Series {
   /// The buckets that lie at least partly between two times.
   [[nodiscard]] std::span<const Bucket> touching(Nanos from, Nanos to) const;
   [[nodiscard]] std::span<const Bucket> all() const noexcept { return buckets_; }
-  void shrink() { buckets_.shrink_to_fit(); }
 
  private:
   void merge(const Detail& detail);

@@ -69,6 +69,7 @@ void TrafficStats::add(std::span<const Interval> intervals, std::uint64_t rate_b
   Window whole = whole_;
   rate::TrafficBursts splitter = splitter_;
   unsigned samples = samples_;
+  double weighted = 0;
   for (const Interval& interval : intervals) {
     if (rate_bps != 0) {
       splitter.add(interval, rate_bps, [&](bool burst, Nanos length) { (burst ? bursts_ : gaps_).add(length); });
@@ -83,6 +84,7 @@ void TrafficStats::add(std::span<const Interval> intervals, std::uint64_t rate_b
       summary_.peak_bps = bps;
       summary_.peak_at_ns = interval.start_ns;
     }
+    weighted += interval.amount * bps;
     whole.bytes += interval.amount;
     whole.length += interval.length();
     if (whole.length - second_began_.length >= kSecond) end_second(whole, interval);
@@ -95,6 +97,7 @@ void TrafficStats::add(std::span<const Interval> intervals, std::uint64_t rate_b
   whole_ = whole;
   splitter_ = splitter;
   samples_ = samples;
+  weighted_ += weighted;
 }
 
 std::optional<TrafficSummary> TrafficStats::summary() const {
@@ -106,6 +109,7 @@ std::optional<TrafficSummary> TrafficStats::summary() const {
   result.peak_1s_bps = std::max(result.peak_1s_bps, result.mean_bps);
   // A peak is never below an average, even if no single sample could be trusted.
   result.peak_bps = std::max(result.peak_bps, result.peak_1s_bps);
+  result.busy_bps = whole_.bytes > 0 ? std::min(weighted_ / whole_.bytes, result.peak_bps) : 0;
   result.p50_bps = std::min(rates_.quantile(0.5), result.peak_bps);
   result.p90_bps = std::min(rates_.quantile(0.9), result.peak_bps);
   result.p99_bps = std::min(rates_.quantile(0.99), result.peak_bps);

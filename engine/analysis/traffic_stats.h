@@ -60,6 +60,7 @@ class TrafficStats {
   Window second_began_;  ///< What `whole_` was then.
   Window run_began_;
   double untimed_bytes_ = 0;
+  double weighted_ = 0;  ///< The sum of each interval's bytes times its rate.
   unsigned samples_ = 0;
   double sustained_bps_ = 0;
   Histogram rates_;

@@ -13,6 +13,7 @@ from support.product import PATIENCE, wait_for
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--hide-scrollbars",
          "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe"]
+KEY_CODES = {"Tab": 9, "Enter": 13, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 
 
 class Browser:
@@ -25,7 +26,6 @@ class Browser:
         self._session = {"sessionId": self.call("Target.attachToTarget", targetId=target, flatten=True)["sessionId"]}
         for domain in "Page", "Runtime", "Log", "Network":
             self.call(f"{domain}.enable")
-        self.resize(1280, 900)
 
     def _receive(self):
         while b"\0" not in self._unread:
@@ -57,7 +57,8 @@ class Browser:
         assert "exceptionDetails" not in result, f"{expression}: {result['result'].get('description')}"
         return result["result"].get("value")
 
-    def open(self, path, fragment=""):
+    def open(self, path, fragment="", width=1280):
+        self.resize(width, 900)
         for url in "about:blank", path.as_uri() + fragment:
             self.errors, self.requests = [], []
             self.call("Page.navigate", url=url)
@@ -94,6 +95,21 @@ class Browser:
         self._mouse("mousePressed", self._point(selector, start))
         self._mouse("mouseMoved", self._point(selector, end))
         self._mouse("mouseReleased", self._point(selector, end))
+
+    def point_at(self, selector, share=0.5):
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", **self._point(selector, share))
+
+    def focus(self, selector):
+        self(f"document.querySelector({json.dumps(selector)}).focus()")
+
+    def has_focus(self, selector):
+        return self(f"document.activeElement.matches({json.dumps(selector)})")
+
+    def press(self, *keys):
+        for key in keys:
+            event = {"key": key, "code": key, "windowsVirtualKeyCode": KEY_CODES[key]}
+            self.call("Input.dispatchKeyEvent", type="keyDown", text="\r" if key == "Enter" else "", **event)
+            self.call("Input.dispatchKeyEvent", type="keyUp", **event)
 
     def choose(self, selector, value):
         self(f"{{ const node = document.querySelector({json.dumps(selector)}); node.value = {json.dumps(value)};"

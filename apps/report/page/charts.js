@@ -3,27 +3,25 @@
 const MOST_LANES = 12;
 
 /** The same for every chart, so that their times line up. Where there is room, it fits the lanes' names. */
-const AXIS_WIDTH = (() => {
-  const longest = Math.max(0, ...report.ranking.slice(0, MOST_LANES).map((port) => portLabel(port).length));
-  return Math.round(Math.max(72, Math.min(6.5 * longest, innerWidth / 6, 190)));
-})();
+const LANE_NAME_WIDTH = 6.6 * highest(report.ports, (port) => port.label.length);
+const AXIS_WIDTH = Math.round(LANE_NAME_WIDTH <= Math.min(innerWidth / 6, 190) ? Math.max(64, LANE_NAME_WIDTH) : 64);
 
 const SERIES_COLOURS =
   ["#1d4ed8", "#059669", "#db2777", "#b45309", "#0891b2", "#6d28d9", "#4d7c0f", "#dc2626", "#475569"];
+const namesOf = (...topics) => report.signals.filter(({ topic }) => topics.includes(topic)).map(({ name }) => name);
 
 /** Signals of one unit that belong together. A chart is drawn if its port has a plot of any of them. */
 const CHART_KINDS = [
-  { title: "Throughput", signals: ["rx_bytes", "tx_bytes"], mirrored: "tx_bytes", factor: 8, format: bitRate,
+  { title: "Throughput", signals: ["rx_bytes", "tx_bytes"], mirrored: "tx_bytes", format: bitRate,
     height: 170, lineRate: true },
   { title: "ECN", signals: ["ecn_marked_rx"] },
   { title: "CNPs", signals: ["cnp_sent", "cnp_handled", "cnp_ignored"] },
   { title: "Pause frames", signals: ["pause_rx", "pause_tx"] },
   { title: "Time paused", signals: ["pause_rx_duration", "pause_tx_duration"], format: percent },
   { title: "Credits", signals: ["xmit_wait"] },
-  { title: "Drops and retries",
-    signals: ["out_of_buffer", "rnr_nak_rx", "out_of_sequence", "seq_nak_rx", "implied_nak", "ack_timeout",
-              "retransmit", "rx_discard", "tx_discard"] },
-].map((kind) => ({ factor: 1, format: perSecond, height: 84, ...kind }));
+  { title: "Drops and retries", signals: namesOf("drops") },
+  { title: "Link errors", signals: namesOf("link") },
+].map((kind) => ({ format: perSecond, height: 84, ...kind }));
 
 class Chart {
   static TIME_AXIS = 17;
@@ -72,27 +70,49 @@ class Chart {
 
   readOut() {}
 
-  /** One path a cause, so that a crowd of episodes is no darker than one. */
-  shade(context, graph, episodes, top, height, opacity) {
+  /** What a click at the height `y` may mean: episodes or steps. */
+  itemsAt() {
+    return [];
+  }
+
+  /** Episodes or steps. One path a colour, so that a crowd of them is no darker than one. */
+  shade(context, graph, items, top, height, opacity) {
     const [start, end] = graph.xAxisRange();
-    const visible = episodes.filter((episode) => episode.end >= start && episode.start <= end);
-    const box = (episode) => {
-      const left = Math.max(-2, graph.toDomXCoord(episode.start));
-      return [left, top, Math.max(2, Math.min(graph.toDomXCoord(episode.end), 1e5) - left), height];
+    const visible = items.filter((item) => item.end >= start && item.start <= end);
+    const colourOf = (item) => (item.cause ? causeColour(item.cause) : stepColour(item));
+    const box = (item) => {
+      const left = Math.max(-2, graph.toDomXCoord(item.start));
+      return [left, top, Math.max(2, Math.min(graph.toDomXCoord(item.end), 1e5) - left), height];
     };
     context.save();
-    for (const [cause, group] of groupBy(visible, (episode) => episode.cause)) {
+    for (const [colour, group] of groupBy(visible, colourOf)) {
       context.beginPath();
-      for (const episode of group) context.rect(...box(episode));
-      Object.assign(context, { fillStyle: causeColour(cause), globalAlpha: opacity }).fill();
+      for (const item of group) context.rect(...box(item));
+      Object.assign(context, { fillStyle: colour, globalAlpha: opacity }).fill();
     }
     if (visible.includes(timeline.episode)) {
       const [left, , width] = box(timeline.episode);
-      Object.assign(context, { fillStyle: causeColour(timeline.episode.cause), globalAlpha: 0.8 });
+      Object.assign(context, { fillStyle: colourOf(timeline.episode), globalAlpha: 0.8 });
       for (const edge of [left, left + width - 1]) context.fillRect(edge, top, 1, height);
     }
     context.restore();
   }
+}
+
+/** Fills from 0 to the mean, and only where there is a row. dygraphs' own fill runs on across a gap. */
+function fillColumns({ drawingContext: context, points, dygraph, color }) {
+  const zero = dygraph.toDomYCoord(0);
+  let y = zero;
+  context.beginPath();
+  context.moveTo(points[0].canvasx, zero);
+  points.forEach((point, i) => {
+    const next = point.yval && i < points.length - 1 ? point.canvasy : zero;
+    if (next === y) return;
+    context.lineTo(point.canvasx, y);
+    context.lineTo(point.canvasx, (y = next));
+  });
+  Object.assign(context, { fillStyle: color, globalAlpha: 0.18 }).fill();
+  context.globalAlpha = 1;
 }
 
 /** One kind of signal of one port. */
@@ -101,12 +121,12 @@ class SignalChart extends Chart {
     const series = kind.signals.filter((name) => port.plots[name]).map((name) => ({
       name,
       points: decodePoints(port.plots[name]),
-      colour: SERIES_COLOURS[kind.signals.indexOf(name)],
-      factor: name === kind.mirrored ? -kind.factor : kind.factor,
+      colour: SERIES_COLOURS[kind.signals.indexOf(name) % SERIES_COLOURS.length],
+      sign: name === kind.mirrored ? -1 : 1,
       value: el("span.value"),
     }));
     const keys = series.map(({ name, colour, value }) => {
-      const title = `${name}, in samples of ${duration(port.resolutions[signals[name].index])}`;
+      const title = `${name}, in samples of ${duration(port.resolutions[signals[name].index] || null)}`;
       return coloured(el("span.key", { title }, signals[name].words, value), colour);
     });
     super(kind.title, kind.height, keys);
@@ -119,6 +139,7 @@ class SignalChart extends Chart {
       one.cells = resample(one.points, view, columns);
       one.peak = one.cells.reduce((peak, cell) => (hasPeak(cell) ? Math.max(peak ?? 0, cell.peak) : peak), null);
     }
+    this.averaged = highest(this.series, ({ cells }) => highest(cells, (cell) => cell?.averaged));
     return this.series.some(({ cells }) => cells.some((cell) => cell?.mean > 0));
   }
 
@@ -127,22 +148,20 @@ class SignalChart extends Chart {
     // The last row repeats its neighbour, to give that step an end.
     const rows = Array.from({ length: columns + 1 }, (_, i) => [
       view.start + (i * (view.end - view.start)) / columns,
-      ...this.series.flatMap(({ cells, factor }) => {
+      ...this.series.flatMap(({ cells, sign }) => {
         const cell = cells[Math.min(i, columns - 1)];
-        return [cell && cell.mean * factor, hasPeak(cell) ? cell.peak * factor : null];
+        return hasPeak(cell) ? [cell.mean * sign, cell.peak * sign] : [null, null];
       }),
     ]);
-    const highest = rows.map(([, ...values]) => Math.max(...values.map(Math.abs)));
-    const top = 1.14 * (Math.max(this.lineRate(), ...highest) || 1);
+    const top = 1.14 * (Math.max(this.lineRate(), highest(this.series, ({ peak }) => peak)) || 1);
     const styles = Object.fromEntries(this.series.flatMap(({ name, colour }) => [
-      [`${name} mean`, { color: colour, fillGraph: true, strokeWidth: 0 }],
-      [`${name} peak`, { color: colour, strokeWidth: 1.1 }],
+      [`${name} mean`, { color: colour, plotter: fillColumns }],
+      [`${name} peak`, { color: colour, strokeWidth: 1 }],
     ]));
     this.draw(view, labelled, rows, {
       labels: ["time", ...Object.keys(styles)],
       series: styles,
       stepPlot: true,
-      fillAlpha: 0.16,
       valueRange: [this.kind.mirrored ? -1.12 * top : 0, top],
       axes: { y: { ticker: (low, high, pixels) => valueTicks(low, high, pixels, this.kind.format) } },
     });
@@ -154,14 +173,12 @@ class SignalChart extends Chart {
 
   /** The values at `share` of the view's width; or, given null, the view's peaks. */
   readOut(share) {
-    // A legend that grew by a line would move the charts from under the pointer.
-    this.legend.style.height = share === null ? "" : this.legend.style.height || `${this.legend.offsetHeight}px`;
-    const format = (value) => this.kind.format(value * this.kind.factor);
+    const { format } = this.kind;
     for (const { cells, peak, value } of this.series) {
       const cell = share === null ? null : cells[Math.min(cells.length - 1, Math.floor(share * cells.length))];
       if (share === null && peak !== null) value.textContent = peak === 0 ? "none" : `peak ${format(peak)}`;
       else if (!cell) value.textContent = "no reading";
-      else if (!hasPeak(cell)) value.textContent = `mean ${format(cell.mean)}, peak unknown`;
+      else if (!hasPeak(cell)) value.textContent = `no sample; mean ${format(cell.mean)}`;
       else if (format(cell.peak) === format(cell.mean)) value.textContent = format(cell.mean);
       else value.textContent = `mean ${format(cell.mean)}, peak ${format(cell.peak)}`;
     }
@@ -181,12 +198,13 @@ class SignalChart extends Chart {
 
   hatchGaps(context, area) {
     const columns = this.series[0].cells.length;
+    const isGap = (i) => i >= 0 && i < columns && !this.series.some(({ cells }) => hasPeak(cells[i]));
+    const edges = Array.from({ length: columns + 1 }, (_, i) => i).filter((i) => isGap(i) !== isGap(i - 1))
+      .map((i) => area.x + (i * area.w) / columns);
+    if (edges.length === 0) return;
     context.save();
     context.beginPath();
-    for (let i = 0; i < columns; i++) {
-      if (this.series.some(({ cells }) => hasPeak(cells[i]))) continue;
-      context.rect(area.x + (i * area.w) / columns, area.y, area.w / columns, area.h);
-    }
+    for (let i = 0; i < edges.length; i += 2) context.rect(edges[i], area.y, edges[i + 1] - edges[i], area.h);
     context.clip();
     context.beginPath();
     for (let x = area.x - area.h; x < area.x + area.w; x += 6) {
@@ -197,23 +215,38 @@ class SignalChart extends Chart {
     context.restore();
   }
 
-  portAt() {
-    return this.port;
+  itemsAt() {
+    return this.port.episodes;
   }
 }
 
-/** A lane for each of the worst ports, to see what happened together. */
+/** A lane for the steps and for each of the worst ports, to see what happened together. */
 class LaneChart extends Chart {
-  static LANE = 18;
+  static BAR = 16;
+  /** A name that does not fit beside its lane stands above it. */
+  static LANE = LaneChart.BAR + (LANE_NAME_WIDTH > AXIS_WIDTH + 1 ? 16 : 2);
 
-  constructor() {
-    const ports = report.ranking.slice(0, MOST_LANES);
+  /** The ports that are plotted always have a lane, and then those that the findings name. */
+  static lanesFor(plotted) {
+    const congested = portsByRank.filter((port) => port.episodes.length > 0);
+    const chosen = new Set([...plotted.filter((port) => port.episodes.length > 0), ...congested]);
+    const shown = new Set([...chosen].slice(0, Math.max(MOST_LANES, plotted.length)));
+    const ports = congested.length > 1 ? congested.filter((port) => shown.has(port)) : [];
+    return [...(steps.length > 0 ? [{ label: "Steps", episodes: steps }] : []), ...ports];
+  }
+
+  constructor(lanes) {
+    const ports = lanes.filter((lane) => lane.episodes !== steps);
     const causes = [...new Set(ports.flatMap((port) => port.episodes.map((episode) => episode.cause)))];
-    super(ports.length < report.ranking.length ? `Episodes on the ${ports.length} worst ports` : "Episodes",
-          ports.length * LaneChart.LANE,
+    const all = report.ranking.length;
+    const some = ports.length < all ? ` on ${ports.length} of ${amount(all)} ports` : "";
+    super(ports.length > 0 ? `Episodes${some}` : "", lanes.length * LaneChart.LANE,
           causes.map((cause) => coloured(el("span.key.block", {}, cause), causeColour(cause))));
-    this.ports = ports;
-    this.node.append(el("div.lanes", {}, ports.map((port) => el("div", { title: portLabel(port) }, portLabel(port)))));
+    this.lanes = lanes;
+    const names = el(LaneChart.LANE > LaneChart.BAR + 2 ? "div.lanes.above" : "div.lanes", {},
+                     lanes.map(({ label }) => el("div", {}, clipped(label))));
+    names.style.setProperty("--lane", `${LaneChart.LANE}px`);
+    this.node.append(names);
   }
 
   show(view) {
@@ -222,15 +255,15 @@ class LaneChart extends Chart {
   }
 
   underlay(context, area, graph) {
-    this.ports.forEach((port, i) => {
-      const top = area.y + i * LaneChart.LANE;
+    this.lanes.forEach(({ episodes }, i) => {
+      const top = area.y + (i + 1) * LaneChart.LANE - LaneChart.BAR - 1;
       context.fillStyle = "#f6f8fa";
-      context.fillRect(area.x, top + 1, area.w, LaneChart.LANE - 2);
-      this.shade(context, graph, port.episodes, top + 1, LaneChart.LANE - 2, 0.75);
+      context.fillRect(area.x, top, area.w, LaneChart.BAR);
+      this.shade(context, graph, episodes, top, LaneChart.BAR, 0.75);
     });
   }
 
-  portAt(y) {
-    return this.ports[Math.floor(y / LaneChart.LANE)];
+  itemsAt(y) {
+    return this.lanes[Math.floor(y / LaneChart.LANE)]?.episodes ?? [];
   }
 }

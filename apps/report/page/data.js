@@ -5,50 +5,54 @@ const origin = BigInt(report.startNs);
 const hosts = new Set(report.ports.map((port) => port.host));
 const signals = Object.fromEntries(report.signals.map((signal, index) => [signal.name, { ...signal, index }]));
 
-const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
-
-function groupBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
-  }
-  return groups;
-}
-
-function decodePoints(numbers) {
-  const points = [];
-  for (let i = 0, end = 0, length = 0; i < numbers.length; i += 4) {
-    const [gap, newLength, mean, peak] = numbers.slice(i, i + 4);
-    const start = end + gap;
-    length = newLength || length;
+/** As plot_data.cpp describes. Only the plots that are shown are decoded. */
+function decodePoints({ scale, tick, text }) {
+  let [end, length] = [0, 0];
+  return text.split(" ").map((point) => {
+    const [mean, peak = "", newLength = "", gap = 0] = point.split(",");
+    const start = end + gap * tick;
+    if (newLength !== "") length = newLength * tick;
     end = start + length;
-    points.push({ start, end, mean, peak: peak === 0 ? mean : peak });
-  }
-  return points;
+    return { start, end, mean: mean * scale, peak: peak === "?" ? null : (peak || mean) * scale, averaged: peak > 0 };
+  });
 }
+
+/** Simulated ports are told apart where they stand beside real ones. The masthead covers the rest. */
+const mixedData = report.simulated && report.ports.some((port) => !port.simulated);
 
 report.ports.forEach((port, id) => {
-  Object.assign(port, { id, label: `${port.host} ${port.name}`.trim(), episodes: [], plots: {} });
+  const label = `${port.host} ${port.name}${mixedData && port.simulated ? " (simulated)" : ""}`.trim();
+  Object.assign(port, { id, label, episodes: [], plots: {} });
 });
+for (const port of report.ports) port.peer = report.ports[report.rails[port.rail]?.typical];
 report.ranking = report.ranking.map((id) => report.ports[id]);
-for (const plot of report.plots) report.ports[plot.port].plots[report.signals[plot.signal].name] = plot.points;
+for (const [port, signal, scale, tick, text] of report.plots) {
+  report.ports[port].plots[report.signals[signal].name] = { scale, tick, text };
+}
 
-report.episodes.forEach((episode, id) => {
-  const start = Number(BigInt(episode.startNs) - origin);
-  Object.assign(episode, {
-    id,
-    start,
-    end: start + episode.length,
-    port: report.ports[episode.port],
-    headline: report.phrases[episode.headline],
-    evidence: episode.evidence.map((index) => report.phrases[index]),
-    advice: report.phrases[episode.advice],
+/** Only the worst have `evidence`, `advice` and `counts`. */
+report.episodes = report.episodes.map((row, id) => {
+  const [port, offset, length, resolution, cause, headline, flags, dip, recovery, lost, more] = row;
+  const episode = {
+    id, length, resolution, dip, recovery, lost,
+    port: report.ports[port],
+    startNs: String(origin + BigInt(offset)),
+    start: Number(offset),
+    end: Number(offset) + length,
+    cause: report.phrases[cause],
+    headline: report.phrases[headline],
+    direction: flags & 1 ? "tx" : "rx",
+    brief: Boolean(flags & 2),
+    startUnseen: Boolean(flags & 4),
+    ongoing: Boolean(flags & 8),
+    evidence: more?.evidence.map((index) => report.phrases[index]),
+    advice: report.phrases[more?.advice],
+    counts: more?.counts,
     senders: [],
     receivers: [],
-  });
+  };
   episode.port.episodes.push(episode);
+  return episode;
 });
 for (const link of report.links) {
   const receiver = report.episodes[link.receiver];
@@ -57,11 +61,21 @@ for (const link of report.links) {
   for (const sender of receiver.senders) sender.receivers.push(receiver);
 }
 
-/** `worst` is undefined for a finding that came in no episode. */
-const findings = report.findings.map((finding) => {
-  const episodes = finding.episodes.map((index) => report.episodes[index]);
-  return { ...finding, episodes, worst: episodes[0], ports: finding.ports.map((id) => report.ports[id]) };
-});
+/** `port` was furthest behind, if ports were compared. It is a `straggler` only if its delay is beyond doubt. */
+const steps = report.steps.map(([start, length, port, lag, delay, standsOut, clocks], id) => ({
+  id, start, length, lag, delay, clocks,
+  end: start + length,
+  port: report.ports[port],
+  straggler: standsOut && clocks !== "within" ? report.ports[port] : undefined,
+}));
 
-/** Those with episodes first, the worst leading. */
-const portsByRank = [...new Set([...report.ranking, ...report.ports])];
+/** `worst` is undefined for a finding that came in no episode. */
+const findings = report.findings.map((finding) => ({
+  ...finding,
+  worst: report.episodes[finding.worst],
+  ports: finding.ports.map((id) => report.ports[id]),
+  advice: report.phrases[finding.advice],
+}));
+
+/** Those that findings name come first, then those with episodes. */
+const portsByRank = [...new Set([...findings.map(({ ports }) => ports[0]), ...report.ranking, ...report.ports])];

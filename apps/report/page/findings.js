@@ -1,6 +1,4 @@
-// The findings, as the text of `analyze` has them, and the card of the episode that the timeline shows.
-
-const figure = (value, label) => el("div.figure", {}, el("b", {}, value), el("span", {}, label));
+// The findings, as the text of `analyze` has them, and the card of what the timeline shows.
 
 function episodeFigures(episode) {
   const sendersLost = sum(episode.senders, (sender) => sender.lost ?? 0);
@@ -18,105 +16,110 @@ function relatedEpisodes(introduction, episodes) {
   const ports = [...groupBy(episodes, (episode) => episode.port).values()];
   if (ports.length === 0) return null;
   const names = ports.slice(0, MOST_NAMED).flatMap(([first], i) =>
-    [i > 0 && ", ", link(portLabel(first.port), () => timeline.showEpisode(first))]);
+    [i > 0 && ", ", link(first.port.label, () => timeline.showEpisode(first))]);
   return el("p", {}, el("b", {}, introduction), names,
     ports.length > MOST_NAMED && ` and ${amount(ports.length - MOST_NAMED)} more`);
 }
 
-const adviceOf = ({ advice }) => el("p", {}, el("b", {}, "What to check: "), advice);
-
-function explanation(episode) {
-  return [
-    el("ul", {}, episode.evidence.map((sentence) => el("li", {}, sentence))),
-    relatedEpisodes(`Held back, ${episode.firm ? "by the counts at both ends" : "by timing alone"}: `, episode.senders),
-    relatedEpisodes("Congested at that moment: ", episode.receivers),
-    adviceOf(episode),
-  ];
-}
-
-function card(cause, subject, headline, action, ...body) {
-  const heading = el("div.heading", {}, causeChip(cause),
-    el("h3", {}, el("span.port", {}, subject), capitalised(headline)), action);
-  return coloured(el("article.card", {}, heading, ...body), causeColour(cause));
-}
-
 function findingCard(finding) {
-  const { kind, ports, episodes, worst, length } = finding;
+  const { kind, ports, worst } = finding;
   const everywhere = kind === "background";
-  const show = () => (worst ? timeline.showEpisode(worst) : timeline.showPort(ports[0]));
-  const repeats = episodes.length > 1 && el("p.quiet", {},
-    `${plural(episodes.length, "episode")}, ${duration(length)} in all. The worst:`);
-  const action = el("span.steps", {}, el(`span.severity.${finding.severity}`, {}, finding.severity),
-    link(worst ? "Zoom to it" : "Show the port", show));
-  const node = card(kind, everywhere ? plural(ports.length, "port") : portLabel(ports[0]), finding.headline, action,
-    worst && !everywhere && [repeats, episodeFigures(worst)],
-    el("ul", {}, finding.evidence.map((sentence) => el("li", {}, sentence))),
+  const step = !worst && worstStepOf(ports);
+  const show = () =>
+    (worst ? timeline.showEpisode(worst) : step ? timeline.showStep(step) : timeline.showPort(ports[0]));
+  const repeats = finding.episodes > 1 && el("p.quiet", {},
+    `${plural(finding.episodes, "episode")}, ${duration(finding.length)} in all. The worst:`);
+  const actions = [severityBadge(finding.severity), link(worst || step ? "Zoom to it" : "Show the port", show)];
+  const node = card(kind, everywhere ? plural(ports.length, "port") : ports[0].label, finding.headline, actions,
+    worst && !everywhere && [repeats, episodeFigures(worst)], sentences(finding.evidence),
     finding.peers !== "" && el("p", {}, finding.peers), adviceOf(finding));
   node.classList.add("finding");
   // Selecting a sentence to copy it is no click.
-  node.onclick = () => getSelection().isCollapsed && show();
+  node.onclick = () => void (getSelection().isCollapsed && show());
   return node;
 }
 
-/** The episode that the timeline shows, with its exact figures folded away. */
-function episodeCard(episode) {
+/** Previous and Next for `item`, which need not be among `items`. `all` has both, in the same order. */
+function pager(item, items, all, words, show) {
+  const wanted = new Set(items);
+  const at = all.indexOf(item);
+  const button = (text, other) => Object.assign(link(text, () => other && show(other), text.toLowerCase()),
+                                                { ariaDisabled: !other });
+  const place = wanted.has(item) ? `${amount(items.indexOf(item) + 1)} of` : "not one of the";
+  return [el("span.quiet", { id: "place" }, `${place} ${amount(items.length)} ${words}`),
+          button("Previous", all.findLast((other, i) => i < at && wanted.has(other))),
+          button("Next", all.find((other, i) => i > at && wanted.has(other)))];
+}
+
+function episodeEvidence(episode) {
+  if (!episode.evidence) return el("p", {}, "Only the worst episodes have evidence here; --json has it all.");
   const counts = episode.counts.map(({ signal: index, total, peak, coarse }) => {
     const signal = report.signals[index];
     const rate = signal.unit === "seconds" ? `${percent(peak)} of the time` : perSecond(peak);
-    return el("li", {}, `${signalTotal(signal, total)} ${signal.words}`, peak != null && `, at most ${rate}`,
-      coarse && " (in the samples around it)");
+    return `${signalTotal(signal, total)} ${signal.words}${peak == null ? "" : `, at most ${rate}`}` +
+      (coarse ? " (in the samples around it)" : "");
   });
+  return [sentences(episode.evidence), adviceOf(episode), el("p", {}, el("b", {}, "Counted:")), sentences(counts)];
+}
+
+/** With its exact figures folded away, unless the reader has opened them. */
+function episodeCard(episode, open) {
   const exact = el("p.quiet", {}, `From Unix time ${episode.startNs} ns to ` +
-    `${BigInt(episode.startNs) + BigInt(episode.length)} ns, in samples of ${duration(episode.resolution)}.`);
+    `${BigInt(episode.startNs) + BigInt(episode.length)} ns, in samples of ${duration(episode.resolution || null)}.`);
   const summary = el("summary", {},
     `${clock.full(episode.start)}, for ${episodeLength(episode)}. Evidence and exact figures`);
-  const others = episode.port.episodes;
-  const step = (text, by) => {
-    const other = others[others.indexOf(episode) + by];
-    return other && link(text, () => timeline.showEpisode(other));
-  };
-  const steps = el("span.steps", {}, step("Previous", -1), step("Next", 1));
-  return card(episode.cause, portLabel(episode.port), episode.headline, steps,
-    el("details", {}, summary, explanation(episode),
-       el("p", {}, el("b", {}, "Counted:")), el("ul", {}, counts), exact));
+  const { items, words } = episodesBeside(episode);
+  const actions = pager(episode, items, episodeTable.sorted(report.episodes), words,
+                        (other) => timeline.showEpisode(other, { scroll: false }));
+  return card(episode.cause, episode.port.label, episode.headline, actions,
+    el("details", { open }, summary, episodeEvidence(episode),
+       relatedEpisodes(`Held back, ${episode.firm ? "by the counts at both ends" : "by timing alone"}: `,
+                       episode.senders),
+       relatedEpisodes("Congested at that moment: ", episode.receivers), exact));
+}
+
+function stepCard(step) {
+  const actions = pager(step, steps, steps, "steps", (other) => timeline.showStep(other, { scroll: false }));
+  const heading = el("div.heading", {}, el("h3", {}, stepWords(step)), el("span.actions", {}, actions));
+  return coloured(el("article.card", {}, heading), stepColour(step));
 }
 
 function verdict() {
-  if (findings.length === 0) return "No congestion episode was found";
-  const total = report.episodes.length + report.omitted;
-  if (total === 0) return `${plural(findings.length, "finding")} on ${plural(report.ports.length, "port")}`;
-  const some = report.ranking.length < report.ports.length ? `${amount(report.ranking.length)} of ` : "";
-  return `${plural(total, "congestion episode")} on ${some}${plural(report.ports.length, "port")}`;
+  const [info, warnings, critical] = report.severities;
+  if (info + warnings + critical === 0) return "Nothing found";
+  if (warnings + critical === 0) return `No warning, and ${plural(info, "minor finding")}`;
+  return [critical > 0 && plural(critical, "critical finding"), warnings > 0 && plural(warnings, "warning")]
+    .filter(Boolean).join(" and ");
 }
 
+/** What has a time in it, and so is drawn again for another zone. */
 function renderFindings() {
+  const episodes = report.episodes.length + report.omitted;
   const scope = [
     report.length > 0 ? `${duration(report.length)} from ${clock.full(0, 3)}` : clock.full(0, 3),
     hosts.size === 1 ? [...hosts][0] : plural(hosts.size, "host"),
+    plural(report.ports.length, "port"),
+    episodes > 0 && plural(episodes, "episode"),
     report.clockError > 0 && `clocks within ${duration(report.clockError)} of each other`,
   ];
+  byId("scope").textContent = scope.filter(Boolean).join(" \u00b7 ");
+  const cards = el("div");
+  const omitted = sum(report.severities, itself) - findings.length;
+  byId("findings").replaceChildren(cards, showSome(cards, findings, 3, findingCard),
+    el("p.quiet", { hidden: omitted === 0 }, `Only --json has the ${plural(omitted, "lesser finding")}.`));
+}
+
+function renderSummary() {
+  const MOST_FILES = 20;
   document.title = `${verdict()}${report.simulated ? " (simulated)" : ""} \u00b7 rdmascope`;
   byId("verdict").textContent = verdict();
-  byId("scope").textContent = scope.filter(Boolean).join(" \u00b7 ");
   byId("simulated").hidden = !report.simulated;
   byId("simulated").textContent = mixedData ? "Partly simulated data" : "Simulated data";
-  byId("files").textContent = `Analysed: ${report.files.join(", ")}`;
-
-  const causes = [...groupBy(report.episodes, (episode) => episode.cause)].sort(([, a], [, b]) => b.length - a.length);
-  byId("tally").hidden = findings.length < 2;
-  byId("tally").replaceChildren(...causes.map(([cause, episodes]) =>
-    coloured(el("span.key.block", {}, `${amount(episodes.length)} ${cause}`), causeColour(cause))));
-
-  const cards = el("div");
-  byId("findings").replaceChildren(cards, showSome(cards, findings, 3, findingCard));
-
+  byId("files").textContent = `Analysed: ${report.files.slice(0, MOST_FILES).join(", ")}` +
+    (report.files.length > MOST_FILES ? ` and ${amount(report.files.length - MOST_FILES)} more` : "");
   const coverage = [["Examined: ", report.examined], ["Not examined, for want of counters: ", report.notExamined]];
   byId("coverage").replaceChildren(...coverage.filter(([, text]) => text !== "")
     .map(([lead, text]) => el("p", {}, el("b", {}, lead), `${text}.`)));
   byId("parameters").textContent = `Parameters: ${report.parameters.join(", ")}`;
-
-  byId("caveats").hidden = report.caveats.length === 0;
-  const list = el("ul");
-  byId("caveats").querySelectorAll("ul, button").forEach((node) => node.remove());
-  byId("caveats").append(list, showSome(list, report.caveats, 4, (sentence) => el("li", {}, sentence)));
+  renderCaveats(report.caveats);
 }

@@ -1,15 +1,22 @@
 byId("report").hidden = false;
-startEpisodeFilters();
-for (const render of [renderFindings, renderRanking, renderTraffic, renderCongestion, renderEpisodes]) render();
+renderSummary();
+renderFindings();
 renderTriggers();
+renderHeatMap();
+renderSteps();
+for (const render of [renderRanking, renderTraffic, renderCongestion, renderEpisodes]) render();
 startTimeline();
 
 byId("zone").value = "utc";  // Browsers restore it on a reload.
 byId("zone").onchange = (event) => {
   clock.local = event.target.value === "local";
   renderFindings();
-  renderEpisodes();
   renderTriggers();
-  timeline.select(timeline.episode);
+  filterEpisodes();
+  if (steps.length > 0) {
+    drawStepBars();
+    stepTable.show(steps);
+  }
+  timeline.describe();
   timeline.scale(1);
 };

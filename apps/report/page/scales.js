@@ -2,7 +2,8 @@
 
 /**
  * One cell for each of `count` columns of the view, with its mean and its highest peak; null if nothing is known.
- * Across lost frames the counters still tell the mean, and only the peak is null.
+ * Across lost frames the counters still tell the mean, and only the peak is null. `averaged` is the length of the
+ * widest point in it that merges several samples, if that is wide enough to show.
  */
 function resample(points, view, count) {
   const width = (view.end - view.start) / count;
@@ -15,10 +16,13 @@ function resample(points, view, count) {
       const left = view.start + i * width;
       const overlap = Math.min(point.end, left + width) - Math.max(point.start, left);
       if (overlap <= 0) continue;
-      const cell = (cells[i] ??= { mean: 0, peak: null, known: 0 });
+      const cell = (cells[i] ??= { mean: 0, peak: null, known: 0, averaged: 0 });
       cell.known += overlap;
       cell.mean += (point.mean - cell.mean) * (overlap / cell.known);
       if (point.peak !== null) cell.peak = Math.max(cell.peak ?? 0, point.peak);
+      if (point.averaged && point.end - point.start > 3 * width) {
+        cell.averaged = Math.max(cell.averaged, point.end - point.start);
+      }
     }
   }
   return cells;

@@ -3,7 +3,11 @@
 const timeline = {
   view: null,
   episode: null,
+  step: null,
   ports: [],
+  /** Ports that the reader added. They stay until they are hidden. */
+  added: [],
+  headings: new Map(),
   charts: [],
 
   /** Shows from `start` to `end`, moved and stretched to lie within the capture. */
@@ -18,9 +22,15 @@ const timeline = {
     const open = this.charts.filter((chart, i) => chart.measure(this.view) || this.charts[i - 1]?.port !== chart.port);
     for (const chart of this.charts) {
       chart.canvas.hidden = !open.includes(chart);
+      chart.node.classList.toggle("closed", chart.canvas.hidden);
       if (chart.canvas.hidden) chart.erase();
     }
     open.forEach((chart, i) => chart.show(this.view, open[i + 1]?.port !== chart.port));
+    for (const [port, heading] of this.headings) {
+      const averaged = highest(open.filter((chart) => chart.port === port), (chart) => chart.averaged);
+      Object.assign(heading.querySelector(".averaged"),
+                    { hidden: averaged === 0, textContent: `averaged over up to ${duration(averaged)}` });
+    }
     this.readOut(null);
   },
 
@@ -43,138 +53,125 @@ const timeline = {
     const { start, end } = this.view;
     byId("view").textContent = share === null ? `${duration(end - start)} from ${clock.full(start)}`
                                               : clock.full(this.timeAt(share), end - start < 1e6 ? 9 : 6);
-    for (const chart of this.charts) chart.readOut(share);
+    for (const chart of this.charts) chart.readOut(chart.canvas.hidden ? null : share);
   },
 
-  showPorts(ports, view = this.view) {
+  showPorts(chosen, view = this.view) {
     for (const chart of this.charts) chart.erase();
-    this.ports = ports;
-    this.charts = report.ranking.length > 1 ? [new LaneChart()] : [];
-    byId("charts").replaceChildren(...this.charts.map((chart) => chart.node));
-    for (const port of ports) {
+    this.ports = [...new Set([...chosen, ...this.added])];
+    const lanes = LaneChart.lanesFor(this.ports);
+    this.charts = lanes.length > 0 ? [new LaneChart(lanes)] : [];
+    this.headings = new Map(this.ports.map((port) => [port, this.headingOf(port)]));
+    const nodes = this.charts.map((chart) => chart.node);
+    for (const port of this.ports) {
       const charts = CHART_KINDS.filter((kind) => kind.signals.some((name) => port.plots[name]))
         .map((kind) => new SignalChart(port, kind));
-      const remove = ports.length > 1 && link("Hide", () => this.showPorts(ports.filter((other) => other !== port)));
-      byId("charts").append(el("h3", {}, portLabel(port), remove), ...charts.map((chart) => chart.node));
-      if (charts.length === 0) byId("charts").append(el("p.quiet", {}, "This port has no readings to plot."));
+      nodes.push(this.headings.get(port), ...charts.map((chart) => chart.node));
+      if (charts.length === 0) nodes.push(el("p.quiet", {}, "This port has no readings to plot."));
       this.charts.push(...charts);
     }
-    const others = portsByRank.filter((port) => !ports.includes(port));
-    byId("add-port").hidden = others.length === 0;
-    byId("add-port").replaceChildren(new Option("Add a port", ""),
-                                     ...others.map((port) => new Option(portLabel(port), port.id)));
+    // The page keeps its height meanwhile, or it would scroll up.
+    byId("charts").style.minHeight = `${byId("charts").offsetHeight}px`;
+    byId("charts").replaceChildren(...nodes);
     this.zoom(view.start, view.end);
+    byId("charts").style.minHeight = "";
+  },
+
+  headingOf(port) {
+    const title = "The page has no single samples here. Lines are still the highest sample. To see them all, " +
+      "analyse less: --host, --from and --to.";
+    const typical = port === this.step?.port?.peer && port !== this.step.port;
+    return el("div.port-heading", { tabIndex: -1 }, el("h3", {}, port.label),
+              typical && el("span.quiet", {}, "a typical peer"), el("span.averaged", { title }),
+              this.ports.length > 1 && link("Hide", () => this.hidePort(port)));
+  },
+
+  addPort(port) {
+    this.added = [...new Set([...this.added, port])];
+    visit(() => this.showPorts(this.ports));
+    this.headings.get(port).scrollIntoView();
+  },
+
+  hidePort(port) {
+    const at = this.ports.indexOf(port);
+    this.added = this.added.filter((other) => other !== port);
+    visit(() => this.showPorts(this.ports.filter((other) => other !== port)));
+    this.headings.get(this.ports[at] ?? this.ports.at(-1)).focus({ preventScroll: true });
+  },
+
+  /** Draws the card of the episode or step. */
+  describe() {
+    const open = byId("selected").querySelector("details")?.open ?? false;
+    byId("selected").hidden = !this.episode && !this.step;
+    rebuild(byId("selected"), this.episode ? episodeCard(this.episode, open) : this.step ? stepCard(this.step) : "");
+  },
+
+  /** Changes all that is shown. */
+  set({ episode = null, step = null, ports, view }) {
+    Object.assign(this, { episode, step });
+    this.describe();
+    this.showPorts(ports, view);
+  },
+
+  /** Likewise, as a step for Back. The keyboard follows the eye to the timeline. */
+  jump(target, { scroll = true } = {}) {
+    visit(() => this.set(target));
+    if (!scroll) return;
+    byId("timeline").scrollIntoView();
+    byId("timeline").focus({ preventScroll: true });
   },
 
   showPort(port) {
-    this.select(null);
-    this.showPorts([port], { start: 0, end: report.length });
-    byId("timeline").scrollIntoView();
+    this.jump(targetOfPort(port));
   },
 
-  select(episode) {
-    this.episode = episode;
-    byId("selected").hidden = !episode;
-    byId("selected").replaceChildren(...(episode ? [episodeCard(episode)] : []));
-    // The address can be passed on with the file, and then opens at this episode.
-    history.replaceState(null, "", episode ? `#episode-${episode.id + 1}` : location.href.split("#")[0]);
+  showEpisode(episode, options) {
+    this.jump(targetOfEpisode(episode), options);
   },
 
-  /** Its own port, and the other end of its traffic if that is known. */
-  portsOf(episode) {
-    const [other] = [...episode.senders, ...episode.receivers]
-      .sort((a, b) => (b.lost ?? 0) - (a.lost ?? 0) || b.length - a.length);
-    return [...new Set([episode.port, other?.port ?? episode.port])];
-  },
-
-  showEpisode(episode) {
-    const margin = Math.max(0.4 * episode.length, 10 * episode.resolution);
-    this.select(episode);
-    this.showPorts(this.portsOf(episode),
-                   { start: episode.start - margin, end: episode.end + (episode.recovery ?? 0) + margin });
-    byId("timeline").scrollIntoView();
+  showStep(step, options) {
+    this.jump(targetOfStep(step), options);
   },
 };
 
-/** Dragging, clicking and hovering work across all charts at once, so they are not left to each chart's library. */
-function watchPointer(surface, cursor) {
-  let drag = null;
-  const area = () => timeline.charts[0].graph.getArea();
-  const shareOf = (event) =>
-    Math.max(0, Math.min(1, (event.clientX - surface.getBoundingClientRect().left - area().x) / area().w));
-  const chartOf = (event) => timeline.charts.find((chart) => chart.canvas.contains(event.target));
-  const mark = (from, to) => {
-    cursor.hidden = false;
-    cursor.style.left = `${area().x + Math.min(from, to) * area().w}px`;
-    cursor.style.width = `${Math.abs(to - from) * area().w}px`;
-  };
-  const leave = () => {
-    drag = null;
-    cursor.hidden = true;
-    timeline.readOut(null);
-  };
-  const click = (chart, event) => {
-    const time = timeline.timeAt(shareOf(event));
-    const distance = (episode) => Math.max(0, episode.start - time, time - episode.end);
-    const reach = timeline.timeAt(4 / area().w) - timeline.view.start;
-    const port = chart.portAt(event.clientY - chart.canvas.getBoundingClientRect().top);
-    const near = (port?.episodes ?? []).filter((one) => distance(one) <= reach);
-    const [nearest] = near.sort((a, b) => distance(a) - distance(b));
-    if (nearest && nearest !== timeline.episode) timeline.showEpisode(nearest);
-  };
+const targetOfPort = (port) => ({ ports: [port], view: { start: 0, end: report.length } });
 
-  surface.onpointerdown = (event) => {
-    if (event.button !== 0 || !chartOf(event)) return;
-    drag = { from: shareOf(event), chart: chartOf(event) };
-    surface.setPointerCapture(event.pointerId);
-  };
-  surface.onpointermove = (event) => {
-    if (timeline.charts.length === 0) return;
-    mark(drag?.from ?? shareOf(event), shareOf(event));
-    timeline.readOut(shareOf(event));
-  };
-  let pendingClick = 0;
-  surface.onpointerup = (event) => {
-    if (!drag) return;
-    const { from, chart } = drag;
-    const to = shareOf(event);
-    leave();
-    clearTimeout(pendingClick);
-    const [start, end] = [Math.min(from, to), Math.max(from, to)].map((share) => timeline.timeAt(share));
-    if (Math.abs(to - from) * area().w > 4) timeline.zoom(start, end);
-    else pendingClick = setTimeout(() => click(chart, event), 250);  // It may be half of a double click.
-  };
-  surface.ondblclick = () => {
-    clearTimeout(pendingClick);
-    timeline.zoom(0, report.length);
-  };
-  surface.onpointerleave = surface.onpointercancel = leave;
-  // Browsers report a pinch on a touchpad as the wheel with Ctrl. The plain wheel still scrolls the page.
-  surface.onwheel = (event) => {
-    if (!event.ctrlKey || !chartOf(event)) return;
-    event.preventDefault();
-    timeline.scale(Math.exp(Math.max(-40, Math.min(40, event.deltaY)) / 100), shareOf(event));
-  };
+/** Its own port, and the other end of its traffic if that is known. The margin is that of closeup_of() in plots.cpp. */
+function targetOfEpisode(episode) {
+  const [other] = [...episode.senders, ...episode.receivers]
+    .sort((a, b) => (b.lost ?? 0) - (a.lost ?? 0) || b.length - a.length);
+  const margin = Math.max(0.4 * episode.length, 10 * episode.resolution);
+  return { episode, ports: [episode.port, other?.port ?? episode.port],
+           view: { start: episode.start - margin, end: episode.end + (episode.recovery ?? 0) + margin } };
+}
+
+function targetOfStep(step) {
+  const port = step.port ?? portsByRank.find((one) => one.stepRate) ?? portsByRank[0];
+  return { step, ports: [port, port.peer ?? port],
+           view: { start: step.start - 0.2 * step.length, end: step.end + 0.2 * step.length } };
 }
 
 function startTimeline() {
-  byId("earlier").onclick = () => timeline.pan(-0.5);
-  byId("later").onclick = () => timeline.pan(0.5);
-  byId("zoom-in").onclick = () => timeline.scale(0.5);
-  byId("zoom-out").onclick = () => timeline.scale(2);
-  byId("zoom-all").onclick = () => timeline.zoom(0, report.length);
-  byId("add-port").onchange = (event) => timeline.showPorts([...timeline.ports, report.ports[event.target.value]]);
+  const actions = {
+    earlier: () => timeline.pan(-0.5),
+    later: () => timeline.pan(0.5),
+    "zoom-in": () => timeline.scale(0.5),
+    "zoom-out": () => timeline.scale(2),
+    "zoom-all": () => timeline.zoom(0, report.length),
+  };
+  for (const [id, action] of Object.entries(actions)) byId(id).onclick = () => visit(action);
+  // Choosing adds nothing yet: the arrow keys choose each port on their way.
+  const byName = [...report.ports].sort((a, b) => naturalOrder(a.label, b.label));
+  byId("add-port").append(...byName.map((port) => new Option(port.label, port.id)));
+  byId("add").onclick = () => timeline.addPort(report.ports[byId("add-port").value]);
+  byId("add").hidden = byId("add-port").hidden = report.ports.length < 2;
   byId("plots").style.setProperty("--axis", `${AXIS_WIDTH}px`);
   watchPointer(byId("plots"), byId("cursor"));
   addEventListener("resize", () => timeline.scale(1));
 
   const [first] = findings;
-  const ports = first?.worst ? timeline.portsOf(first.worst) : (first ?? report).ports.slice(0, 2);
-  timeline.showPorts(ports, { start: 0, end: report.length });
-  const followAddress = () => {
-    const episode = report.episodes[/^#episode-(\d+)$/.exec(location.hash)?.[1] - 1];
-    if (episode) timeline.showEpisode(episode);
-  };
-  addEventListener("hashchange", followAddress);
-  followAddress();
+  const port = first?.ports[0] ?? report.ports[0];
+  const ports = first?.worst ? targetOfEpisode(first.worst).ports : [port, port.peer ?? report.ports[1] ?? port];
+  timeline.set({ ports, view: { start: 0, end: report.length } });
+  startHistory();
 }

@@ -346,7 +346,7 @@ TEST(Plots, KeepPeaksAndTheEdgesOfEpisodesInFewPoints) {
   const Report report = analyze({incast(kPeriod, 4 * kSecond, kFrom, kFrom + kMillisecond), other}, {.plots = true});
   ASSERT_EQ(report.plots.size(), 3);
   for (const Plot& plot : report.plots) {
-    EXPECT_LE(plot.points.size(), 4096);
+    EXPECT_LE(plot.points.size(), 5000);
     const auto at_start = std::ranges::find(plot.points, kStart + kFrom, &PlotPoint::start_ns);
     ASSERT_NE(at_start, plot.points.end());
     EXPECT_EQ(at_start->end_ns - at_start->start_ns, kPeriod);
