@@ -12,6 +12,7 @@ subdir('listing')
 subdir('perfquery')
 subdir('recorder')
 subdir('report')
+subdir('compare')
 subdir('serve')
 subdir('top')
 

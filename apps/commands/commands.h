@@ -11,6 +11,7 @@ namespace rdmascope::commands {
 
 [[nodiscard]] cli::Command analyze_command();
 [[nodiscard]] cli::Command check_command();
+[[nodiscard]] cli::Command compare_command();
 [[nodiscard]] cli::Command counters_command();
 [[nodiscard]] cli::Command doctor_command();
 [[nodiscard]] cli::Command dump_command();

@@ -6,6 +6,7 @@ commands_dep = declare_dependency(
       'analyze.cpp',
       'check.cpp',
       'commands.cpp',
+      'compare.cpp',
       'doctor.cpp',
       'dump.cpp',
       'events.cpp',
