@@ -37,9 +37,8 @@ class LatestFrames final : public FrameSink {
 };
 
 bool belongs(const Schema& schema, const PortName& name) {
-  // A labelled stream counts only a part of the port's traffic.
-  return schema.label.empty() && schema.port == name.port &&
-         (name.lid ? schema.lid == name.lid : !schema.metadata.contains("remote"));
+  if (schema.port != name.port) return false;
+  return name.lid ? schema.lid == name.lid : schema.scope == Scope::port;
 }
 
 std::vector<Stream> streams_of(const ring::Feed& feed, const PortName& name) {

@@ -15,8 +15,6 @@ using Load = LinkLoad::State;
 constexpr double kLeastCoverage = 0.3;
 /// On loss, a NIC may send a CNP of its own accord. More than this many for each error have another reason.
 constexpr double kCnpsForEachError = 3;
-/// A load within this share of the line rate from Parameters::full_load could be on either side.
-constexpr double kNearThreshold = 0.04;
 
 /// What the rules may ask about an episode.
 struct Evidence {

@@ -125,7 +125,9 @@ LinkLoad::State judge_load(const LinkLoad& load, const Burst& burst, const PortH
   // Short incasts make a steady mean in long samples too, but they add to the traffic that was there.
   const bool rose = !burst.before.known() || (!load.whole_link && 8 * burst.before.busy() < kRecovered * load.bps);
   // Senders that back off for a part of each sample leave a steady mean just under the line rate.
-  const bool clear = load.bps < 0.8 * full_bps || (deviation < kFlat * load.line_bps && long_enough);
+  const bool flat = deviation < kFlat * load.line_bps && long_enough;
+  const bool clear =
+      load.bps < 0.8 * full_bps || (flat && (fine || load.bps < full_bps - kNearThreshold * load.line_bps));
   const bool fell = 8 * burst.before.busy() >= kPeak * load.bps;
   if (steady && clear && (fine || fell || (long_enough && !rose))) return below;
   if (steady && long_enough) return unclear;

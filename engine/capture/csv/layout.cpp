@@ -38,6 +38,7 @@ void counter_words(auto& counter, auto&& word) {
   word("behaviour", counter.behaviour);
   word("priority", counter.priority);
   word("refresh_ns", counter.refresh_ns);
+  word("fresh", counter.fresh);
 }
 
 template <class Enum>
@@ -70,6 +71,9 @@ bool read_word(std::string_view word, T& value) {
       if (word_for(value) == word) return true;
     }
     return false;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    value = word == "1";
+    return value || word == "0";
   } else if constexpr (std::is_integral_v<T>) {
     const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
     return error == std::errc{} && end == word.data() + word.size();
