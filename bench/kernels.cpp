@@ -1,11 +1,13 @@
-// The extender and the PMA kernel on 512 mixed counters, beside memcpy and plain scalar loops.
+// The extender on 512 mixed counters, and the PMA view of a port, beside memcpy and plain scalar loops.
 #include <algorithm>
 #include <cstring>
 #include <random>
 
 #include "bench/rounds.h"
 #include "bench/stopwatch.h"
+#include "engine/model/pma.h"
 #include "engine/simd/extender.h"
+#include "engine/simd/pma_view.h"
 
 namespace rdmascope::bench {
 namespace {
@@ -136,35 +138,69 @@ void extend(benchmark::State& state) {
 }
 BENCHMARK(extend)->Iterations(rounds(301));
 
-[[gnu::noinline, gnu::optimize("no-tree-vectorize")]] void saturate_scalar(const std::uint64_t* totals,
-                                                                           const std::uint64_t* shifts,
-                                                                           const std::uint32_t* maxima,
-                                                                           std::uint32_t* fields) {
-  for (std::size_t i = 0; i < kCounters; ++i) {
-    const std::uint64_t value = totals[i] >> shifts[i];
-    fields[i] = value < maxima[i] ? static_cast<std::uint32_t>(value) : maxima[i];
+/// The same view a field at a time, from a table, as one would write it without vectors.
+struct ScalarViewer {
+  struct Row {
+    std::uint32_t counter;
+    std::uint32_t shift;
+    std::uint64_t maximum;
+  };
+  std::array<Row, PmaView::kFields> rows{};
+  PmaView view;
+
+  [[gnu::noinline, gnu::optimize("no-tree-vectorize")]] void make(const std::uint64_t* totals,
+                                                                  const std::uint64_t* origins, const Flags* flags) {
+    std::uint32_t known = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const auto [counter, shift, maximum] = rows[i];
+      const std::uint64_t value = (totals[counter] - origins[counter]) >> shift;
+      const bool read = (flags[counter] & kMissing) == 0;
+      view.values[i] = read ? static_cast<std::uint32_t>(value < maximum ? value : maximum) : 0;
+      known |= std::uint32_t{read} << i;
+    }
+    view.known = known;
   }
+};
+
+/// A port's 18 fields and its 4 counters of unicast and multicast packets, by name and then by width, as the engine
+/// orders sysfs's counters/.
+std::vector<Counter> port_counters() {
+  std::vector<Counter> counters;
+  for (const PmaField& field : kPmaFields)
+    counters.push_back({.name = std::string(field.counter), .bits = field.bits, .behaviour = Behaviour::saturates});
+  for (const char* name : {"multicast_rcv", "multicast_xmit", "unicast_rcv", "unicast_xmit"})
+    counters.push_back({.name = name, .bits = 32, .behaviour = Behaviour::saturates});
+  std::ranges::sort(counters, {}, &Counter::name);
+  simd::order_for_speed(counters);
+  return counters;
 }
 
-void saturate(benchmark::State& state) {
-  simd::LaneArray<std::uint64_t> totals(kCounters);
-  simd::LaneArray<std::uint64_t> shifts(kCounters);
-  simd::LaneArray<std::uint32_t> maxima(kCounters);
-  simd::LaneArray<std::uint32_t> ours(kCounters);
-  simd::LaneArray<std::uint32_t> plain(kCounters);
+void pma_view(benchmark::State& state) {
+  const std::vector<Counter> counters = port_counters();
+  simd::LaneArray<std::uint64_t> totals(counters.size());
+  simd::LaneArray<std::uint64_t> origins(counters.size());
+  simd::LaneArray<Flags> flags(counters.size());
   std::mt19937_64 random(1);
-  for (std::size_t i = 0; i < kCounters; ++i) {
-    totals[i] = random() >> random() % 64;
-    shifts[i] = random() % 4 == 0 ? 2 : 0;
-    maxima[i] = UINT32_MAX >> (32 - (4 << random() % 4));
+  for (std::size_t i = 0; i < counters.size(); ++i) {
+    totals[i] = random() >> (24 + random() % 40);
+    origins[i] = totals[i] / 2;
   }
-  const auto vector = [&] { simd::saturate(kCounters, totals.data(), shifts.data(), maxima.data(), ours.data()); };
-  const auto scalar = [&] { saturate_scalar(totals.data(), shifts.data(), maxima.data(), plain.data()); };
-  compare(state, [&] { return time_each(kFrames, vector); },
-          {{"saturate_vs_scalar", [&] { return time_each(kFrames, scalar); }}});
-  if (!std::equal(ours.data(), ours.data() + kCounters, plain.data())) state.SkipWithError("the two PMA views differ");
+  simd::PmaViewer viewer(counters);
+  ScalarViewer scalar;
+  std::ranges::transform(kPmaFields, scalar.rows.begin(), [&](const PmaField& field) {
+    const auto counter = std::ranges::find(counters, field.counter, &Counter::name) - counters.begin();
+    return ScalarViewer::Row{static_cast<std::uint32_t>(counter), 0, UINT32_MAX >> (32 - field.bits)};
+  });
+
+  const PmaView* view = nullptr;
+  const auto ours = [&] { view = &viewer.view_next(totals.data(), origins.data(), flags.data(), 0); };
+  const auto plain = [&] { scalar.make(totals.data(), origins.data(), flags.data()); };
+  compare(state, [&] { return time_each(10 * kFrames, ours); },
+          {{"pma_view_vs_scalar", [&] { return time_each(10 * kFrames, plain); }}});
+  if (view->values != scalar.view.values || view->known != scalar.view.known)
+    state.SkipWithError("the two PMA views differ");
 }
-BENCHMARK(saturate)->Iterations(rounds(301));
+BENCHMARK(pma_view)->Iterations(rounds(301));
 
 }  // namespace
 }  // namespace rdmascope::bench

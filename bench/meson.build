@@ -28,7 +28,15 @@ configure_file(
 iceoryx_headers = run_command('sh', '-c', 'ls -d /usr/include/iceoryx/v* | tail -n 1', check: true).stdout().strip()
 ring_peers = declare_dependency(
   compile_args: iceoryx_headers == '' ? [] : ['-isystem', iceoryx_headers],
-  dependencies: [cpp.find_library('iceoryx_binding_c'), cpp.find_library('rte_ring', dirs: dpdk_libdir), dpdk_headers],
+  # The pool's driver registers itself, so nothing refers to it.
+  link_args: ['-Wl,--whole-archive', dpdk_libdir / 'librte_mempool_ring.a', '-Wl,--no-whole-archive'],
+  dependencies: [
+    cpp.find_library('iceoryx_binding_c'),
+    cpp.find_library('rte_mempool', dirs: dpdk_libdir, static: true),
+    cpp.find_library('rte_ring', dirs: dpdk_libdir, static: true),
+    eal_libs,
+    dpdk_headers,
+  ],
 )
 benchmarks += {
   'ring': [

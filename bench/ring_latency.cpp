@@ -1,6 +1,4 @@
 // The time from publishing 64 counters to a reader on another core holding a checked copy.
-#include <rte_ring.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -11,6 +9,7 @@
 #include "bench/iceoryx_peer.h"
 #include "bench/ring_rig.h"
 #include "bench/rounds.h"
+#include "bench/rte_ring_peers.h"
 #include "engine/base/error.h"
 
 namespace rdmascope::bench {
@@ -37,26 +36,6 @@ class Ours {
   RingRig rig_;
   alignas(kApart) client::Reader reader_ = rig_.attach();
   std::array<std::uint8_t, Message::kCounters> flags_{};
-};
-
-/// Single producer and single consumer, with the message as the element, so that there is no pool to go through.
-class RteRing {
- public:
-  RteRing() {
-    constexpr unsigned kSlots = 1024;
-    const std::size_t bytes = ring::layout::round_up(rte_ring_get_memsize_elem(sizeof(Message), kSlots), kApart);
-    ring_ = static_cast<rte_ring*>(std::aligned_alloc(kApart, bytes));
-    if (rte_ring_init(ring_, "bench", kSlots, RING_F_SP_ENQ | RING_F_SC_DEQ) != 0) throw Error("rte_ring_init failed");
-  }
-  RteRing(const RteRing&) = delete;
-  RteRing& operator=(const RteRing&) = delete;
-  ~RteRing() { std::free(ring_); }
-
-  void send(const Message& message) { rte_ring_sp_enqueue_elem(ring_, const_cast<Message*>(&message), sizeof message); }
-  [[nodiscard]] bool receive(Message& copy) { return rte_ring_sc_dequeue_elem(ring_, &copy, sizeof copy) == 0; }
-
- private:
-  rte_ring* ring_;
 };
 
 /// The floor: one word, and no payload.
@@ -123,10 +102,11 @@ double one_round(Channel& channel, CorePair cores) {
     }
     return asked.load(std::memory_order_relaxed) == number;
   };
-  alignas(kApart) Message message;
+  alignas(kApart) Message message{};
   Nanos end = 0;
   while (reader_asks_for(next_number) && sent.size() < kSamplesInRound && (sent.empty() || sent.back() < end)) {
     message.fill(next_number++);
+    if constexpr (requires { channel.prepare(); }) channel.prepare();
     const Nanos due = monotonic_now() + kGap;
     if (sent.empty()) end = due + kLongestRound;
     Nanos now = 0;
@@ -148,17 +128,31 @@ void ring_latency(benchmark::State& state) try {
   if (!cores) throw Error("it needs two CPUs");
   alignas(kApart) IceoryxPeer iceoryx;
   Ours ours;
-  alignas(kApart) RteRing rte;
+  alignas(kApart) RteWhole whole;
+  alignas(kApart) RteBulk bulk;
+  alignas(kApart) RteZeroCopy zero_copy;
+  alignas(kApart) RtePointers pointers;
   CacheLine line;
   const auto contender = [&](auto& channel) { return [&] { return one_round(channel, *cores); }; };
   compare(state, contender(ours),
-          {{"latency_vs_rte_ring", contender(rte)},
+          {{"latency_vs_rte_ring", contender(whole)},
+           {"latency_vs_rte_ring_bulk", contender(bulk)},
+           {"latency_vs_rte_ring_zero_copy", contender(zero_copy)},
+           {"latency_vs_rte_ring_mempool", contender(pointers)},
            {"latency_vs_iceoryx", contender(iceoryx)},
            {"latency_vs_cache_line", contender(line)}});
+  // Our ratio is highest against the quickest way of using it.
+  std::string best = "latency_vs_rte_ring";
+  for (const char* way : {"_bulk", "_zero_copy", "_mempool"}) {
+    const std::string key = std::string("latency_vs_rte_ring") + way;
+    if (state.counters[key] > state.counters[best]) best = key;
+  }
+  for (const std::string part : {"", ".q1", ".q3", ".ours", ".baseline"})
+    state.counters["latency_vs_best_rte_ring" + part] = state.counters[best + part];
 } catch (const std::exception& error) {
   state.SkipWithError(error.what());
 }
-BENCHMARK(ring_latency)->Iterations(rounds(200));
+BENCHMARK(ring_latency)->Iterations(rounds(150));
 
 }  // namespace
 }  // namespace rdmascope::bench

@@ -1,4 +1,4 @@
-// What readers in other processes cost a writer that publishes 64 counters as fast as it can.
+// What readers in other processes cost a writer that publishes 64 counters, flat out or each microsecond.
 #include <algorithm>
 #include <array>
 #include <deque>
@@ -6,6 +6,7 @@
 #include "bench/cores.h"
 #include "bench/ring_rig.h"
 #include "bench/rounds.h"
+#include "bench/stopwatch.h"
 #include "engine/base/error.h"
 #include "tests/support/child.h"
 
@@ -57,6 +58,19 @@ class Audience {
     return batches[kBatchesInRound / 2];
   }
 
+  /// From the call until its last instruction has finished. The wait for the next deadline is not counted.
+  [[nodiscard]] double nanoseconds_to_publish_paced() {
+    rig_.read_clock();
+    Nanos deadline = monotonic_now();
+    const auto wait = [&] {
+      deadline = std::max(deadline + kMicrosecond, monotonic_now());
+      message_.values.front() = message_.values.back() = rig_.writer().next_seq();
+      while (monotonic_now() < deadline) {
+      }
+    };
+    return time_alone<Stores::may_be_pending>(3 * kFramesInBatch, wait, [&] { rig_.send(message_); });
+  }
+
   void dismiss() {
     rig_.writer().mark_stopped();
     for (Child& child : children_) {
@@ -71,19 +85,23 @@ class Audience {
   std::deque<Child> children_;
 };
 
-void ring_readers(benchmark::State& state, int readers, const char* key) try {
+void ring_readers(benchmark::State& state, int readers, double (Audience::*measure)(), const char* key) try {
   const std::optional<CorePair> cores = two_cores();
   if (!cores) throw Error("it needs two CPUs");
   const Pinned pinned(cores->writer);
   Audience some(readers, cores->reader);
   Audience none(0, cores->reader);
-  compare(state, [&] { return some.nanoseconds_to_publish(); }, {{key, [&] { return none.nanoseconds_to_publish(); }}});
+  compare(state, [&] { return (some.*measure)(); }, {{key, [&] { return (none.*measure)(); }}});
   some.dismiss();
 } catch (const std::exception& error) {
   state.SkipWithError(error.what());
 }
-BENCHMARK_CAPTURE(ring_readers, one, 1, "publish_1_reader_vs_none")->Iterations(rounds(200));
-BENCHMARK_CAPTURE(ring_readers, eight, 8, "publish_8_readers_vs_none")->Iterations(rounds(200));
+BENCHMARK_CAPTURE(ring_readers, one, 1, &Audience::nanoseconds_to_publish, "publish_1_reader_vs_none")
+    ->Iterations(rounds(200));
+BENCHMARK_CAPTURE(ring_readers, eight, 8, &Audience::nanoseconds_to_publish, "publish_8_readers_vs_none")
+    ->Iterations(rounds(200));
+BENCHMARK_CAPTURE(ring_readers, paced, 8, &Audience::nanoseconds_to_publish_paced, "paced_publish_8_readers_vs_none")
+    ->Iterations(rounds(200));
 
 }  // namespace
 }  // namespace rdmascope::bench

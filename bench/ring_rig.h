@@ -16,6 +16,7 @@ struct Message {
 
   std::array<std::uint64_t, kCounters> values;
   std::uint64_t number;
+  std::uint64_t padding;  ///< To a multiple of 16 bytes, which rte_ring copies fastest.
 
   void fill(std::uint64_t with) {
     number = with;

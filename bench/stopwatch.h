@@ -9,13 +9,16 @@
 
 namespace rdmascope::bench {
 
+/// Whether a time includes that for its stores to reach the cache. A thread does not wait for that by itself.
+enum class Stores : std::uint8_t { complete, may_be_pending };
+
 /// Mean nanoseconds for `operation`, when each call needs a `prepare` that must not be timed. The clock is read around
 /// every call, and the same is done around nothing and taken off. Samples that an interrupt hit are dropped from both.
-template <class Prepare, class Operation>
+template <Stores kStores = Stores::complete, class Prepare, class Operation>
 [[nodiscard]] double time_alone(int repeats, Prepare&& prepare, Operation&& operation) {
   constexpr Nanos kInterrupted = 20 * kMicrosecond;
   const auto fenced_now = [] {
-    std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (kStores == Stores::complete) std::atomic_thread_fence(std::memory_order_seq_cst);
     return monotonic_now();
   };
   Nanos sum = 0;

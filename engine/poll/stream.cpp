@@ -185,7 +185,7 @@ Flags Stream::carry_flags(Flags any, bool publishing) noexcept {
                     .any_flags = any,
                     .values = totals,
                     .flags = flags,
-                    .pma = pma_ ? &pma_->view(totals, extender_.origins().data(), flags) : nullptr});
+                    .pma = pma_ ? &pma_->view_next(totals, extender_.origins().data(), flags, any) : nullptr});
   missed_ = 0;
   if (reads_per_frame_ != 1) [[unlikely]] {
     std::fill_n(carried_.data(), schema_.counters.size(), 0);

@@ -93,7 +93,7 @@ class Stream {
   [[nodiscard]] Health& health() noexcept { return health_; }
 
  private:
-  static constexpr std::size_t kHotBytes = 192;  ///< Each part keeps what a calm step uses at its front.
+  static constexpr std::size_t kHotBytes = 192;  ///< Each part keeps what an ordinary step uses at its front.
 
   enum class Phase : std::uint8_t { idle, queued, pending };
 

@@ -77,19 +77,19 @@ Extender::Extender(std::span<const Counter> counters, std::uint64_t rate_bps)
   raw_ = readings_.data();
   previous_ = raw_ + padded_lanes(count_);
   const auto wraps = [](const Counter& counter) { return counter.behaviour == Behaviour::wraps; };
-  calm_ = {.count = count_,
+  fast_ = {.count = count_,
            .plain = static_cast<std::size_t>(std::ranges::find_if_not(counters, wraps) - counters.begin()),
            .excess = excess_.data(),
            .tops = tops_.data(),
            .kept = kept_.data()};
-  expect_calm(0);
+  set_fast_limits(0);
 }
 
 /// An increase is ordinary if it is plausible even when two reads come at half their usual `interval`.
-void Extender::expect_calm(Nanos interval) noexcept {
-  calm_from_ = interval / 2;
+void Extender::set_fast_limits(Nanos interval) noexcept {
+  fast_from_ = interval / 2;
   for (const Run& run : runs_) {
-    const std::uint64_t ordinary = std::bit_floor(std::min(run.limit(calm_from_), run.mask / 2) + 1) - 1;
+    const std::uint64_t ordinary = std::bit_floor(std::min(run.limit(fast_from_), run.mask / 2) + 1) - 1;
     for (std::size_t i = run.begin; i < run.end; ++i) {
       excess_[i] = run.behaviour == Behaviour::gauge ? 0 : ~ordinary;
       tops_[i] = sticks(run) ? run.mask : ~std::uint64_t{0};
@@ -98,7 +98,7 @@ void Extender::expect_calm(Nanos interval) noexcept {
   }
 }
 
-void Extender::extend_eventful(Nanos start, Nanos end) noexcept {
+void Extender::extend_slow(Nanos start, Nanos end) noexcept {
   const Nanos elapsed = has_snapshot_ ? end - previous_start_ : 0;
   const bool changed = advance({.runs = runs_,
                                 .raw = raw_,
@@ -263,7 +263,7 @@ void Extender::remember_totals(Nanos start, Nanos elapsed) noexcept {
   }
   // A stall inflates the mean or the last interval, but seldom both.
   const Nanos interval = std::min((newer_.at - older_.at) / kFramesBetweenSnapshots, elapsed);
-  if (calm_from_ > interval * 2 / 3 || calm_from_ < interval / 3) expect_calm(interval);
+  if (fast_from_ > interval * 2 / 3 || fast_from_ < interval / 3) set_fast_limits(interval);
   if (std::reduce(totals_.data(), totals_.data() + count_, std::uint64_t{0}, std::bit_or{}) < kHuge) return;
   for (std::size_t i = 0; i < count_; ++i) {
     if (totals_[i] >= kHuge) unsettle(i);

@@ -18,8 +18,8 @@ void order_for_speed(std::vector<Counter>& counters);
 
 /// Turns one stream's raw readings into 64-bit totals that never fall, by the rules of doc/counters.md.
 ///
-/// A calm frame takes one flat vector loop. One with a wrap or a newly saturated counter takes a vector loop that knows
-/// each run's width. The rules themselves are in settle(), which sees only the lanes that are rare even there.
+/// An ordinary frame takes one flat vector loop. One with a wrap or a newly saturated counter takes a vector loop that
+/// knows each run's width. The rules themselves are in settle(), which sees only the lanes that are rare even there.
 /// Nothing allocates after construction. Times are on any one clock that never runs backwards.
 class Extender {
  public:
@@ -46,9 +46,9 @@ class Extender {
   Flags extend(Nanos start, Nanos end) noexcept {
     // From the start of the last read to the end of this one: either may have been held up half-way.
     const Nanos elapsed = end - previous_start_;
-    const bool may_be_calm = !needs_review_ && elapsed >= calm_from_ && elapsed < safe_gap_;
-    if (!may_be_calm || !add_calmly_(calm_, raw_, previous_, totals_.data())) [[unlikely]] {
-      extend_eventful(start, end);
+    const bool may_be_fast = !needs_review_ && elapsed >= fast_from_ && elapsed < safe_gap_;
+    if (!may_be_fast || !add_fast_(fast_, raw_, previous_, totals_.data())) [[unlikely]] {
+      extend_slow(start, end);
     }
     std::swap(raw_, previous_);
     previous_start_ = start;
@@ -61,10 +61,10 @@ class Extender {
   /// A read that failed as a whole.
   Flags extend_failed(Nanos start, Nanos end) noexcept;
 
-  /// Starts to fetch the beginning of what a calm frame reads. The CPU follows on from there by itself.
+  /// Starts to fetch the beginning of what an ordinary frame reads. The CPU follows on from there by itself.
   void prefetch_frame() const noexcept {
     const std::size_t bytes = std::min<std::size_t>(count_, 64) * sizeof(std::uint64_t);
-    for (const std::uint64_t* lanes : {totals_.data(), calm_.excess}) prefetch(lanes, bytes);
+    for (const std::uint64_t* lanes : {totals_.data(), fast_.excess}) prefetch(lanes, bytes);
     for (const std::uint64_t* lanes : {raw_, previous_}) prefetch(lanes, bytes);
   }
 
@@ -97,8 +97,8 @@ class Extender {
     std::uint8_t dips = 0;
   };
 
-  void extend_eventful(Nanos start, Nanos end) noexcept;
-  void expect_calm(Nanos interval) noexcept;
+  void extend_slow(Nanos start, Nanos end) noexcept;
+  void set_fast_limits(Nanos interval) noexcept;
   void review(Nanos start, Nanos end) noexcept;
   void unsettle(std::size_t i) noexcept;
   Flags settle(std::size_t i, const Run& run, Nanos start, Nanos end) noexcept;
@@ -108,19 +108,19 @@ class Extender {
   [[nodiscard]] bool surprising(std::size_t i, const Run& run, std::uint64_t increase, Nanos elapsed) const noexcept;
   void remember_totals(Nanos start, Nanos elapsed) noexcept;
 
-  // What a calm frame touches comes first.
+  // What an ordinary frame touches comes first.
   std::size_t count_;
   LaneArray<std::uint64_t> totals_;
   std::uint64_t* raw_;
   std::uint64_t* previous_;
   Nanos previous_start_ = 0;
-  Nanos calm_from_ = 0;  ///< `calm_` holds for reads that are at least this far apart.
+  Nanos fast_from_ = 0;  ///< `fast_` holds for reads that are at least this far apart.
   Nanos safe_gap_;
   unsigned frames_to_snapshot_ = 1;
   bool needs_review_ = true;  ///< Some lane is unsettled or has a flag that lasts one frame.
   Flags any_flags_ = 0;
-  AddCalmly add_calmly_ = choose_add_calmly();
-  CalmLanes calm_;
+  AddFast add_fast_ = choose_add_fast();
+  FastLanes fast_;
 
   std::vector<Run> runs_;
   Nanos shortest_wrap_;

@@ -24,7 +24,7 @@ HWY_INLINE V apply_increase(V increase, std::uint64_t* totals) {
 
 /// Adds the increases, or takes them back. Returns the bits of them that are not ordinary.
 template <bool kAdd>
-HWY_INLINE V calm_pass(const CalmLanes lanes, const std::uint64_t* HWY_RESTRICT raw,
+HWY_INLINE V fast_pass(const FastLanes lanes, const std::uint64_t* HWY_RESTRICT raw,
                        const std::uint64_t* HWY_RESTRICT previous, std::uint64_t* HWY_RESTRICT totals) {
   const std::size_t width = hn::Lanes(D());
   const std::size_t plain_end = lanes.plain == lanes.count ? lanes.count : lanes.plain - lanes.plain % width;
@@ -45,14 +45,14 @@ HWY_INLINE V calm_pass(const CalmLanes lanes, const std::uint64_t* HWY_RESTRICT 
   return odd;
 }
 
-bool add_calmly(const CalmLanes& lanes, const std::uint64_t* raw, const std::uint64_t* previous,
-                std::uint64_t* totals) noexcept {
-  if (HWY_LIKELY(hn::AllTrue(D(), hn::Eq(calm_pass<true>(lanes, raw, previous, totals), hn::Zero(D()))))) return true;
-  calm_pass<false>(lanes, raw, previous, totals);
+bool add_fast(const FastLanes& lanes, const std::uint64_t* raw, const std::uint64_t* previous,
+              std::uint64_t* totals) noexcept {
+  if (HWY_LIKELY(hn::AllTrue(D(), hn::Eq(fast_pass<true>(lanes, raw, previous, totals), hn::Zero(D()))))) return true;
+  fast_pass<false>(lanes, raw, previous, totals);
   return false;
 }
 
-AddCalmly own_add_calmly() { return add_calmly; }
+AddFast own_add_fast() { return add_fast; }
 
 /// All ones in those lanes of the vector at `i` that belong to `run`.
 HWY_INLINE V lanes_of(const Run& run, std::size_t i) {
@@ -184,29 +184,46 @@ bool advance_runs(const Batch& batch) {
   return changed;
 }
 
-void saturate_fields(std::size_t count, const std::uint64_t* HWY_RESTRICT totals,
-                     const std::uint64_t* HWY_RESTRICT shifts, const std::uint32_t* HWY_RESTRICT maxima,
-                     std::uint32_t* HWY_RESTRICT fields) {
 #if HWY_TARGET == HWY_SCALAR
-  for (std::size_t i = 0; i < count; ++i) {
-    fields[i] = static_cast<std::uint32_t>(std::min<std::uint64_t>(totals[i] >> shifts[i], maxima[i]));
-  }
+using Halves = D;
 #else
-  // Most instruction sets have no 64-bit minimum, so the halves are parted first, which also doubles the lanes.
-  const hn::Repartition<std::uint32_t, D> halves;
-  const std::size_t width = hn::Lanes(D());
-#pragma GCC unroll 2
-  for (std::size_t i = 0; i < count; i += 2 * width) {
-    const auto first = hn::BitCast(halves, hn::Shr(hn::Load(D(), totals + i), hn::Load(D(), shifts + i)));
-    const auto second =
-        hn::BitCast(halves, hn::Shr(hn::Load(D(), totals + i + width), hn::Load(D(), shifts + i + width)));
-    const auto fits = hn::Eq(hn::ConcatOdd(halves, second, first), hn::Zero(halves));
-    const auto maximum = hn::Load(halves, maxima + i);
-    hn::Store(hn::IfThenElse(fits, hn::Min(hn::ConcatEven(halves, second, first), maximum), maximum), halves,
-              fields + i);
-  }
+// Most instruction sets shuffle only 32-bit lanes across a whole vector.
+using Halves = hn::Repartition<std::uint32_t, D>;
 #endif
+
+void encode_shuffle(const std::int64_t* sources, std::uint64_t* shuffle) noexcept {
+  const std::size_t width = hn::Lanes(D());
+  for (std::size_t lane = 0; lane < width; ++lane) {
+    const auto low = static_cast<std::uint64_t>(2 * std::max<std::int64_t>(sources[lane], 0));
+    shuffle[lane] = HWY_TARGET == HWY_SCALAR ? 0 : (low + 1) << 32 | low;
+    shuffle[width + lane] = sources[lane] < 0 ? 0 : ~std::uint64_t{0};
+  }
 }
+
+void narrow_fields(const FieldPlan& given, const std::uint64_t* HWY_RESTRICT totals,
+                   std::uint32_t* HWY_RESTRICT fields) noexcept {
+  const FieldPlan plan = given;
+  const hn::RebindToSigned<D> with_sign;  // Most instruction sets compare only those.
+  const hn::Rebind<std::uint32_t, D> narrow;
+  const std::size_t width = hn::Lanes(D());
+  const std::uint64_t* shuffle = plan.shuffles;
+  V sum = hn::Zero(D());
+  std::size_t i = 0;
+  for (const GatherStep step : plan.steps) {
+    const auto order = hn::IndicesFromVec(Halves(), hn::BitCast(Halves(), hn::Load(D(), shuffle)));
+    const auto moved = hn::TableLookupLanes(hn::BitCast(Halves(), hn::Load(D(), totals + step.from)), order);
+    sum = hn::Add(sum, hn::And(hn::BitCast(D(), moved), hn::Load(D(), shuffle + width)));
+    shuffle += 2 * width;
+    if (!step.last) continue;
+    const V wide = hn::Shr(hn::Sub(sum, hn::Load(D(), plan.bases + i)), hn::Load(D(), plan.shifts + i));
+    const auto field = hn::Min(hn::BitCast(with_sign, wide), hn::BitCast(with_sign, hn::Load(D(), plan.maxima + i)));
+    hn::StoreU(hn::TruncateTo(narrow, hn::BitCast(D(), field)), narrow, fields + i);
+    sum = hn::Zero(D());
+    i += width;
+  }
+}
+
+Narrower own_narrower() { return {hn::Lanes(D()), encode_shuffle, narrow_fields}; }
 
 }  // namespace rdmascope::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -214,18 +231,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rdmascope::simd {
 
-HWY_EXPORT(own_add_calmly);
+HWY_EXPORT(own_add_fast);
 HWY_EXPORT(advance_runs);
-HWY_EXPORT(saturate_fields);
+HWY_EXPORT(own_narrower);
 
-AddCalmly choose_add_calmly() noexcept { return HWY_DYNAMIC_DISPATCH(own_add_calmly)(); }
+AddFast choose_add_fast() noexcept { return HWY_DYNAMIC_DISPATCH(own_add_fast)(); }
 
 bool advance(const Batch& batch) noexcept { return HWY_DYNAMIC_DISPATCH(advance_runs)(batch); }
 
-void saturate(std::size_t count, const std::uint64_t* totals, const std::uint64_t* shifts, const std::uint32_t* maxima,
-              std::uint32_t* fields) noexcept {
-  HWY_DYNAMIC_DISPATCH(saturate_fields)(count, totals, shifts, maxima, fields);
-}
+Narrower choose_narrower() noexcept { return HWY_DYNAMIC_DISPATCH(own_narrower)(); }
 
 }  // namespace rdmascope::simd
 #endif

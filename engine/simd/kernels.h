@@ -46,8 +46,8 @@ struct Batch {
   std::uint8_t* rare = nullptr;  ///< Set to 1 for each lane that needs a closer look.
 };
 
-/// What the calm loop knows of each lane, so that it need know nothing of runs.
-struct CalmLanes {
+/// What the fast loop knows of each lane, so that it need know nothing of runs.
+struct FastLanes {
   std::size_t count = 0;
   std::size_t plain = 0;                  ///< The lanes below this one all wrap, and need only `excess`.
   const std::uint64_t* excess = nullptr;  ///< The bits that no ordinary increase has set.
@@ -57,17 +57,39 @@ struct CalmLanes {
 
 /// The loop of nearly every frame: adds the increases to the totals, and returns true if every one was small and none
 /// reached a maximum. Otherwise it leaves the totals as they were, and the frame is one for advance().
-using AddCalmly = bool (*)(const CalmLanes& lanes, const std::uint64_t* raw, const std::uint64_t* previous,
-                           std::uint64_t* totals) noexcept;
+using AddFast = bool (*)(const FastLanes& lanes, const std::uint64_t* raw, const std::uint64_t* previous,
+                         std::uint64_t* totals) noexcept;
 /// The version for this CPU, so that a frame pays for no dispatch.
-[[nodiscard]] AddCalmly choose_add_calmly() noexcept;
+[[nodiscard]] AddFast choose_add_fast() noexcept;
 
 /// Adds to each total what its reading shows, taking every decrease for a wrap, and flags the readings that have
 /// reached their maximum. False if it marked no lane rare and changed no flag.
 [[nodiscard]] bool advance(const Batch& batch) noexcept;
 
-/// fields[i] = min(totals[i] >> shifts[i], maxima[i]).
-void saturate(std::size_t count, const std::uint64_t* totals, const std::uint64_t* shifts, const std::uint32_t* maxima,
-              std::uint32_t* fields) noexcept;
+/// One step of a gather: adds some lanes of one vector of totals, rearranged, to one vector of sums. Loads and
+/// shuffles cost less than the CPUs' own gathers, which some microcode makes very slow.
+struct GatherStep {
+  std::uint32_t from = 0;  ///< The first lane of the vector of totals.
+  bool last = false;       ///< The next step is for the next vector of sums.
+};
+
+/// How totals become narrow fields: field = min((sum of its totals - base) >> shift, maximum).
+struct FieldPlan {
+  std::span<const GatherStep> steps;
+  const std::uint64_t* shuffles = nullptr;  ///< Two vectors a step, from Narrower::encode.
+  const std::uint64_t* bases = nullptr;
+  const std::uint64_t* shifts = nullptr;
+  const std::uint64_t* maxima = nullptr;
+};
+
+/// The versions for this CPU.
+struct Narrower {
+  std::size_t lanes = 0;  ///< In a vector.
+  /// Makes a step's two vectors from the lane that each sum takes, or -1 for none.
+  void (*encode)(const std::int64_t* sources, std::uint64_t* shuffle) noexcept = nullptr;
+  /// Writes whole vectors. No sum may reach 2^63.
+  void (*narrow)(const FieldPlan& plan, const std::uint64_t* totals, std::uint32_t* fields) noexcept = nullptr;
+};
+[[nodiscard]] Narrower choose_narrower() noexcept;
 
 }  // namespace rdmascope::simd

@@ -89,7 +89,7 @@ class WrappingReader final : public Reader {
   }
 
   ReadResult read(std::span<std::uint64_t> raw, std::span<std::uint8_t> errors) noexcept override {
-    if (calm_ && load_runs(raw.data()) && (load_status() & watched_) == resets_ && !bar_->revoked()) [[likely]] {
+    if (fast_ && load_runs(raw.data()) && (load_status() & watched_) == resets_ && !bar_->revoked()) [[likely]] {
       if (++frames_ % kFramesBetweenMemories == 0) [[unlikely]] {
         watch_.remember(raw);
       }
@@ -172,7 +172,7 @@ class WrappingReader final : public Reader {
 
   /// The status first, so that a device in trouble is left alone, then each register, then the status again.
   [[gnu::noinline]] ReadResult read_carefully(std::span<std::uint64_t> raw, std::span<std::uint8_t> errors) noexcept {
-    calm_ = false;
+    fast_ = false;
     if (const Health before = check(); before != Health::well) return failure(before);
     const std::uint32_t resets_before = resets_;
 
@@ -189,13 +189,13 @@ class WrappingReader final : public Reader {
     if (resets_ != resets_before) return failure(Health::resetting);
 
     result.reset = watch_.restarted(resets_, raw, errors);
-    calm_ = !in_halves_ && result.outcome == Outcome::complete;
+    fast_ = !in_halves_ && result.outcome == Outcome::complete;
     return result;
   }
 
   std::uint32_t watched_;
   std::uint32_t resets_ = 0;  ///< The watched bits when the device was last well.
-  bool calm_ = false;         ///< The last frame was whole, so its status load can open this one.
+  bool fast_ = false;         ///< The last frame was whole, so its status load can open this one.
   bool in_halves_;
   std::uint8_t frames_ = 0;
   ResetWatch watch_;

@@ -72,9 +72,9 @@ def passed(output):
 
 @pytest.mark.parametrize("namespace, register", [("NEON", r"v\d+\.2d"), ("SVE", r"z\d+\.d"), ("SVE2", r"z\d+\.d")],
                          ids=["neon", "sve", "sve2"])
-def test_the_calm_loop_is_vector_code(program, namespace, register):
+def test_the_fast_loop_is_vector_code(program, namespace, register):
     listing = run("aarch64-linux-gnu-objdump", "--disassemble", "--demangle", program.with_name("simd-kernels.o"))
-    (loop,) = re.findall(rf"^\w+ <rdmascope::simd::N_{namespace}::add_calmly\(.*\n((?:.+\n)+)", listing, re.MULTILINE)
+    (loop,) = re.findall(rf"^\w+ <rdmascope::simd::N_{namespace}::add_fast\(.*\n((?:.+\n)+)", listing, re.MULTILINE)
     assert re.search(rf"\bsub\s+{register}", loop)
 
 

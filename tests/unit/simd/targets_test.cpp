@@ -5,7 +5,9 @@
 
 #include <random>
 
+#include "engine/model/pma.h"
 #include "engine/simd/extender.h"
+#include "engine/simd/pma_view.h"
 #include "tests/unit/simd/reference.h"
 
 namespace rdmascope::simd {
@@ -94,7 +96,7 @@ TEST_P(EveryTarget, ExtendsMixedCountersExactlyAsTheRulesSay) {
   }));
 }
 
-TEST_P(EveryTarget, AddsACalmFrameAndLeavesAnyOtherAloneWhicheverLaneIsOdd) {
+TEST_P(EveryTarget, AddsAnOrdinaryFrameAndLeavesAnyOtherAloneWhicheverLaneIsOdd) {
   constexpr std::size_t kCount = 37;
   constexpr std::uint64_t kTop = 1000;
   for (const std::size_t plain : {0, 1, 13, 32, 37}) {
@@ -105,13 +107,13 @@ TEST_P(EveryTarget, AddsACalmFrameAndLeavesAnyOtherAloneWhicheverLaneIsOdd) {
       kept[i] = i < plain || i % 2 == 0 ? ~0ULL : 0;
       previous[i] = 100;
     }
-    const CalmLanes lanes{kCount, plain, excess.data(), tops.data(), kept.data()};
+    const FastLanes lanes{kCount, plain, excess.data(), tops.data(), kept.data()};
     for (std::size_t lane = 0; lane < kCount; ++lane) {
       for (const std::uint64_t reading : {kTop - 1, kTop, 5 * kTop}) {
         LaneArray<std::uint64_t> raw(kCount), totals(kCount);
         for (std::size_t i = 0; i < kCount; ++i) raw[i] = i == lane ? reading : 200 + i;
         const bool calm = reading < kTop || (reading == kTop && lane < plain);
-        ASSERT_EQ(choose_add_calmly()(lanes, raw.data(), previous.data(), totals.data()), calm) << plain << ' ' << lane;
+        ASSERT_EQ(choose_add_fast()(lanes, raw.data(), previous.data(), totals.data()), calm) << plain << ' ' << lane;
         for (std::size_t i = 0; i < kCount; ++i) ASSERT_EQ(totals[i], calm ? raw[i] - (previous[i] & kept[i]) : 0) << i;
       }
     }
@@ -137,20 +139,50 @@ TEST_P(EveryTarget, KeepsWrapsAndSaturationInTheVectorLoop) {
   }
 }
 
+/// Some fields under their own names, some as sums of a role, some absent; among other counters, in any order.
+std::vector<Counter> pma_sources(Random& random) {
+  std::vector<Counter> counters(random() % 30, Counter{.name = "other"});
+  for (const PmaField& field : kPmaFields) {
+    const std::uint64_t summands = random() % 4;
+    if (summands == 1) counters.push_back({.name = std::string(field.counter)});
+    for (std::uint64_t i = 0; summands > 1 && !field.role.empty() && i < summands; ++i)
+      counters.push_back({.name = "part" + std::to_string(counters.size()), .role = std::string(field.role)});
+  }
+  counters.push_back({.name = "last"});
+  std::ranges::shuffle(counters, random);
+  return counters;
+}
+
 TEST_P(EveryTarget, StopsPmaFieldsAtTheirMaximumAndNeverTruncates) {
   EXPECT_TRUE(rc::check([](std::uint64_t seed) {
     Random random(seed);
-    const std::size_t count = 1 + random() % 150;
-    LaneArray<std::uint64_t> totals(count), shifts(count);
-    LaneArray<std::uint32_t> maxima(count), fields(count);
-    for (std::size_t i = 0; i < count; ++i) {
-      shifts[i] = random() % 2 * 2;
-      maxima[i] = UINT32_MAX >> (32 - (4 << random() % 4));
-      totals[i] = random() % 2 == 0 ? any_size(random, 64) : (std::uint64_t{maxima[i]} << shifts[i]) + random() % 9 - 4;
-    }
-    saturate(count, totals.data(), shifts.data(), maxima.data(), fields.data());
-    for (std::size_t i = 0; i < count; ++i) {
-      RC_ASSERT(fields[i] == std::min<std::uint64_t>(totals[i] / (shifts[i] == 0 ? 1 : 4), maxima[i]));
+    const std::vector<Counter> counters = pma_sources(random);
+    PmaViewer viewer(counters);
+    LaneArray<std::uint64_t> totals(counters.size()), origins(counters.size());
+    for (int frame = 0; frame < 50; ++frame) {
+      std::vector<Flags> flags(counters.size());
+      for (std::size_t i = 0; i < counters.size(); ++i) totals[i] += any_size(random, 1 + frame * 2 / 3) / 2;
+      const std::size_t odd = random() % counters.size();
+      const Flags any = flags[odd] = random() % 5 == 0 ? Flags{1} << random() % 4 : 0;
+      if (any == kReset) origins[odd] = totals[odd];
+      if (any == kUncertain && totals[odd] >> 62 == 0) totals[odd] += std::uint64_t{1} << 63;
+
+      const PmaView& view = viewer.view_next(totals.data(), origins.data(), flags.data(), any);
+      for (std::size_t field = 0; field < kPmaFields.size(); ++field) {
+        const PmaField& def = kPmaFields[field];
+        std::optional<Wide> sum;
+        bool missing = false;
+        unsigned shift = 0;
+        for (std::size_t i = 0; i < counters.size(); ++i) {
+          if (counters[i].name != def.counter && (def.role.empty() || counters[i].role != def.role)) continue;
+          sum = sum.value_or(0) + (totals[i] - origins[i]);
+          missing |= flags[i] == kMissing;
+          shift = def.words && !counters[i].role.empty() ? 2 : 0;
+        }
+        RC_ASSERT((view.known >> field & 1) == (sum && !missing ? 1U : 0U));
+        const auto expected = std::min<Wide>(missing ? 0 : sum.value_or(0) >> shift, UINT32_MAX >> (32 - def.bits));
+        RC_ASSERT(view.values[field] == static_cast<std::uint32_t>(expected));
+      }
     }
   }));
 }
