@@ -69,7 +69,8 @@ layout::Trailer& Writer::trailer_of(std::byte* slot) const noexcept {
   if (pma_view_) store_bytes(words_at(slot, geometry_.pma_offset), sample.pma, layout::kPmaBytes);
 }
 
-void Writer::publish(const Sample& sample) noexcept {
+template <std::size_t kBytes>
+[[gnu::always_inline]] inline void Writer::publish_with(const Sample& sample) noexcept {
   std::byte* const slot = slot_;
   if (sample.any_flags != 0 || pma_view_) store_extras(slot, sample);
 
@@ -82,7 +83,7 @@ void Writer::publish(const Sample& sample) noexcept {
   Word& next_stamp = trailer_of(slot_).stamp;
   const std::uint64_t missed_deadlines = missed_deadlines_ += sample.missed;
 
-  store_words(words_at(slot, geometry_.values_offset), sample.values, counters_);
+  store_words<kBytes>(words_at(slot, geometry_.values_offset), sample.values, counters_);
   trailer.time_ns.store(sample.time_ns, kRelaxed);
   trailer.read_ns.store(sample.read_ns, kRelaxed);
   trailer.missed_and_flags.store(sample.missed | std::uint64_t{sample.any_flags} << 32, kRelaxed);
@@ -106,6 +107,22 @@ void Writer::publish(const Sample& sample) noexcept {
   // readers' caches, and a new page has been translated, by the time they are written.
   const std::byte* const ahead = slot + kSlotsAhead * geometry_.slot_bytes;
   if (ahead < slots_end_) prefetch_to_write(ahead + geometry_.values_offset, prefetched_bytes());
+}
+
+Writer::Publish Writer::widest_publish() noexcept {
+#if defined(__x86_64__)
+  struct Wide {
+    [[gnu::target("avx512f")]] static void avx512(Writer& writer, const Sample& sample) noexcept {
+      writer.publish_with<64>(sample);
+    }
+    [[gnu::target("avx2")]] static void avx2(Writer& writer, const Sample& sample) noexcept {
+      writer.publish_with<32>(sample);
+    }
+  };
+  if (__builtin_cpu_supports("avx512f")) return Wide::avx512;
+  if (__builtin_cpu_supports("avx2")) return Wide::avx2;
+#endif
+  return [](Writer& writer, const Sample& sample) noexcept { writer.publish_with<kBaselineBytes>(sample); };
 }
 
 void Writer::set_origins(std::span<const std::uint64_t> origins) noexcept {

@@ -45,7 +45,7 @@ class Writer {
   /// Marks the ring stopped. The file stays, so that its last frames can be read.
   ~Writer();
 
-  void publish(const Sample& sample) noexcept;
+  void publish(const Sample& sample) noexcept { publish_(*this, sample); }
   /// Starts to fetch the beginning of what the next publish() writes.
   void prefetch_slot() const noexcept {
     prefetch(slot_ + geometry_.values_offset, prefetched_bytes());
@@ -73,9 +73,15 @@ class Writer {
   [[nodiscard]] std::size_t prefetched_bytes() const noexcept {
     return std::min<std::size_t>(geometry_.slot_bytes - geometry_.values_offset, 1024);
   }
+  /// publish(), with vectors of so many bytes.
+  template <std::size_t kBytes>
+  void publish_with(const Sample& sample) noexcept;
+  using Publish = void (*)(Writer&, const Sample&) noexcept;
+  [[nodiscard]] static Publish widest_publish() noexcept;
   void store_extras(std::byte* slot, const Sample& sample) const noexcept;
 
   // What publish() needs comes first.
+  Publish publish_ = widest_publish();
   std::byte* slot_ = nullptr;  ///< Claimed for the next frame.
   std::byte* first_slot_ = nullptr;
   std::byte* slots_end_ = nullptr;
