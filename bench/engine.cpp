@@ -140,7 +140,7 @@ void memory(benchmark::State& state) {
     run.await("publishing");
     double rings = 0;
     for (const auto& entry : fs::directory_iterator(nic.root() + "/rings"))
-      rings += static_cast<double>(entry.file_size()) / 0x1p20;
+      rings += entry.is_regular_file() ? static_cast<double>(entry.file_size()) / 0x1p20 : 0;
     sleep_for(rounds(600) * 10 * kMillisecond);  // Past the first periodic look at the device.
     const double settled = run.mib("RssAnon:");
     sleep_for(rounds(600) * 10 * kMillisecond);

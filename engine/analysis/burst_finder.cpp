@@ -125,6 +125,8 @@ bool BurstFinder::still_disturbed(const Span& pause) const {
       bytes.between(std::max(burst_.start_ns, burst_.end_ns - port_.lookback(watch_.direction)), burst_.end_ns).busy();
   const double before = burst_.before.busy();
   if (!between.known() || between.mean() < kNearlyIdle * during) return false;
+  // A burst that did not slow the traffic is over once the link has idle time again.
+  if (during > (1 - kSameRate) * before && between.mean() < (1 - 2 * kSameRate) * during) return false;
   // On a link that was as full before, a recovery cannot show. But CNPs that nobody acts on make no sawtooth there.
   if (std::abs(during - before) < kSameRate / 3 * before) {
     return watch_.symptom != Symptom::ignored && pause.length() <= 3 * port_.parameters.merge_gap;

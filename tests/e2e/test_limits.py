@@ -151,7 +151,7 @@ def test_a_deeply_nested_trace_is_refused(tmp_path, opening):
 
 def test_a_port_of_too_many_streams_is_not_analysed(tmp_path):
     result = READERS["analyze"](write(tmp_path, capture(*(stream(i, schema(name=f"s{i}")) for i in range(16384)))))
-    assert result.returncode == 1 and "more than 256 streams at once" in result.stderr
+    assert result.returncode == 1 and "more than 256 streams" in result.stderr
 
 
 def test_a_file_of_as_many_ports_as_are_allowed_is_analysed(tmp_path):

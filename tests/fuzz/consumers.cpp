@@ -70,7 +70,7 @@ class Consumers final : public FrameSink {
   void finish() {
     const analysis::Report report = analyzer_.finish();
     for (const analysis::Episode& episode : report.episodes) {
-      require(episode.start_ns <= episode.end_ns && episode.time_lost_ns >= 0);
+      require(episode.start_ns <= episode.end_ns && episode.time_lost_ns.value_or(0) >= 0);
       for (const analysis::Count& count : episode.counts) require(std::isfinite(count.total) && count.total >= 0);
     }
     for (const analysis::Plot& plot : report.plots) {

@@ -259,8 +259,7 @@ TEST_F(Ethtool, LeavesOutNamesThatRepeatAndReadsOneThatFillsItsRow) {
 }
 
 TEST_F(Ethtool, ReadsTheMembersOfABond) {
-  write("class/net/bond0/bonding/slaves", "ens1 ens2");
-  device.ports = {{.netdev = "bond0"}};
+  device.ports = {{.netdev = "bond0", .members = {{"ens1"}, {"ens2"}}}};
   open();
   EXPECT_EQ(offer.label, "ens1");
   EXPECT_EQ(read(), with_roles);
