@@ -13,6 +13,7 @@ enum class PeriodLimit : std::uint8_t {
   firmware,  ///< The card's share of firmware time.
   leftover,  ///< What the card's fast streams leave of that share.
   rtnl,      ///< The host's share of the kernel's network lock.
+  idle,      ///< The host has many idle devices, and this is one.
 };
 
 /// The period in force, which follows the measured cost of a read.
@@ -31,6 +32,8 @@ struct Pace {
       return "spare firmware budget";
     case PeriodLimit::rtnl:
       return "RTNL budget";
+    case PeriodLimit::idle:
+      return "idle";
     default:
       return "";
   }

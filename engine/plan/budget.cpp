@@ -72,11 +72,21 @@ void share_rtnl(std::span<Demand* const> host) {
   std::vector<Demand*> fast;
   std::vector<Demand*> background;
   for (Demand* demand : host) {
-    *demand = {demand->burden, demand->priority, demand->wanted_ns, demand->cost_ns};
+    *demand = {demand->burden, demand->priority, demand->wanted_ns, demand->cost_ns, demand->idle_period_ns};
     if (demand->burden != Burden::rtnl || demand->priority == Priority::exempt) continue;
     (demand->priority == Priority::fast ? fast : background).push_back(demand);
   }
   share_by_priority(fast, background, kRtnlShare, PeriodLimit::rtnl, PeriodLimit::rtnl);
+}
+
+void share_idle(std::span<Demand* const> idle, std::size_t devices) {
+  const double stretch = static_cast<double>(devices) / kMostIdleDevices;
+  for (Demand* demand : idle) {
+    const Nanos period = std::min(round_up(static_cast<double>(demand->wanted_ns) * stretch), demand->idle_period_ns);
+    if (stretch <= 1 || period <= demand->period_ns) continue;
+    demand->period_ns = period;
+    demand->limit = PeriodLimit::idle;
+  }
 }
 
 void share_firmware(std::span<Demand* const> card, double share) {
@@ -104,7 +114,7 @@ Nanos shortest_honest_period(Burden burden, Nanos cost_ns, Nanos refresh_ns, dou
 std::string explain_limit(PeriodLimit limit, double firmware_share) {
   if (limit == PeriodLimit::none) return "";
   const bool rtnl = limit == PeriodLimit::rtnl;
-  if (limit == PeriodLimit::leftover) return fmt::format(" ({})", to_string(limit));
+  if (limit == PeriodLimit::leftover || limit == PeriodLimit::idle) return fmt::format(" ({})", to_string(limit));
   return fmt::format(" ({}: {:.3g}% of the {}'s time)", to_string(limit), 100 * (rtnl ? kRtnlShare : firmware_share),
                      rtnl ? "host" : "card");
 }

@@ -13,6 +13,9 @@ inline constexpr double kFirmwareShare = 0.25;
 /// The part of the time for which all of a host's streams together hold the kernel's network lock.
 inline constexpr double kRtnlShare = 0.01;
 
+/// Idle devices together are read only as often as this many would be, since each read wakes a thread.
+inline constexpr std::size_t kMostIdleDevices = 16;
+
 enum class Priority : std::uint8_t {
   background,  ///< Shares what the fast streams leave.
   fast,        ///< Congestion, traffic or pause of an active port.
@@ -25,6 +28,7 @@ struct Demand {
   Priority priority = Priority::background;
   Nanos wanted_ns = 0;
   Nanos cost_ns = 0;
+  Nanos idle_period_ns = 0;  ///< The longest period that it may be given while its device is idle.
 
   Nanos period_ns = wanted_ns;
   PeriodLimit limit = PeriodLimit::none;
@@ -37,6 +41,8 @@ struct Demand {
 
 /// The first half of a grant: starts each of a host's demands afresh, and fits ethtool's into kRtnlShare.
 void share_rtnl(std::span<Demand* const> host);
+/// Between the halves: stretches the periods of so many idle `devices`, if they are over kMostIdleDevices.
+void share_idle(std::span<Demand* const> idle, std::size_t devices);
 /// The second half: fits one card's demands into `share` of its firmware's time.
 void share_firmware(std::span<Demand* const> card, double share);
 

@@ -16,6 +16,10 @@ constexpr Nanos kLongestRetry = 600 * kSecond;
 constexpr Nanos kFirstDemotion = 2 * kSecond;
 constexpr Nanos kQuiet = 2 * kSecond;  // A stream that breaks after this long has a new fault, not the same again.
 constexpr Nanos kIdleAfter = 30 * kSecond;
+constexpr Nanos kLongestIdlePeriod = kSecond;
+
+/// Registers are read by an lcore that spins anyway, and a period that was asked for is kept.
+bool may_slow_down(const plan::StreamPlan& plan) { return plan.burden != Burden::registers && !plan.period_asked; }
 
 Burden burden_of_settings(const std::vector<plan::SourceSurvey>& surveys) {
   Burden heaviest = Burden::thread;
@@ -62,6 +66,12 @@ void DeviceManager::follow(const std::optional<plan::Found>& found, Nanos now) {
   repair_.succeed();
 }
 
+bool DeviceManager::idle(Nanos now) const {
+  return now >= active_until_ && std::ranges::any_of(streams_.entries(), [](const StreamEntry& entry) {
+           return entry.stream->counts_traffic() && (may_slow_down(*entry.plan) || is_budgeted(entry.plan->burden));
+         });
+}
+
 void DeviceManager::step(Nanos now) {
   if (state_ == State::absent) return;
   if (auto result = prober_.poll(now)) adopt(std::move(*result), now);
@@ -70,10 +80,12 @@ void DeviceManager::step(Nanos now) {
     inspect_streams(now);
     measure_costs(now);
   }
-  const bool idle = device_.virtual_function && now >= active_until_;
+  const bool yields = device_.virtual_function && idle(now);
   for (StreamEntry& entry : streams_.entries()) {
+    entry.demand.idle_period_ns =
+        may_slow_down(*entry.plan) ? std::min(kLongestIdlePeriod, entry.stream->longest_safe_period()) : 0;
     if (entry.plan->priority != plan::Priority::fast) continue;
-    entry.demand.priority = idle ? plan::Priority::background : plan::Priority::fast;
+    entry.demand.priority = yields ? plan::Priority::background : plan::Priority::fast;
   }
   const bool due = now >= probe_at_ || now >= probe_started_at_ + state_reads_.period_ns;
   state_ = prober_.busy() ? State::probing : due ? State::waiting : State::polling;
@@ -193,7 +205,11 @@ void DeviceManager::collect_demands(std::vector<plan::Demand*>& demands) {
 }
 
 void DeviceManager::apply_grants(Nanos now) {
-  for (StreamEntry& entry : streams_.entries()) entry.stream->set_pace(entry.demand.pace(), entry.demand.share);
+  for (StreamEntry& entry : streams_.entries()) {
+    // A share of all the time limits nothing, but has the stream follow its period and report its traffic.
+    const bool only_idles = !is_budgeted(entry.plan->burden) && may_slow_down(*entry.plan);
+    entry.stream->set_pace(entry.demand.pace(), only_idles ? 1 : entry.demand.share);
+  }
   for (const std::string& failure : streams_.advance(device_.numa_node, now)) {
     add_problem(failure);
     schedule_probe(retry_, now);

@@ -47,6 +47,9 @@ class DeviceManager {
   void stop(Nanos now);
 
   [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] bool virtual_function() const { return device_.virtual_function; }
+  /// Its bytes are being counted, and none have moved for a while.
+  [[nodiscard]] bool idle(Nanos now) const;
   [[nodiscard]] const std::optional<plan::Found>& found() const { return found_; }
   [[nodiscard]] Nanos probe_started_at() const { return probe_started_at_; }
   /// Whether its first probe has yet to end.

@@ -49,7 +49,7 @@ void Stream::save(Memories& memories) const {
 
 std::int64_t Stream::reads_per_frame() const {
   const Nanos affordable = 4 * schema_.read_cost_ns;
-  const Nanos longest = std::max({extender_.shortest_wrap() / 4, affordable, 10 * kMicrosecond});
+  const Nanos longest = std::max({longest_safe_period(), affordable, 10 * kMicrosecond});
   const std::int64_t least = (schema_.period_ns + longest - 1) / longest;
   // A count that divides the period keeps the frames on their grid.
   for (std::int64_t reads = least; reads <= 2 * least; ++reads) {

@@ -88,6 +88,8 @@ class Stream {
   [[nodiscard]] const Schema& schema() const noexcept { return schema_; }
   /// Shorter than the schema's period if a counter could otherwise wrap unseen.
   [[nodiscard]] Nanos read_period() const noexcept { return read_period_.load(std::memory_order_relaxed); }
+  [[nodiscard]] Nanos longest_safe_period() const noexcept { return extender_.shortest_wrap() / 4; }
+  [[nodiscard]] bool counts_traffic() const noexcept { return !traffic_counters_.empty(); }
   [[nodiscard]] ring::Writer& writer() noexcept { return *writer_; }
   [[nodiscard]] const Driver& driver() const noexcept { return *driver_; }
   [[nodiscard]] Health& health() noexcept { return health_; }

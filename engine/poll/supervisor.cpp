@@ -65,6 +65,20 @@ void Supervisor::assign(const std::vector<plan::Found>& found, Nanos now) {
   }
 }
 
+/// Virtual functions are counted apart, so that a host's few physical ones keep their periods beside many of them.
+void Supervisor::slow_idle_devices(Nanos now) {
+  for (const bool virtual_functions : {false, true}) {
+    std::vector<plan::Demand*> demands;
+    std::size_t count = 0;
+    for (DeviceEntry& entry : devices_) {
+      if (entry.manager.virtual_function() != virtual_functions || !entry.manager.idle(now)) continue;
+      entry.manager.collect_demands(demands);
+      ++count;
+    }
+    plan::share_idle(demands, count);
+  }
+}
+
 Nanos Supervisor::step(Nanos now, const std::function<bool()>& proceed) {
   std::vector<plan::Demand*> demands;
   for (auto& [name, card] : cards_) {
@@ -73,6 +87,7 @@ Nanos Supervisor::step(Nanos now, const std::function<bool()>& proceed) {
     card.collect_demands(demands);
   }
   plan::share_rtnl(demands);
+  slow_idle_devices(now);
   for (auto& [name, card] : cards_) {
     if (!proceed()) return now;
     card.share_budget(context_.request.firmware_share, now);

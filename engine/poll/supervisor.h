@@ -33,6 +33,8 @@ class Supervisor {
   [[nodiscard]] std::list<DeviceEntry>& devices() { return devices_; }
 
  private:
+  void slow_idle_devices(Nanos now);
+
   Context& context_;
   std::list<DeviceEntry> devices_;
   std::map<std::string, CardManager> cards_;

@@ -172,6 +172,24 @@ TEST_F(SupervisorTest, GivesAVirtualFunctionAFastStreamOnlyWhileItHasTraffic) {
   until([&] { return pace(1).limit == PeriodLimit::leftover; }, kSecond);
 }
 
+TEST_F(SupervisorTest, SlowsIdleDevicesOnlyWhenTheyAreManyAndUntilTheyHaveTraffic) {
+  std::vector<Presence> devices;
+  const auto grow_to = [&](std::size_t count) {
+    while (devices.size() < count) devices.push_back({"nic" + std::to_string(devices.size()), devices.size() + 1});
+    plug(devices);
+    until([&] { return streams().size() == count; });
+    supervisor.step(now);
+  };
+  best->read_cost = 0;
+  grow_to(plan::kMostIdleDevices);
+  const Nanos wanted = device().streams().entries().front().demand.wanted_ns;
+  EXPECT_NE(pace(0).limit, PeriodLimit::idle);
+  grow_to(4 * plan::kMostIdleDevices);
+  until([&] { return pace(0).limit == PeriodLimit::idle; }, 100 * kMillisecond);
+  EXPECT_EQ(pace(0).period_ns, 4 * wanted);
+  until([&] { return ++best->bytes, pace(0).limit != PeriodLimit::idle; }, 10 * kMillisecond);
+}
+
 TEST_F(SupervisorTest, ReadsTheStateEveryFiveSecondsAndSurveysAgainOnlyIfThatChanged) {
   plug({{"nic", 1}});
   until_streams({"nic/1/best"});
