@@ -121,7 +121,8 @@ void Plotter::thin(std::size_t points, const PortInfo& port, std::span<const Nan
 }
 
 void Plotter::pack(std::size_t points) {
-  if (size() > std::min(points, kMostPointsOfPort)) {
+  // Once the earlier samples have been thinned, so are the latest, or they would take most of the points.
+  if (thinned_to_ > 0 || size() > std::min(points, kMostPointsOfPort)) {
     const std::vector<Closeup> closeups = keep_candidates(points);
     const PlotLimits limits = limits_for(points);
     for (std::vector<PlotPoint>& of : points_.items) coarsen(of, closeups, limits);

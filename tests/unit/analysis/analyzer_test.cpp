@@ -356,6 +356,25 @@ TEST(Plots, KeepPeaksAndTheEdgesOfEpisodesInFewPoints) {
   EXPECT_LT(highest.mean, kLine / 5);
 }
 
+TEST(Plots, KeepTheTotalAndTheEdgesOfALongEpisodeWithAFleetsShareOfPoints) {
+  constexpr Nanos kPeriod = 10 * kMicrosecond;
+  constexpr Nanos kFrom = 700 * kMillisecond;
+  constexpr Nanos kTo = 900 * kMillisecond;
+  const Report report = analyze({incast(kPeriod, 2 * kSecond, kFrom, kTo)}, {.plots = true, .most_plot_points = 2000});
+  ASSERT_FALSE(report.plots.empty());
+  for (const Plot& plot : report.plots) {
+    EXPECT_LE(plot.points.size(), 1500);
+    double amount = 0;
+    for (const PlotPoint& point : plot.points) amount += point.mean * point.known_ns() / 1e9;
+    EXPECT_NEAR(amount / report.ports[0].totals[plot.signal].amount, 1, 1e-4);
+    const auto kind_at = [&](Nanos time) {
+      return std::ranges::upper_bound(plot.points, kStart + time, {}, &PlotPoint::end_ns)->kind;
+    };
+    EXPECT_EQ(kind_at(kFrom), PlotPoint::Kind::sample);
+    EXPECT_EQ(kind_at(kTo - kPeriod), PlotPoint::Kind::sample);
+  }
+}
+
 TEST(Files, RotatedCapturesInAnyOrderGiveWhatOneWould) {
   const std::vector<Tape> tapes{incast(100 * kMicrosecond, 3 * kSecond, 995 * kMillisecond, 1005 * kMillisecond),
                                 {"b", 10 * kMillisecond, 3 * kSecond, {{"tx_bytes", steady(kLine / 2)}}}};
