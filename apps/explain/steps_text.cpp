@@ -96,7 +96,13 @@ std::string_view kind_of(steps::Lag lag) {
 
 std::string steps_in_words(const Report& report) {
   const Job& job = report.job;
-  if (job.steps.empty()) return "None: the bytes sent show no period, so no straggler was looked for.";
+  if (job.steps.empty()) {
+    Nanos sample = 0;
+    for (const PortSummary& port : report.ports)
+      sample = std::max(sample, port.info.signals[Signal::tx_bytes].resolution_ns);
+    return fmt::format("None: no period shows in samples of {}, so no straggler was looked for.",
+                       format_duration(sample));
+  }
   std::set<std::size_t> rails;
   for (const Standing& standing : job.ports) {
     if (standing.role != Standing::Role::outside) rails.insert(standing.rail);
@@ -133,8 +139,6 @@ void add_delay(Explanation& text, const Finding& finding, const Report& report) 
       fmt::format("{} about {}, {} of its time.",
                   delay.like_clock_offset ? "If it is late, that cost the job" : "That cost the job",
                   format_duration(delay.cost_ns), percent(delay.cost)));
-  if (!is_straggler(finding)) return;
-
   const std::string& host = report.ports[delay.ports.front()].info.host;
   const bool whole_rail = delay.scope == Delay::Scope::rail_unknown;
   std::vector<std::string> others;
@@ -142,6 +146,8 @@ void add_delay(Explanation& text, const Finding& finding, const Report& report) 
     if (report.ports[id].info.host != host) others.push_back(port_label(report.ports[id].info));
   }
   if (!others.empty() && !whole_rail) text.evidence.push_back("Likewise, in those steps: " + some_of(others) + ".");
+  if (!is_straggler(finding)) return;
+
   if (delay.like_clock_offset) {
     text.headline = "this host starts its steps late, or its clock is ahead";
     text.advice.insert(0, "Check its clock first. ");

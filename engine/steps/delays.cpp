@@ -144,27 +144,37 @@ bool in_steps_of(const Delay& lesser, const Delay& greater) {
   return 4 * static_cast<std::size_t>(shared) >= 3 * lesser.steps.size();
 }
 
+/// How a suspect stands to one that is further behind.
+enum class Tie : std::uint8_t { none, likewise, only_waited };
+
+Tie tie_of(const Suspect& lesser, const Suspect& greater, const Job& job) {
+  const Delay& own = lesser.delay;
+  const Delay& other = greater.delay;
+  if (own.like_clock_offset != other.like_clock_offset) return Tie::none;
+  const bool same_steps = in_steps_of(own, other);
+  if (own.lag == Lag::late) return other.lag == Lag::late && same_steps ? Tie::likewise : Tie::none;
+  if (own.capped() && same_steps) return other.capped() ? Tie::likewise : Tie::none;
+  // A straggler's neighbours on its rail end late too, in its steps and as they catch up after them.
+  const std::size_t middle = own.steps[own.steps.size() / 2];
+  const auto same_rail = [&](PortId id) { return job.ports[id].rail == job.ports[own.ports.front()].rail; };
+  const bool neighbour =
+      other.steps.front() < middle && middle < other.steps.back() && std::ranges::any_of(other.ports, same_rail);
+  if (!same_steps && !neighbour) return Tie::none;
+  const bool as_slow = other.lag == Lag::slow && lesser.delays_ns >= greater.delays_ns / 2;
+  if (own.capped()) return as_slow || other.lag == Lag::late ? Tie::none : Tie::only_waited;
+  return as_slow ? Tie::likewise : Tie::only_waited;
+}
+
 /// Ports that are behind in the same way and the same steps are one delay. Those that only waited are none.
 std::vector<Suspect> joined_by_steps(std::vector<Suspect> suspects, const Job& job) {
   std::vector<Suspect> leaders;
   for (Suspect& suspect : suspects) {
     const Delay& delay = suspect.delay;
-    const auto leader = std::ranges::find_if(leaders, [&](const Suspect& other) {
-      if (other.delay.like_clock_offset != delay.like_clock_offset) return false;
-      if (delay.lag == Lag::late || delay.capped())
-        return other.delay.lag == delay.lag && other.delay.capped() == delay.capped() &&
-               in_steps_of(delay, other.delay);
-      // Nothing but its end shows that it is slow, and a straggler's neighbours end late too.
-      const std::size_t middle = delay.steps[delay.steps.size() / 2];
-      const auto same_rail = [&](PortId id) { return job.ports[id].rail == job.ports[delay.ports.front()].rail; };
-      return in_steps_of(delay, other.delay) ||
-             (other.delay.steps.front() < middle && middle < other.delay.steps.back() &&
-              std::ranges::any_of(other.delay.ports, same_rail));
-    });
+    const auto leader =
+        std::ranges::find_if(leaders, [&](const Suspect& other) { return tie_of(suspect, other, job) != Tie::none; });
     if (leader == leaders.end()) {
       leaders.push_back(std::move(suspect));
-    } else if (leader->delay.lag == delay.lag &&
-               (delay.lag == Lag::late || delay.capped() || suspect.delays_ns >= leader->delays_ns / 2)) {
+    } else if (tie_of(suspect, *leader, job) == Tie::likewise) {
       // In a ring, the hosts after a late one are as late, but start just after it.
       const bool sooner = delay.lag == Lag::late && delay.delay_ns < leader->delay.delay_ns &&
                           suspect.delays_ns > 0.9 * leader->delays_ns;

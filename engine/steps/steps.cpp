@@ -175,29 +175,41 @@ Found search(std::span<const Port> ports, const Job& job) {
   return {};
 }
 
-/// Adds a phase as a step, if most of the members were observed throughout it. Where no step follows, the
-/// recording may have ended before the slowest port did, so each must have sent its usual bytes, and then rested.
-bool add_step(Job& job, std::vector<Member>& members, std::span<const Port> ports, const Phase& phase, bool last) {
-  bool cut_short = false;
+/// Whether the recording ended before the slowest port did: it has sent less than in the step before, or its flows
+/// still trickle while no next step has begun.
+bool is_cut_short(std::span<const Member> members, std::span<const Port> ports, const Phase& phase) {
+  bool trickles = false;
+  bool next_began = false;
+  for (const Member& member : members) {
+    const SendLog& log = *ports[member.id].log;
+    if (!covers(log, phase.busy)) continue;
+    const Part part = part_of(log, phase);
+    if (!member.parts.empty() && part.bytes < 0.9F * member.parts.back().bytes) return true;
+    if (!part.known()) continue;
+    const Burst& last = bursts_in(log, phase.own).back();
+    trickles |= last.end_ns + static_cast<Nanos>(last.tail_ns) > phase.own.end_ns;
+    for (const Burst& next : bursts_in(log, {phase.own.end_ns, phase.own.end_ns + phase.own.length()}))
+      (next.peak > part.peak / 2 ? next_began : trickles) = true;
+  }
+  return trickles && !next_began;
+}
+
+/// Adds a phase as a step, if most of the members were observed throughout it.
+bool add_step(Job& job, std::vector<Member>& members, std::span<const Port> ports, const Phase& phase) {
   std::vector<Part> known;
   std::size_t observed = 0;
   for (Member& member : members) {
-    const float before = member.parts.empty() ? 0 : member.parts.back().bytes;
     const Part& part = member.parts.emplace_back(part_of(*ports[member.id].log, phase));
     if (part.known()) known.push_back(part);
-    if (!covers(*ports[member.id].log, phase.busy)) continue;
-    ++observed;
-    cut_short |= last && part.bytes < 0.9F * before;
+    observed += covers(*ports[member.id].log, phase.busy) ? 1 : 0;
   }
-  const float start = known.empty() ? 0 : std::ranges::min(known, {}, &Part::start).start;
-  const float end = known.empty() ? 0 : std::ranges::max(known, {}, &Part::last).last;
-  Step step{phase.own.start_ns + static_cast<Nanos>(start), phase.own.start_ns + static_cast<Nanos>(end)};
-  if (last && phase.follows && !job.steps.empty())
-    cut_short |= phase.own.end_ns - step.end_ns < (step.start_ns - job.steps.back().end_ns) / 16;
-  if (cut_short || known.empty() || 4 * known.size() < 3 * observed) {
+  if (known.empty() || 4 * known.size() < 3 * observed) {
     for (Member& member : members) member.parts.pop_back();
     return false;
   }
+  const float start = std::ranges::min(known, {}, &Part::start).start;
+  const float end = std::ranges::max(known, {}, &Part::last).last;
+  Step step{phase.own.start_ns + static_cast<Nanos>(start), phase.own.start_ns + static_cast<Nanos>(end)};
   for (Member& member : members) {
     Part& part = member.parts.back();
     step.bytes += part.bytes;
@@ -221,8 +233,8 @@ Job find_job(std::span<const Port> ports, double least_lag, std::optional<Nanos>
   bool added = false;
   for (std::size_t i = 0; i < found.phases.size(); ++i) {
     const bool follows = added && found.phases[i].follows;
-    added =
-        add_step(job, members, ports, found.phases[i], i + 1 == found.phases.size() || !found.phases[i + 1].follows);
+    const bool last = i + 1 == found.phases.size() || !found.phases[i + 1].follows;
+    added = !(last && is_cut_short(members, ports, found.phases[i])) && add_step(job, members, ports, found.phases[i]);
     if (!added || !follows) continue;
     Step& before = job.steps[job.steps.size() - 2];
     before.period_ns = periods.emplace_back(job.steps.back().start_ns - before.start_ns);
