@@ -153,7 +153,7 @@ Tie tie_of(const Suspect& lesser, const Suspect& greater, const Job& job) {
   if (own.like_clock_offset != other.like_clock_offset) return Tie::none;
   const bool same_steps = in_steps_of(own, other);
   if (own.lag == Lag::late) return other.lag == Lag::late && same_steps ? Tie::likewise : Tie::none;
-  if (own.capped() && same_steps) return other.capped() ? Tie::likewise : Tie::none;
+  if (own.capped() && other.capped() && same_steps) return Tie::likewise;
   // A straggler's neighbours on its rail end late too, in its steps and as they catch up after them.
   const std::size_t middle = own.steps[own.steps.size() / 2];
   const auto same_rail = [&](PortId id) { return job.ports[id].rail == job.ports[own.ports.front()].rail; };
@@ -161,7 +161,7 @@ Tie tie_of(const Suspect& lesser, const Suspect& greater, const Job& job) {
       other.steps.front() < middle && middle < other.steps.back() && std::ranges::any_of(other.ports, same_rail);
   if (!same_steps && !neighbour) return Tie::none;
   const bool as_slow = other.lag == Lag::slow && lesser.delays_ns >= greater.delays_ns / 2;
-  if (own.capped()) return as_slow || other.lag == Lag::late ? Tie::none : Tie::only_waited;
+  if (own.capped()) return neighbour && other.lag == Lag::slow && !as_slow ? Tie::only_waited : Tie::none;
   return as_slow ? Tie::likewise : Tie::only_waited;
 }
 
