@@ -253,6 +253,17 @@ class Fleet {
   Overlap observed_;
 };
 
+/// The number of ports that send may cross the bar several times as a phase begins or ends.
+std::vector<Phase> without_flicker(const std::vector<Phase>& phases, Nanos sample_ns) {
+  std::vector<Nanos> gaps{0};
+  for (std::size_t i = 0; i < phases.size(); ++i) {
+    if (phases[i].follows) gaps.push_back(gap_before(phases, i));
+  }
+  std::ranges::sort(gaps);
+  const Nanos shortest = std::min(gaps[gaps.size() * 3 / 4] / 8, 4 * sample_ns);
+  return joined(phases, [&](std::size_t i) { return gap_before(phases, i) < shortest; });
+}
+
 std::vector<Phase> without_stalls(const std::vector<Phase>& phases, const Fleet& fleet) {
   return joined(phases, [&](std::size_t i) {
     // The end of one step and the start of the next also add up. But less is sent before a wait than after it.
@@ -376,8 +387,9 @@ std::vector<Phase> find_phases(std::span<const SendLog* const> logs) {
   std::vector<Phase> phases = fleet.busy_times();
   if (phases.size() < kLeastSteps) return {};
   fleet.divide(phases);
-  const float sample = median(logs, [](const SendLog* log) { return median(log->bursts, &Burst::sample_ns); });
-  phases = best_fit(without_stalls(phases, fleet), static_cast<Nanos>(sample)).phases;
+  const auto sample_ns =
+      static_cast<Nanos>(median(logs, [](const SendLog* log) { return median(log->bursts, &Burst::sample_ns); }));
+  phases = best_fit(without_stalls(without_flicker(phases, sample_ns), fleet), sample_ns).phases;
   fleet.trim(phases);
   fleet.divide(phases);
   phases = whole_steps(phases);
