@@ -75,7 +75,8 @@ const Phase& typical(const std::vector<Phase>& phases) {
   }
   std::ranges::sort(sorted, {}, &Phase::bytes);
   for (const Phase* phase : sorted) {
-    if ((left -= phase->bytes) <= 0) return *phase;
+    left -= phase->bytes;
+    if (left <= 0) return *phase;
   }
   return *sorted.back();
 }

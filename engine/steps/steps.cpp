@@ -170,7 +170,9 @@ Found search(std::span<const Port> ports, const Job& job) {
   for (const PortId id : senders) rails[job.ports[id].rail].push_back(id);
   if (is_job(found, ports, job)) return found;
   for (const auto& [rail, ids] : rails) {
-    if (rails.size() > 1 && is_job(found = search(ports, ids, senders, kLeastStepsOfRail), ports, job)) return found;
+    if (ids == senders) break;
+    found = search(ports, ids, senders, kLeastStepsOfRail);
+    if (is_job(found, ports, job)) return found;
   }
   return {};
 }

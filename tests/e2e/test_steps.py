@@ -178,7 +178,7 @@ def test_each_simulated_fault_is_the_first_finding_and_has_the_delay(tmp_path, f
     assert delay["cost"] == pytest.approx(1 - 20.3e6 / report["job"]["step_period_ns"], abs=0.05)
     assert len(report["steps"]) >= len(truth["steps"]) - 1
     for found, true in zip(report["steps"], truth["steps"]):
-        assert [found["start_ns"] - true["start_ns"], found["end_ns"] - true["end_ns"]] == pytest.approx([0, 0], abs=4e5)
+        assert all(abs(found[edge] - true[edge]) < 400_000 for edge in ("start_ns", "end_ns"))
 
 
 def test_one_host_alone_has_steps_and_shows_a_slow_rail_without_claiming_the_culprit(tmp_path):

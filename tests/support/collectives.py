@@ -19,7 +19,8 @@ class Job:
 
     def __init__(self, hosts, *, steps=10, compute=3e-3, size=40e6, seed=0, jitter=0.05, late=lambda step, host: 0,
                  speed=lambda step, host: 1):
-        self.hosts, self.count, self.compute, self.size, self.late, self.speed = hosts, steps, compute, size, late, speed
+        self.hosts, self.count, self.compute, self.size = hosts, steps, compute, size
+        self.late, self.speed = late, speed
         self.random, self.jitter = random.Random(seed), jitter
         self.sent = [[] for _ in range(hosts)]
         self.steps = []
