@@ -18,7 +18,7 @@ from machine import Guest  # type: ignore[import]  # noqa: E402
 from support import cache, product, prometheus  # type: ignore[import]  # noqa: E402
 
 BRIEF = "RDMASCOPE_BENCH_BRIEF" in os.environ
-SECONDS = 2 if BRIEF else 60
+SECONDS = 2 if BRIEF else 20
 # Only the newest kernel has fwctl.
 KEYS = {"6.12": "connectx"} if BRIEF else {"6.12": "connectx", "newest": "connectx_fwctl"}
 

@@ -10,6 +10,7 @@
 #include <fstream>
 
 #include "bench/rounds.h"
+#include "engine/base/thread.h"
 #include "engine/plan/streams.h"
 #include "engine/poll/stream.h"
 #include "pmd/mlx5/mlx5.h"
@@ -95,6 +96,7 @@ void devx_frame(benchmark::State& state, const std::string& key, Nanos latency, 
     if (!right || !bare.right()) state.SkipWithError("a contender did not read the stand-in's counts");
     state.counters[key + ".command_latency_ns"] = static_cast<double>(latency);
   }
+  while (spawned_threads_remain()) sleep_for(kMillisecond);  // The source closes its device on one.
   ::unlink(settings.c_str());
   ::unlink((directory->path() + "/mlx5_0.log").c_str());
 }

@@ -15,7 +15,7 @@ benchmarks += {'engine': [files('engine.cpp'), [poll_dep, pmd_dep, bar_tree_dep,
 benchmarks += {'pacing': [files('pacing.cpp'), [poll_internals_dep, bar_tree_dep, librdmascope_dep]]}
 benchmarks += {'devx': [files('devx.cpp'), [declare_dependency(link_with: fake_mlx5), mlx5_dep, poll_internals_dep]]}
 benchmarks += {'capture': [files('capture.cpp'), [record_dep, poll_dep, pmd_dep]]}
-benchmarks += {'analysis': [files('analysis.cpp'), [capture_dep, sim_dep]]}
+executable('busy_fleet', 'busy_fleet.cpp', dependencies: [capture_dep, fmt])
 
 # This one needs a kernel with Soft-RoCE, so bench_netlink is a script that runs it in the lab's guest.
 executable('netlink_in_guest', 'netlink.cpp', dependencies: [netlink_dep, poll_internals_dep, rounds_dep])
@@ -44,8 +44,13 @@ benchmarks += {
     [ring_dep, plan_dep, librdmascope_dep, child_dep, ring_peers],
   ],
 }
-configure_file(input: 'node_exporter.py', output: 'bench_node_exporter', configuration: {'SOURCE': meson.project_source_root()})
-configure_file(input: 'connectx.py', output: 'bench_connectx', configuration: {'SOURCE': meson.project_source_root()})
+foreach area : ['analysis', 'connectx', 'idle', 'node_exporter']
+  configure_file(
+    input: area + '.py',
+    output: 'bench_' + area,
+    configuration: {'SOURCE': meson.project_source_root(), 'BUILD': meson.project_build_root()},
+  )
+endforeach
 
 foreach area, parts : benchmarks
   executable('bench_' + area, parts[0], dependencies: [parts[1], rounds_dep])

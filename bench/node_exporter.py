@@ -15,7 +15,7 @@ from support import product, prometheus, sysfs_tree  # type: ignore[import]  # n
 
 PORTS = 8
 WORDS = 230_539_874_932_483
-ROUNDS = 2 if "RDMASCOPE_BENCH_BRIEF" in os.environ else 51
+ROUNDS = 2 if "RDMASCOPE_BENCH_BRIEF" in os.environ else 21
 
 Rounds = list[tuple[float, float]]
 
@@ -51,9 +51,9 @@ def figures(key: str, period: str, frames: int, scrapes: int) -> dict[str, objec
 
 
 def main() -> None:
-    # A core that has slept finds its caches cold, which triples the cost of a pread. So both cases are reported.
-    print(json.dumps({"benchmarks": [figures("sysfs_vs_node_exporter", "1ms", frames=20, scrapes=4),
-                                     figures("sysfs_vs_node_exporter_from_idle", "10ms", frames=4, scrapes=1)]}))
+    # At the default period the core has slept and finds its caches cold, which triples the cost of a pread.
+    print(json.dumps({"benchmarks": [figures("sysfs_vs_node_exporter", "10ms", frames=4, scrapes=1),
+                                     figures("sysfs_vs_node_exporter_warm", "1ms", frames=20, scrapes=4)]}))
 
 
 if __name__ == "__main__":

@@ -93,12 +93,15 @@ class Rig {
     return timeline;
   }
 
-  /// How many points fewer of its deadlines ours meets, round by round.
-  std::vector<double> shortfall(std::size_t counters, Nanos period, int count) {
+  /// The median share of its deadlines that ours meets, in percent, if it sustains the period.
+  std::optional<double> sustains(std::size_t counters, Nanos period, int count) {
+    std::vector<double> met;
     std::vector<double> points;
-    for (int i = 0; i < count; ++i)
-      points.push_back(empty_loop(period).percent_met() - ours(counters, period).percent_met());
-    return points;
+    for (int i = 0; i < count; ++i) {
+      const double bare = empty_loop(period).percent_met();
+      points.push_back(bare - met.emplace_back(ours(counters, period).percent_met()));
+    }
+    return quantile(points, 0.5) <= kPointsAllowed ? std::optional(quantile(met, 0.5)) : std::nullopt;
   }
 
  private:
@@ -126,22 +129,22 @@ void one_microsecond(benchmark::State& state) {
   report(state, "deadlines_1us_percent_met", ours);
   report(state, "deadlines_1us_points_below_spin", points);
 }
-BENCHMARK(one_microsecond)->Iterations(rounds(61));
+BENCHMARK(one_microsecond)->Iterations(rounds(31));
 
 /// Goes down through the periods until one is not sustained.
 void shortest_period(benchmark::State& state) {
   Rig rig;
   const auto counters = static_cast<std::size_t>(state.range());
-  Nanos shortest = 0;
+  const std::string key = "shortest_period_" + std::to_string(counters);
+  // If it sustains none, as on a busy machine, there is no figure.
   while (state.KeepRunning()) {
-    for (const Nanos period : {2000, 1000, 750, 500, 400, 300, 250, 200, 150, 100}) {
-      if (quantile(rig.shortfall(counters, period, rounds(21)), 0.5) > kPointsAllowed) break;
-      shortest = period;
+    for (const Nanos period : {1000, 500, 400, 300, 250, 200, 150, 100}) {
+      const std::optional<double> met = rig.sustains(counters, period, rounds(11));
+      if (!met) break;
+      state.counters[key + "_ns"] = static_cast<double>(period);
+      state.counters[key + "_percent_met"] = *met;
     }
   }
-  // If it sustains none, as on a busy machine, there is no figure.
-  if (shortest != 0)
-    state.counters["shortest_period_" + std::to_string(counters) + "_ns"] = static_cast<double>(shortest);
 }
 BENCHMARK(shortest_period)->Arg(4)->Arg(X722::kRegisters)->Iterations(1);
 
@@ -160,7 +163,7 @@ void lateness(benchmark::State& state) {
     state.counters[key + ".baseline"] = quantile(bare, fraction);
   }
 }
-BENCHMARK(lateness)->Iterations(rounds(61));
+BENCHMARK(lateness)->Iterations(rounds(31));
 
 }  // namespace
 }  // namespace rdmascope::bench
