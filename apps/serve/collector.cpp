@@ -39,7 +39,7 @@ void Collector::begin_stream(StreamId id, const Schema& schema) {
   Stream& stream = streams_[id];
   stream.seen.schema = std::make_shared<Schema>(schema);
   for (RoleSum& sum : role_sums(schema.counters)) {
-    if (sum.gauge || schema.scope == Scope::qp_set) continue;
+    if (sum.gauge || counts_queues(schema.scope)) continue;
     std::string name = schema.name;
     for (const std::uint32_t counter : sum.counters) name += '/' + schema.counters[counter].name;
     stream.roles.push_back({std::move(sum), &tallies_[name]});

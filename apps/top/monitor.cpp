@@ -82,7 +82,7 @@ Monitor::Monitor(Nanos interval, std::size_t ticks, const analysis::Parameters& 
                  .tap = this}) {}
 
 void Monitor::begin_stream(StreamId id, const Schema& schema) {
-  if (schema.scope == Scope::qp_set) return;
+  if (counts_queues(schema.scope)) return;
   topology_.expect(streams_[id] = schema);
   board_.host = schema.host;
   PortRow& port = board_.ports[schema.port_name()];

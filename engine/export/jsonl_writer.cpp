@@ -14,7 +14,7 @@ void JsonlWriter::begin_stream(StreamId id, const Schema& schema) {
                     R"(,"port":)" + (schema.port ? std::to_string(*schema.port) : "null") +
                     (schema.lid ? R"(,"lid":)" + std::to_string(*schema.lid) : "") + R"(,"source":)" +
                     json_string(schema.source) + (schema.simulated ? R"(,"simulated":true)" : "");
-  if (schema.scope == Scope::member || schema.scope == Scope::qp_set) {
+  if (schema.scope == Scope::member || counts_queues(schema.scope)) {
     stream.identity += R"(,"label":)" + json_string(schema.label);
     if (const auto pid = schema.metadata.find("pid"); pid != schema.metadata.end()) {
       if (const auto number = parse_unsigned(pid->second)) stream.identity += R"(,"pid":)" + std::to_string(*number);

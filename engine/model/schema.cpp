@@ -17,7 +17,7 @@ std::string Schema::port_name() const {
 }
 
 std::string_view to_string(Scope scope) {
-  static constexpr std::array kNames{"port", "device", "member", "remote", "qp_set"};
+  static constexpr std::array kNames{"port", "device", "member", "remote", "qp_set", "owner"};
   return kNames.at(static_cast<std::size_t>(scope));
 }
 

@@ -17,7 +17,11 @@ enum class Scope : std::uint8_t {
   member,  ///< One link of a bond, whose netdev is the label.
   remote,  ///< A port of the node at the stream's LID.
   qp_set,  ///< The QPs bound to one counter set. The port's own streams count their traffic too.
+  owner,   ///< The QPs of one process, or of all. Likewise.
 };
+
+/// Whether it counts only some of a port's QPs, and so cannot speak for the port.
+[[nodiscard]] constexpr bool counts_queues(Scope scope) { return scope == Scope::qp_set || scope == Scope::owner; }
 
 /// Describes a stream: one port read through one source at one period. It never changes; a change is a new stream.
 struct Schema {
@@ -32,7 +36,7 @@ struct Schema {
   std::optional<std::uint16_t> lid;  ///< Set on MAD streams; `port` then belongs to the node at this LID.
   std::string source;
   Scope scope = Scope::port;
-  std::string label;  ///< Which member or QP set.
+  std::string label;  ///< Which member, QP set or owner.
   std::string card;   ///< Streams of one host with the same card share a firmware. Empty if unknown.
   std::string link;   ///< Those with the same link share a line rate, pause and physical errors. Empty if unknown.
   LinkLayer link_layer = LinkLayer::unknown;

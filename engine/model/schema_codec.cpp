@@ -163,7 +163,7 @@ void validate(Schema& schema) {
   if (!is_length(schema.period_ns) || !is_length(schema.read_cost_ns)) damaged("its period is out of range");
   if (schema.link_layer > LinkLayer::ethernet) schema.link_layer = LinkLayer::unknown;
   // 0.1 stored no scope, and a later version may have more of them.
-  if (schema.scope == Scope::port || schema.scope > Scope::qp_set) schema.scope = implied_scope(schema);
+  if (schema.scope == Scope::port || schema.scope > Scope::owner) schema.scope = implied_scope(schema);
   // 0.1 stored no freshness either. These two of its sources read registers, which are never a copy.
   const bool registers = schema.source == "bar" || schema.source == "sim";
   for (Counter& counter : schema.counters) {

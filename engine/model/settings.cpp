@@ -50,7 +50,7 @@ std::optional<SettingTopic> topic_of_setting(std::string_view key) {
 
 Settings settings_of(const Schema& stream) {
   Settings settings;
-  if (stream.scope == Scope::remote || stream.scope == Scope::qp_set) return settings;
+  if (stream.scope == Scope::remote || counts_queues(stream.scope)) return settings;
   for (const auto& [key, value] : stream.metadata) {
     const bool fits = settings.size() < kMostSettings && key.size() + value.size() <= kLongestSetting;
     if (fits && topic_of_setting(key)) settings.emplace(key, value);

@@ -16,6 +16,8 @@
 
 namespace rdmascope {
 
+class QueueReader;
+
 /// What a read occupies, which decides who may do it and how often.
 enum class Burden : std::uint8_t {
   registers,  ///< Loads that never block: read by an EAL lcore.
@@ -75,6 +77,9 @@ struct Survey {
   /// What the source keeps open for the device. The engine holds it until the next survey, or until the device has
   /// gone.
   std::shared_ptr<void> resources;
+  /// Set if the source can list the device's QPs. It asks the device nothing, and throws an Error if it cannot.
+  std::function<std::shared_ptr<QueueReader>()> open_queues;
+  Burden queues_burden = Burden::firmware;
 };
 
 /// One way of reading counters. Its methods are called for several devices at once, from their own threads.

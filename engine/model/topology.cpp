@@ -27,7 +27,7 @@ bool is_link_role(std::string_view role) {
 }
 
 void Topology::expect(const Schema& stream) {
-  if (stream.scope == Scope::qp_set) return;
+  if (counts_queues(stream.scope)) return;
   const Row row = row_of(stream);
   const auto [entry, added] = rows_.try_emplace(row);
   Schema& known = entry->second.schema;
@@ -45,7 +45,7 @@ void Topology::expect(const Schema& stream) {
 }
 
 void Topology::add(StreamId id, const Schema& stream) {
-  if (stream.scope == Scope::qp_set) return;
+  if (counts_queues(stream.scope)) return;
   expect(stream);
   Stream& added = streams_[id] = {&stream};
   for (const RoleSum& sum : role_sums(stream.counters, PartialRoles::include)) {
@@ -60,7 +60,7 @@ void Topology::remove(StreamId id) {
 }
 
 std::vector<Topology::Row> Topology::rows_of(const Schema& stream) const {
-  if (stream.scope == Scope::qp_set) return {};
+  if (counts_queues(stream.scope)) return {};
   std::vector<Row> rows;
   if (stream.scope == Scope::device) {
     const std::set<Row>& ports = find_or_empty(ports_of_device_, {stream.host, stream.device});
@@ -72,7 +72,7 @@ std::vector<Topology::Row> Topology::rows_of(const Schema& stream) const {
 }
 
 std::set<Topology::Row> Topology::rows_near(const Schema& stream) const {
-  if (stream.scope == Scope::qp_set) return {};
+  if (counts_queues(stream.scope)) return {};
   std::set<Row> rows{row_of(stream)};
   if (stream.scope == Scope::remote) return rows;
   if (const Row device{stream.host, stream.device + "/-"}; rows_.contains(device)) rows.insert(device);

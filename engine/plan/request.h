@@ -18,6 +18,13 @@ struct DeviceRequest {
   std::vector<std::string> counters;
 };
 
+/// Whether to find out which processes own the traffic.
+enum class Owners : std::uint8_t {
+  off,
+  on,
+  only,  ///< And read nothing else but the ports' packets and QP sets.
+};
+
 /// What the user asked the engine to do.
 struct Request {
   Selection selection;
@@ -27,6 +34,7 @@ struct Request {
   double firmware_share = kFirmwareShare;
   bool tiers = true;  ///< Whether counters of neither congestion nor traffic may go at the slow period.
   bool pma_view = false;
+  Owners owners = Owners::off;
   std::vector<DeviceRequest> devices;  ///< The first match holds.
   std::vector<unsigned> cores;
   std::uint64_t ring_bytes = 0;

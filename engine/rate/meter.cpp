@@ -402,7 +402,7 @@ struct Meter::State {
   /// The stream that `schema` goes on with, or a new one. Null if it has no signal and no gauge.
   Stream* stream_for(const Schema& schema) {
     std::vector<Channel> channels = channels_of(schema, options.signals);
-    if ((channels.empty() && !StreamReadings::has_gauge(schema)) || schema.scope == Scope::qp_set) return nullptr;
+    if ((channels.empty() && !StreamReadings::has_gauge(schema)) || counts_queues(schema.scope)) return nullptr;
     std::list<Stream>& known = streams_of_row[Topology::row_of(schema)];
     std::optional<SampleClock> clock;
     for (auto stream = known.begin(); stream != known.end(); ++stream) {

@@ -50,7 +50,7 @@ constexpr Behaviour kLast<Behaviour> = Behaviour::gauge;
 template <>
 constexpr LinkLayer kLast<LinkLayer> = LinkLayer::ethernet;
 template <>
-constexpr Scope kLast<Scope> = Scope::qp_set;
+constexpr Scope kLast<Scope> = Scope::owner;
 
 template <class T>
 std::string word_for(const T& value) {
