@@ -3,10 +3,11 @@ subdir('model')
 subdir('simd')
 subdir('ring')
 subdir('sim')
+subdir('rate')
+subdir('owners')
 subdir('plan')
 subdir('poll')
 subdir('capture')
-subdir('rate')
 subdir('steps')
 subdir('analysis')
 subdir('record')
@@ -21,6 +22,7 @@ engine_deps = [
   poll_dep,
   capture_dep,
   rate_dep,
+  owners_dep,
   steps_dep,
   analysis_dep,
   record_dep,

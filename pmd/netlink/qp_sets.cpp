@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "engine/base/text.h"
-#include "pmd/sysfs/files.h"
+#include "pmd/netlink/processes.h"
 
 namespace rdmascope::pmd::netlink {
 namespace {
@@ -22,8 +22,10 @@ Metadata to_metadata(const std::set<Owner>& owners) {
   std::vector<std::string> commands;
   for (const Owner& owner : owners) {
     if (owner.pid != 0) {
-      pids.push_back(std::to_string(owner.pid));
-      commands.push_back(valid_utf8(sysfs::read_attribute("/proc/" + pids.back() + "/comm")));
+      const Process process = process_of_task(owner.pid);
+      if (std::ranges::count(pids, std::to_string(process.pid)) != 0) continue;  // Another of its threads.
+      pids.push_back(std::to_string(process.pid));
+      commands.push_back(process.command);
     } else if (!owner.kernel_name.empty()) {
       commands.push_back("[" + owner.kernel_name + "]");
     }

@@ -5,6 +5,7 @@
 #include "pmd/netlink/netlink.h"
 #include "pmd/netlink/optional_counters.h"
 #include "pmd/netlink/qp_sets.h"
+#include "pmd/netlink/queue_reader.h"
 #include "pmd/sysfs/family.h"
 #include "pmd/sysfs/files.h"
 #include "pmd/sysfs/identity.h"
@@ -56,7 +57,10 @@ class NetlinkSource final : public Source {
     if (found == devices.end()) return stranger("this kernel shows no such device in this network namespace");
     if (const auto reason = sysfs::mistaken_identity(root_, device, found->guid)) return stranger(*reason);
 
-    Survey survey;
+    Survey survey{.queues_burden = sysfs::is_software(device.driver) ? Burden::thread : Burden::firmware};
+    survey.open_queues = [index = found->index, driver = device.driver] {
+      return std::make_shared<KernelQueues>(index, driver, [] { return Socket(); });
+    };
     if (wants_qp_sets_) survey.outdated = [] { return true; };  // Sets are bound and freed unannounced.
     for (const Port& port : device.ports) {
       if (port.is_unused() || sysfs::has_blank_counters(device, port)) continue;

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "pmd/sim/queues.h"
 #include "pmd/sim/register_file.h"
 
 namespace rdmascope::pmd::sim {
@@ -69,11 +70,19 @@ class SimSource final : public Source, public std::enable_shared_from_this<SimSo
       std::call_once(started_, [this] { world_ = std::make_shared<World>(settings_); });
       return std::make_unique<SimDriver>(world_, layout_, nic, chosen);
     };
+    const auto open_queues = [this, alive = shared_from_this(), nic = device.instance - 1] {
+      std::call_once(started_, [this] { world_ = std::make_shared<World>(settings_); });
+      return make_queues([world = world_, head = Tape::Head(world_->tape, nic)]() mutable {
+        return head.at(monotonic_now() - world->start);
+      });
+    };
     return {.offers = {{.port = 1,
                         .counters = layout_.counters(),
                         .burden = Burden::registers,
                         .default_period_ns = 20 * kMicrosecond,
-                        .open = open}}};
+                        .open = open}},
+            .open_queues = open_queues,
+            .queues_burden = Burden::thread};
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include "engine/base/text.h"
 #include "pmd/mad/wire.h"
+#include "pmd/netlink/queue_reader.h"
 #include "pmd/netlink/replies.h"
 #include "pmd/sysfs/parse.h"
 #include "tests/fuzz/targets.h"
@@ -29,6 +30,8 @@ bool netlink_target(std::string_view input) {
     require(!port || port->lmc.value_or(0) <= 7);
     require(!status || (names && names->size() == status->size()));
     require(parse_owner(attributes).kernel_name.size() <= part.size());
+    const auto queue = parse_queue(attributes);
+    require(!queue || !queue->receive_psn || queue->sequenced == Sequenced::both);
     understood = understood || device || port || names || !sets.empty();
   }
   return whole && reply.error == 0 && understood;

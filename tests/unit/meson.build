@@ -28,6 +28,7 @@ unit_tests += {
   'capture': [files('capture/csv_test.cpp', 'capture/flight_test.cpp', 'capture/format_test.cpp'), [export_dep, record_dep]],
 }
 unit_tests += {'netlink': [files('netlink/netlink_test.cpp', '../support/allocations.cpp'), netlink_dep]}
+unit_tests += {'owners': [files('owners/kernel_double.cpp', 'owners/owners_test.cpp'), [owners_dep, netlink_dep, plan_dep]]}
 unit_tests += {'ethtool': [files('ethtool/ethtool_test.cpp', '../support/allocations.cpp'), ethtool_dep]}
 
 foreach area, parts : unit_tests
