@@ -89,6 +89,9 @@ pmd::Options source_options_from(const Arguments& arguments) {
       !options.names_source("netlink")) {
     throw UsageError("--enable-optional and --qp-sets need netlink among --source");
   }
+  if (arguments.has("owners") && !options.demo && !options.sources.empty() && !options.names_source("netlink")) {
+    throw UsageError("--owners needs netlink among --source");
+  }
   if (!options.scenario.empty() && !options.demo) throw UsageError("--scenario needs --demo");
   return options;
 }
@@ -101,6 +104,7 @@ plan::Request request_from(const Arguments& arguments) {
       .slow_period_ns = arguments.parse("slow-period", period).value_or(kSecond),
       .firmware_share = arguments.parse("firmware-share", firmware_share).value_or(plan::kFirmwareShare),
       .pma_view = arguments.has("pma-view"),
+      .owners = arguments.has("owners") ? plan::Owners::on : plan::Owners::off,
       .cores = cores_from(arguments),
       .ring_bytes = arguments.parse("ring-size", parse_size).value_or(0)};
   for (const auto& [glob, own] : arguments.device_sections) {

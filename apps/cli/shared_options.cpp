@@ -35,6 +35,7 @@ std::span<const SharedOptions> shared_options() {
         {"slow-period", "D", "How often to read counters of neither congestion nor traffic (1s)"},
         kFirmwareShareOption,
         {"cores", "LIST", "Pin pollers to these CPUs, such as 2,4-5; by default those nearest the NIC"},
+        {"owners", "", "Also count packets by process, Slurm job and pod, within the firmware budget"},
         {"pma-view", "", "Publish InfiniBand's PortCounters, saturated, in every frame"},
         {"enable-optional", "LIST", "Switch on these optional counters until exit: globs, such as 'cc_*'"},
         {"ring-size", "SIZE", "Bytes of history for each stream, such as 64M"}}},

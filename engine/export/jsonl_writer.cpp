@@ -19,8 +19,9 @@ void JsonlWriter::begin_stream(StreamId id, const Schema& schema) {
     if (const auto pid = schema.metadata.find("pid"); pid != schema.metadata.end()) {
       if (const auto number = parse_unsigned(pid->second)) stream.identity += R"(,"pid":)" + std::to_string(*number);
     }
-    if (const auto command = schema.metadata.find("command"); command != schema.metadata.end()) {
-      stream.identity += R"(,"command":)" + json_string(command->second);
+    for (const std::string key : {"command", "job", "pod"}) {
+      const auto text = schema.metadata.find(key);
+      if (text != schema.metadata.end()) stream.identity += ",\"" + key + "\":" + json_string(text->second);
     }
   }
   for (const Counter& counter : schema.counters) stream.counter_keys.push_back(json_string(counter.name) + ":");

@@ -30,6 +30,12 @@ struct Taken {
 
 bool any(const std::vector<bool>& bits) { return std::ranges::find(bits, true) != bits.end(); }
 
+/// Owners need a port's packets often, to tell how far a QP's sequence numbers can have moved.
+bool serves_owners(const Counter& counter, const Candidate& candidate, const Request& request, const Taken& taken) {
+  return request.owners != Owners::off && candidate.schema.scope == Scope::port && counter.rank != kPartialRank &&
+         (counter.role == "rx_packets" || counter.role == "tx_packets") && !taken.fast_roles.contains(counter.role);
+}
+
 bool is_urgent(const Counter& counter, const Candidate& candidate, const Taken& taken) {
   const catalog::Role* role = catalog::find_role(counter.role);
   if (role == nullptr || !role->urgent || counter.rank == kPartialRank) return false;
@@ -65,8 +71,11 @@ void plan_offer(const Candidate& candidate, const Request& request, Taken& taken
   std::vector<bool> chosen;
   std::vector<bool> fast;
   for (const Counter& counter : offer.counters) {
-    chosen.push_back(request.selection.wants(counter) && !taken.names.contains(counter.name));
-    fast.push_back(chosen.back() && is_urgent(counter, candidate, taken));
+    const bool for_owners = serves_owners(counter, candidate, request, taken);
+    const bool wanted =
+        request.owners == Owners::only ? offer.scope == Scope::qp_set : request.selection.wants(counter);
+    chosen.push_back((wanted || for_owners) && !taken.names.contains(counter.name));
+    fast.push_back(chosen.back() && (for_owners || is_urgent(counter, candidate, taken)));
   }
   if (!any(chosen)) return;
 

@@ -49,6 +49,7 @@ void DeviceManager::follow(const std::optional<plan::Found>& found, Nanos now) {
     log::info(found_->presence.name + " has gone");
     prober_.abandon();
     streams_.end_all(now);
+    drop_owners();
     demoted_.clear();
     surveys_.reset();  // Their offers hold the device open, and so its driver's module.
     log_ = {};
@@ -138,6 +139,7 @@ void DeviceManager::adopt(plan::ProbeResult result, Nanos now) {
     state_reads_.burden = std::ranges::any_of(streams_.entries(), budgeted) ? Burden::firmware : Burden::thread;
     settings_reads_.burden = burden_of_settings(*surveys_);
     settings_read_at_ = now;
+    watch_owners(now);
   } else {
     usage_error_ = result.usage_error;
     if (current) add_problem(result.device.name + ": " + result.failure);
@@ -145,6 +147,19 @@ void DeviceManager::adopt(plan::ProbeResult result, Nanos now) {
   }
   streams_.learn(result, now);
   probed_at_ = now;
+}
+
+void DeviceManager::watch_owners(Nanos now) try {
+  if (context_.request.owners == plan::Owners::off || (owners_ && owners_->suits(device_))) return;
+  drop_owners();
+  owners_ = OwnerWatch::start(context_, device_, *surveys_);
+} catch (const Error& error) {
+  add_problem(device_.name + ": " + error.what());
+  schedule_probe(retry_, now);
+}
+
+void DeviceManager::drop_owners() {
+  if (owners_) std::exchange(owners_, nullptr)->remove_rings();
 }
 
 void DeviceManager::inspect_streams(Nanos now) {
@@ -202,6 +217,7 @@ void DeviceManager::add_problem(const std::string& message) {
 void DeviceManager::collect_demands(std::vector<plan::Demand*>& demands) {
   if (state_ != State::absent) demands.insert(demands.end(), {&state_reads_, &settings_reads_});
   for (StreamEntry& entry : streams_.entries()) demands.push_back(&entry.demand);
+  if (owners_) demands.push_back(&owners_->demand());
 }
 
 void DeviceManager::apply_grants(Nanos now) {
@@ -214,6 +230,7 @@ void DeviceManager::apply_grants(Nanos now) {
     add_problem(failure);
     schedule_probe(retry_, now);
   }
+  if (owners_) owners_->apply_grant(streams_.entries());
   for (const StreamEntry& entry : streams_.entries()) {
     if (entry.slot) log_.report_period(entry, context_.request.firmware_share, now);
   }
@@ -223,6 +240,7 @@ void DeviceManager::stop(Nanos now) {
   for (const StreamEntry& entry : streams_.entries()) log_.report_faults(*entry.stream);
   prober_.abandon();
   streams_.end_all(now);
+  owners_.reset();
   state_ = State::absent;
 }
 

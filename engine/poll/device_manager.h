@@ -8,6 +8,7 @@
 #include "engine/plan/prober.h"
 #include "engine/poll/backoff.h"
 #include "engine/poll/device_log.h"
+#include "engine/poll/owner_watch.h"
 #include "engine/poll/stream_set.h"
 
 namespace rdmascope::poll {
@@ -39,7 +40,7 @@ class DeviceManager {
   void step(Nanos now);
   /// Only while it is `waiting`.
   void start_probe(Nanos now);
-  /// Adds those of its streams, and those of reading its ports' state and settings.
+  /// Adds those of its streams and owners, and those of reading its ports' state and settings.
   void collect_demands(std::vector<plan::Demand*>& demands);
   /// Passes the granted periods on, and starts new streams.
   void apply_grants(Nanos now);
@@ -57,12 +58,15 @@ class DeviceManager {
   [[nodiscard]] bool silent() const { return prober_.has_silent_call(); }
   [[nodiscard]] Report report() const;
   [[nodiscard]] StreamSet& streams() { return streams_; }
+  [[nodiscard]] bool watches_owners() const { return owners_ != nullptr; }
 
  private:
   static constexpr Nanos kNever = INT64_MAX;
 
   void adopt(plan::ProbeResult result, Nanos now);
   void inspect_streams(Nanos now);
+  void watch_owners(Nanos now);
+  void drop_owners();
   void measure_costs(Nanos now);
   bool demote(const std::string& offer_key, Nanos now);
   void schedule_probe(Backoff& backoff, Nanos now);
@@ -71,6 +75,7 @@ class DeviceManager {
   Context& context_;
   plan::Prober prober_;
   StreamSet streams_;
+  std::unique_ptr<OwnerWatch> owners_;
   DeviceLog log_;
   State state_ = State::absent;
   std::optional<plan::Found> found_;

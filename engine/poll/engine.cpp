@@ -64,7 +64,7 @@ void Engine::await_start(const std::vector<plan::Found>& found, const std::funct
     control_->for_each_device([&](DeviceManager& device) {
       const std::span<const StreamEntry> entries = device.streams().entries();
       const auto started = std::ranges::count_if(entries, [](const auto& entry) { return entry.slot != nullptr; });
-      publishing |= started != 0;
+      publishing |= started != 0 || device.watches_owners();
       silent |= device.silent();
       starting |= !device.silent() && (device.starting() || (started == 0 && !entries.empty()));
     });

@@ -11,7 +11,7 @@ foreach name : ['numa', 'bsd', 'archive', 'dl']
   eal_libs += cpp.find_library(name, required: false)
 endforeach
 
-poll_deps = [plan_dep, ring_dep, simd_dep, fmt, eal_libs]
+poll_deps = [owners_dep, plan_dep, ring_dep, simd_dep, fmt, eal_libs]
 
 poll_dep = declare_dependency(
   dependencies: poll_deps,
@@ -25,6 +25,8 @@ poll_dep = declare_dependency(
       'device_manager.cpp',
       'eal.cpp',
       'engine.cpp',
+      'owner_rings.cpp',
+      'owner_watch.cpp',
       'poller.cpp',
       'poller_pool.cpp',
       'stream.cpp',
