@@ -15,6 +15,7 @@ subdir('report')
 subdir('compare')
 subdir('serve')
 subdir('top')
+subdir('who')
 
 subdir('commands')
 subdir('examples')

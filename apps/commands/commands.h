@@ -25,6 +25,7 @@ namespace rdmascope::commands {
 [[nodiscard]] cli::Command serve_command();
 [[nodiscard]] cli::Command simulate_command();
 [[nodiscard]] cli::Command top_command();
+[[nodiscard]] cli::Command who_command();
 [[nodiscard]] cli::Command trigger_command();
 
 }  // namespace rdmascope::commands

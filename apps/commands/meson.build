@@ -20,6 +20,7 @@ commands_dep = declare_dependency(
       'counters.cpp',
       'simulate.cpp',
       'top.cpp',
+      'who.cpp',
       'trigger.cpp',
     ),
     dependencies: app_deps,

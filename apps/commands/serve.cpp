@@ -13,6 +13,7 @@ int serve_metrics(const cli::Arguments& arguments) {
   options.peak_window = arguments.duration("peak-window", kSecond).value_or(options.peak_window);
   options.node_metrics = !arguments.has("no-node-metrics");
   options.dropped = arguments.list("drop-metrics");
+  options.most_owners = arguments.number("max-owners").value_or(options.most_owners);
   options.parameters = explain::parameters_from(arguments);
 
   // The port first: if it is taken, no device need be opened.
@@ -40,6 +41,7 @@ cli::Command serve_command() {
                   {"peak-window", "D", "How long a peak is remembered (60s); keep it above the scrape interval"},
                   {"no-node-metrics", "", "Leave out node_infiniband_*, where node_exporter serves them already"},
                   {"drop-metrics", "LIST", "Leave out these metrics: globs, such as 'rdmascope_hardware_*'"},
+                  {"max-owners", "N", "How many jobs and pods of a port get series of their own (32)"},
                   explain::kParameterOption},
       .run = serve_metrics,
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "apps/explain/explain.h"
+#include "apps/explain/owner_text.h"
 #include "engine/analysis/symptoms.h"
 #include "engine/base/quantity.h"
 #include "engine/base/text.h"
@@ -239,6 +240,7 @@ Explanation describe(const Episode& episode, const PortInfo& port) {
       fmt::format("No sample was taken for {} of it.", format_duration(episode.unobserved_ns)));
   add(episode.start_unseen, "It was already under way when the data began.");
   add(episode.ongoing, "It was still under way when the data ended.");
+  text.evidence.push_back(owners_in_words(episode));
   std::erase(text.evidence, "");
   return text;
 }

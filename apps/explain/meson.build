@@ -10,6 +10,7 @@ explain_dep = declare_dependency(
       'health_text.cpp',
       'layout.cpp',
       'notes.cpp',
+      'owner_text.cpp',
       'parameters.cpp',
       'report_json.cpp',
       'report_text.cpp',

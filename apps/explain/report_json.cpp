@@ -1,6 +1,7 @@
 #include "apps/explain/report_json.h"
 
 #include "apps/explain/explain.h"
+#include "apps/explain/owner_text.h"
 #include "apps/explain/parameters.h"
 #include "apps/explain/steps_json.h"
 #include "apps/explain/triggers.h"
@@ -53,6 +54,7 @@ Json episode_json(const Episode& episode, const PortInfo& port) {
                                             {"dip", throughput.dip},
                                             {"recovery_ns", throughput.recovery_ns}})},
                      {"time_lost_ns", episode.time_lost_ns},
+                     {"owners", owners_json(episode)},
                      {"simulated", port.simulated}});
 }
 

@@ -28,14 +28,16 @@ Wide Collector::Total::value() const {
   return earlier + counted;
 }
 
-Collector::Collector(Nanos peak_window, const analysis::Parameters& parameters)
+Collector::Collector(Nanos peak_window, const analysis::Parameters& parameters, std::size_t most_owners)
     : activity_(peak_window),
+      owners_(most_owners),
       analyzer_({.parameters = parameters,
                  .most_episodes = 0,
                  .on_episode = [this](const analysis::Episode& episode) { activity_.count(episode); },
                  .tap = &activity_}) {}
 
 void Collector::begin_stream(StreamId id, const Schema& schema) {
+  if (schema.scope == Scope::owner) return owners_.begin_stream(id, schema);
   Stream& stream = streams_[id];
   stream.seen.schema = std::make_shared<Schema>(schema);
   for (RoleSum& sum : role_sums(schema.counters)) {
@@ -50,6 +52,7 @@ void Collector::begin_stream(StreamId id, const Schema& schema) {
 }
 
 void Collector::end_stream(StreamId id) {
+  if (!streams_.contains(id)) return owners_.end_stream(id);
   topology_.remove(id);
   join_roles(*streams_.at(id).seen.schema);
   streams_.erase(id);
@@ -82,6 +85,7 @@ void Collector::join_roles(const Schema& changed) {
 
 void Collector::frames(StreamId id, const FrameBlock& block) {
   if (block.frames == 0) return;
+  if (!streams_.contains(id)) return owners_.frames(id, block);
   Stream& stream = streams_.at(id);
   StreamSnapshot& seen = stream.seen;
   const std::size_t latest = block.frames - 1;
@@ -134,13 +138,13 @@ Snapshot Collector::snapshot(std::span<const ring::Feed::Stream> streams, bool e
   std::set<StreamId> up;
   std::set<Topology::Row> rows;
   for (const ring::Feed::Stream& live : streams) {
+    if (live.status.state == ring::WriterState::live) up.insert(live.id);
     const auto found = streams_.find(live.id);
     if (found == streams_.end()) continue;
     StreamSnapshot& copy = snapshot.streams.emplace_back(found->second.seen);
     copy.status = live.status;
     copy.origins = live.origins;
     if (!copy.up()) continue;
-    up.insert(live.id);
     for (const Topology::Row& row : topology_.rows_of(*copy.schema)) {
       rows.insert(row);
       // A device's stream does not know the port that it is joined to.
@@ -155,6 +159,7 @@ Snapshot Collector::snapshot(std::span<const ring::Feed::Stream> streams, bool e
     add_totals(port, row, up);
   }
   add_activity(snapshot);
+  snapshot.owners = owners_.snapshot(up);
   return snapshot;
 }
 

@@ -16,7 +16,8 @@ namespace rdmascope::serve {
 /// Takes every frame, and keeps what scrapes need. It belongs to the thread that reads the rings.
 class Collector final : public FrameSink {
  public:
-  explicit Collector(Nanos peak_window, const analysis::Parameters& parameters = {});
+  explicit Collector(Nanos peak_window, const analysis::Parameters& parameters = {},
+                     std::size_t most_owners = OwnerTotals::kDefaultMost);
 
   void begin_stream(StreamId id, const Schema& schema) override;
   void frames(StreamId id, const FrameBlock& block) override;
@@ -64,6 +65,7 @@ class Collector final : public FrameSink {
   std::map<std::string, Tally> tallies_;  ///< By the names of the stream and its counters.
   std::map<Topology::Row, std::map<std::string, Total>> totals_;
   Activity activity_;
+  OwnerTotals owners_;
   analysis::Analyzer analyzer_;
 };
 

@@ -31,7 +31,7 @@ HttpServer::Pages judge_health(const Snapshot& snapshot) {
 Exporter::Exporter(const Options& options)
     : node_metrics_(options.node_metrics),
       dropped_(options.dropped),
-      collector_(options.peak_window, options.parameters),
+      collector_(options.peak_window, options.parameters, options.most_owners),
       server_(options.address, [this](Nanos arrived) { return pages(arrived); }) {}
 
 Exporter::~Exporter() { exchange_.close(); }
@@ -49,6 +49,7 @@ const HttpServer::Pages* Exporter::pages(Nanos arrived) {
     Exposition exposition;
     if (node_metrics_) add_node_metrics(exposition, *snapshot);
     add_own_metrics(exposition, *snapshot);
+    add_owner_metrics(exposition, snapshot->owners);
     for (const std::string& glob : dropped_) exposition.drop(glob);
     pages_ = judge_health(*snapshot);
     pages_->metrics = exposition.text();

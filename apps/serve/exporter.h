@@ -21,6 +21,7 @@ class Exporter {
     bool node_metrics = true;
     std::vector<std::string> dropped;  ///< Globs on the names of metrics.
     analysis::Parameters parameters;
+    std::size_t most_owners = OwnerTotals::kDefaultMost;
   };
 
   /// Throws an Error if it cannot listen.

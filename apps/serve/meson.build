@@ -22,6 +22,7 @@ serve_dep = declare_dependency(
       'link_metrics.cpp',
       'node_metrics.cpp',
       'own_metrics.cpp',
+      'owner_metrics.cpp',
       'snapshot_exchange.cpp',
     ),
     cpp_args: '-DRDMASCOPE_VERSION="@0@"'.format(meson.project_version()),

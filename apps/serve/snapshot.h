@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "apps/serve/activity.h"
+#include "apps/serve/owner_metrics.h"
 #include "engine/model/frame.h"
 #include "engine/model/roles.h"
 #include "engine/model/schema.h"
@@ -62,6 +63,7 @@ struct Snapshot {
   bool engine_running = false;
   std::vector<StreamSnapshot> streams;        ///< By name.
   std::map<std::string, PortSnapshot> ports;  ///< By Schema::port_name().
+  std::vector<OwnerSnapshot> owners;
 };
 
 }  // namespace rdmascope::serve

@@ -75,7 +75,8 @@ struct PortRow {
   analysis::PerSignal<Trend> trends;
   std::deque<EpisodePtr> episodes;  ///< The last few that are over, the newest first.
   std::vector<EpisodePtr> open_episodes;
-  std::vector<Condition> conditions;  ///< The most important first.
+  std::vector<Condition> conditions;    ///< The most important first.
+  std::optional<owners::Usage> owners;  ///< Lately, by job, else by pod, else by process.
 
   [[nodiscard]] bool live() const noexcept { return writer == ring::WriterState::live; }
   [[nodiscard]] std::string_view state() const { return writer ? to_string(*writer) : "gone"; }

@@ -12,6 +12,7 @@ top_dep = declare_dependency(
       'episodes_pane.cpp',
       'log_tail.cpp',
       'monitor.cpp',
+      'owners_pane.cpp',
       'plain.cpp',
       'screen.cpp',
       'table_pane.cpp',

@@ -14,6 +14,7 @@ constexpr std::size_t kEpisodesOfAPort = 64;
 /// Long enough for someone to notice a flag that one frame carried.
 constexpr Nanos kNoticeLasts = 3 * kSecond;
 constexpr Nanos kGoneLasts = 60 * kSecond;
+constexpr Nanos kOwnersLast = 3 * kSecond;  // After their last frame.
 
 /// By rate::LinkState.
 constexpr std::array<std::string_view, 5> kLinkTroubles{"", "down", "init", "armed", ""};
@@ -82,6 +83,7 @@ Monitor::Monitor(Nanos interval, std::size_t ticks, const analysis::Parameters& 
                  .tap = this}) {}
 
 void Monitor::begin_stream(StreamId id, const Schema& schema) {
+  ledger_.begin_stream(id, schema);
   if (counts_queues(schema.scope)) return;
   topology_.expect(streams_[id] = schema);
   board_.host = schema.host;
@@ -97,6 +99,7 @@ void Monitor::begin_stream(StreamId id, const Schema& schema) {
 }
 
 void Monitor::frames(StreamId id, const FrameBlock& block) {
+  ledger_.frames(id, block);
   const auto stream = streams_.find(id);
   if (stream == streams_.end()) return;
   analyzer_.frames(id, block);
@@ -107,6 +110,7 @@ void Monitor::frames(StreamId id, const FrameBlock& block) {
 }
 
 void Monitor::end_stream(StreamId id) {
+  ledger_.end_stream(id);
   if (streams_.erase(id) != 0) analyzer_.end_stream(id);
 }
 
@@ -172,11 +176,24 @@ void Monitor::tick(Nanos now, std::span<const ring::Feed::Stream> streams, bool 
   news_ = {.time_ns = board_.now_ns, .episodes = std::exchange(ending_, {})};
   tick_writers(streams);
   tick_rates();
+  tick_owners();
   for (const analysis::Episode& episode : analyzer_.open_episodes()) {
     const auto row = board_.ports.find(analyzer_.ports().at(episode.port_id).name);
     if (row == board_.ports.end()) continue;
     mark_congestion(row->second, episode, board_.bucket_ns);
     row->second.open_episodes.push_back(described(episode));
+  }
+}
+
+void Monitor::tick_owners() {
+  for (auto& [name, port] : board_.ports) {
+    port.owners.reset();
+    const auto latest = ledger_.latest({board_.host, name});
+    if (!latest || board_.now_ns - latest->time_ns > kOwnersLast) continue;
+    // Long enough for every QP to have been read in it.
+    const Nanos window = std::max(board_.interval_ns, latest->time_ns - latest->read_until_ns);
+    port.owners = ledger_.between({board_.host, name}, latest->time_ns - window, latest->time_ns);
+    if (port.owners) port.owners->shares = owners::grouped(port.owners->shares, owners::Grouping::any);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "apps/top/board.h"
 #include "engine/analysis/analyzer.h"
 #include "engine/model/topology.h"
+#include "engine/owners/ledger.h"
 #include "engine/ring/feed.h"
 
 namespace rdmascope::top {
@@ -37,11 +38,13 @@ class Monitor final : public FrameSink, private rate::IntervalSink {
   [[nodiscard]] EpisodePtr described(const analysis::Episode& episode) const;
   void tick_writers(std::span<const ring::Feed::Stream> streams);
   void tick_rates();
+  void tick_owners();
   void tick_conditions(PortRow& port, const analysis::PortInfo& info);
 
   std::size_t ticks_;
   Board board_;
   Topology topology_;
+  owners::Ledger ledger_;
   std::unordered_map<StreamId, Schema> streams_;
   std::vector<EpisodePtr> ending_;
   News news_;

@@ -24,6 +24,9 @@ void draw_table(Canvas& canvas, int top, const Board& board, const View& view, s
 /// One port's signals as charts. Returns how many of `rows` it used.
 int draw_detail(Canvas& canvas, Rows rows, const Board& board, const View& view, const PortRow& port);
 
+/// Whose traffic the port carries, if the engine says. Returns how many of `rows` it used.
+int draw_owners(Canvas& canvas, Rows rows, const PortRow& port);
+
 /// The conditions of `ports`, the worst first. Returns how many of `rows` it used.
 int draw_conditions(Canvas& canvas, Rows rows, std::span<const PortRow* const> ports, bool explain);
 

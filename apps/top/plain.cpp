@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "apps/explain/owner_text.h"
+#include "engine/base/quantity.h"
 #include "engine/base/text.h"
 
 namespace rdmascope::top {
@@ -47,6 +49,10 @@ std::string plain_ports(const Board& board, const Column* sort) {
     text += line(
         time_of_day(board.now_ns, false), one_word(port->name),
         [&](const Column& column) { return column.figure(*port).text; }, short_age(port->age_ns), flags_of(*port));
+    const std::string owners = port->owners ? explain::owners_in_brief(*port->owners, port->owners->shares) : "";
+    if (owners.empty()) continue;
+    text += fmt::format("# {} {} packets, up to {} old: {}\n", time_of_day(board.now_ns, true), one_word(port->name),
+                        format_duration(port->owners->stale_ns), printable(owners));
   }
   return text;
 }

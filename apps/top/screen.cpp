@@ -102,6 +102,7 @@ std::string draw_ports(Canvas& canvas, Rows rows, const Board& board, View& view
   int y = rows.top + kTableHeadingRows + page;
   y += draw_conditions(canvas, {y, std::max((rows.end() - y) / 3, std::min(2, rows.end() - y))},
                        view.focused ? shown : ports, view.focused);
+  y += draw_owners(canvas, {y, (rows.end() - y) / (view.focused ? 2 : 3)}, *ports[selected]);
   const int left = rows.end() - y;
   const int for_detail = std::min(view.focused ? left / 2 : left * 3 / 5, left - kEpisodeRowsKept);
   if (for_detail >= kLeastDetailRows) y += draw_detail(canvas, {y, for_detail}, board, view, *ports[selected]);

@@ -9,6 +9,7 @@
 #include "engine/analysis/plotter.h"
 #include "engine/analysis/port_totals.h"
 #include "engine/analysis/tracker.h"
+#include "engine/owners/ledger.h"
 #include "engine/rate/meter.h"
 
 namespace rdmascope::analysis {
@@ -34,6 +35,7 @@ rate::SignalSet signals_for(const Analyzer::Options& options) {
 struct Analyzer::State final : rate::IntervalSink {
   Options options;
   rate::Meter meter;
+  owners::Ledger ledger;
   std::deque<PortState> ports;
   std::vector<PortId> ended;  ///< Ports that have a tracker and no stream.
   std::size_t blocks_since_sweep = 0;
@@ -101,6 +103,8 @@ struct Analyzer::State final : rate::IntervalSink {
   void keep(Episode episode) {
     PortState& state = ports[episode.port_id];
     state.totals.count(episode);
+    const PortInfo& port = meter.ports()[episode.port_id];
+    episode.owners = ledger.ask({port.host, port.name}, episode.start_ns, episode.end_ns);
     if (state.plotter) state.plotter->note(episode);
     if (options.on_episode) options.on_episode(episode);
     report.episodes.push_back(std::move(episode));
@@ -118,11 +122,20 @@ Analyzer::~Analyzer() = default;
 
 void Analyzer::expect(const Schema& schema) { state_->meter.expect(schema); }
 
-void Analyzer::begin_stream(StreamId id, const Schema& schema) { state_->meter.begin_stream(id, schema); }
+void Analyzer::begin_stream(StreamId id, const Schema& schema) {
+  state_->ledger.begin_stream(id, schema);
+  state_->meter.begin_stream(id, schema);
+}
 
-void Analyzer::frames(StreamId id, const FrameBlock& block) { state_->meter.frames(id, block); }
+void Analyzer::frames(StreamId id, const FrameBlock& block) {
+  state_->ledger.frames(id, block);
+  state_->meter.frames(id, block);
+}
 
-void Analyzer::end_stream(StreamId id) { state_->meter.end_stream(id); }
+void Analyzer::end_stream(StreamId id) {
+  state_->ledger.end_stream(id);
+  state_->meter.end_stream(id);
+}
 
 const std::deque<PortInfo>& Analyzer::ports() const noexcept { return state_->meter.ports(); }
 
@@ -155,6 +168,7 @@ void Analyzer::flush() {
     if (state.tracker) state_->finish_port(state);
   }
   state_->ended.clear();
+  state_->ledger.flush();
 }
 
 Report Analyzer::summarise() {

@@ -1,4 +1,4 @@
-analysis_deps = [model_dep, capture_dep, rate_dep, steps_dep]
+analysis_deps = [model_dep, capture_dep, owners_dep, rate_dep, steps_dep]
 analysis_dep = declare_dependency(
   dependencies: analysis_deps,
   link_with: static_library(

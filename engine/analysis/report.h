@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 
 #include "engine/analysis/parameters.h"
 #include "engine/capture/contents.h"
+#include "engine/owners/usage.h"
 #include "engine/rate/port.h"
 #include "engine/steps/job.h"
 #include "engine/steps/send_log.h"
@@ -134,6 +136,8 @@ struct Episode {
   LinkLoad load;
   /// How much sooner its bytes would have moved at the rate before, idle time left out; at least the time paused.
   std::optional<Nanos> time_lost_ns;
+  /// Whose traffic the port carried around it. Live, this is filled some seconds after the episode.
+  std::shared_ptr<const std::optional<owners::Usage>> owners;
 
   [[nodiscard]] Nanos length() const noexcept { return end_ns - start_ns; }
   [[nodiscard]] Nanos observed_ns() const noexcept { return std::max<Nanos>(0, length() - unobserved_ns); }

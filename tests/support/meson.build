@@ -13,3 +13,4 @@ child_dep = declare_dependency(
   dependencies: base_dep,
   link_with: static_library('child', 'child.cpp', dependencies: base_dep, override_options: test_options),
 )
+executable('qp_traffic', 'qp_traffic.c', dependencies: [dependency('libibverbs'), threads])
