@@ -165,7 +165,7 @@ Row Tally::close_frame(Nanos now, const std::optional<Scheduler::Listed>& listed
 
   // The port's totals of the moment that the QPs have been counted up to, so that the two can be compared.
   const auto next = std::ranges::upper_bound(samples_, settled, {}, &Sample::covers_ns);
-  const bool sampled = next != samples_.begin() && now - samples_.back().taken_ns < 2 * kWaitForPort;
+  const bool sampled = next != samples_.begin() && settled - std::prev(next)->covers_ns < kWaitForPort;
   if (sampled) {
     port_row_.values[port_column::tx_packets] =
         std::max(port_row_.values[port_column::tx_packets], std::prev(next)->tx);
