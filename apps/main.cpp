@@ -28,8 +28,8 @@ void occupy_closed_standard_streams() {
 int run_command(const cli::Command& command, const cli::Arguments& arguments) try {
   return command.run(arguments);
 } catch (const UsageError& error) {
-  const std::string line = arguments.line_behind(error.what());
-  if (line.empty() || std::string_view(error.what()).starts_with(line)) throw;
+  const std::string line = arguments.line_of(error);
+  if (line.empty()) throw;
   throw UsageError(line + ": " + error.what());
 }
 

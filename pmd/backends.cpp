@@ -55,7 +55,7 @@ std::vector<std::string> source_names() {
 }
 
 Backends make_backends(const Options& options) {
-  if (options.names_source("sim") && !options.demo) throw UsageError("the source 'sim' needs --demo");
+  if (options.names_source("sim") && !options.demo) throw UsageError("source", "sim", "the source 'sim' needs --demo");
   Backends backends;
   for (const auto& [name, make] : kDiscoveries) {
     if (!in_this_world(name, options)) continue;

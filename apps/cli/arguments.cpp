@@ -6,15 +6,6 @@
 #include "engine/base/text.h"
 
 namespace rdmascope::cli {
-namespace {
-
-/// Whether `message` quotes `text`, or one item of it.
-bool quotes(std::string_view message, const std::string& text) {
-  const auto quoted = [&](const std::string& item) { return message.find("'" + item + "'") != std::string_view::npos; };
-  return quoted(text) || std::ranges::any_of(split(text, ','), quoted);
-}
-
-}  // namespace
 
 std::vector<std::string> Arguments::all(std::string_view name) const {
   std::vector<std::string> texts;
@@ -79,28 +70,18 @@ std::optional<Nanos> Arguments::duration(std::string_view name, Nanos least) con
   });
 }
 
-std::string Arguments::line_behind(std::string_view message) const {
-  std::vector<const Value*> quoted;
-  const Value* flagged = nullptr;
-  const std::string_view first_word = message.substr(0, message.find_first_of(": "));
-  const auto search = [&](const Arguments& among) {
-    for (const auto& [name, values] : among.values_) {
-      if (first_word == "--" + name) {
-        flagged = &values.front();
-      } else if (first_word.starts_with("--")) {
-        continue;
-      }
-      for (const Value& value : values) {
-        if (quotes(message, value.text)) quoted.push_back(&value);
-      }
-    }
-  };
-  search(*this);
-  for (const DeviceSection& section : device_sections) search(section.arguments);
-  if (quoted.empty()) return flagged != nullptr ? flagged->line : "";
+std::string Arguments::line_of(const UsageError& error) const {
+  std::vector<Value> found = values(error.option());
+  for (const DeviceSection& section : device_sections) {
+    std::ranges::move(section.arguments.values(error.option()), std::back_inserter(found));
+  }
+  if (error.value().empty()) return found.empty() ? "" : found.front().line;
+  std::erase_if(found, [&](const Value& value) {
+    return trim(value.text) != trim(error.value()) && std::ranges::count(split(value.text, ','), error.value()) == 0;
+  });
   // The same text in two places may be right in one of them.
-  const bool alone = std::ranges::all_of(quoted, [&](const Value* value) { return value->line == quoted[0]->line; });
-  return alone ? quoted[0]->line : "";
+  const auto elsewhere = [&](const Value& value) { return value.line != found.front().line; };
+  return found.empty() || std::ranges::any_of(found, elsewhere) ? "" : found.front().line;
 }
 
 }  // namespace rdmascope::cli

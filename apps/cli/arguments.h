@@ -57,9 +57,8 @@ class Arguments {
     }
   }
 
-  /// The line of the config file that a UsageError is about, or "". The libraries do not know where a value was
-  /// written, but each message starts with the flag at fault, or quotes the value.
-  [[nodiscard]] std::string line_behind(std::string_view message) const;
+  /// The line of the config file that has the option and the value of `error`, or "" if no single line does.
+  [[nodiscard]] std::string line_of(const UsageError& error) const;
 
   /// Options for the devices that match a glob, from a config file. The first match holds.
   struct DeviceSection;

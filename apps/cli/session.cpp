@@ -62,7 +62,7 @@ Session::Session(const Arguments& arguments, Purpose purpose) : state_(std::make
 
   if (arguments.has(kWaitForEngineOption.name)) {
     if (directory.empty() || !arguments.has("ring"))
-      throw UsageError("--wait-for-engine needs --ring, and no option of polling");
+      throw UsageError("wait-for-engine", "", "--wait-for-engine needs --ring, and no option of polling");
     wait_for_directory(directory, duration);
     state_->feed.emplace(directory, selection_from(arguments), ring::Feed::Start::latest);
     state_->waits_for_engine = true;

@@ -46,7 +46,7 @@ double firmware_share(const std::string& text) {
 void refuse_what_the_demo_ignores(const Arguments& arguments, const pmd::Options& options) {
   for (const std::string name : {"source", "sysfs-root", "lid", "qp-sets", "enable-optional"}) {
     if (!arguments.has(name) || (name == "source" && options.names_source("sim"))) continue;
-    throw UsageError("--" + name + " is for real devices, and --demo reads none; leave one of them out");
+    throw UsageError(name, "", "--" + name + " is for real devices, and --demo reads none; leave one of them out");
   }
 }
 
@@ -55,8 +55,10 @@ void refuse_ports(const Arguments& arguments) {
   for (const std::string name : {"device", "exclude"}) {
     for (const std::string& pattern : arguments.list(name)) {
       if (pattern.find('/') == std::string::npos) continue;
-      throw UsageError("--" + name + ": '" + pattern + "' names a port, but devices are opened whole; give '" +
-                       pattern.substr(0, pattern.find('/')) + "', and pick ports when you read its rings or captures");
+      throw UsageError(name, pattern,
+                       "--" + name + ": '" + pattern + "' names a port, but devices are opened whole; give '" +
+                           pattern.substr(0, pattern.find('/')) +
+                           "', and pick ports when you read its rings or captures");
     }
   }
 }
@@ -84,15 +86,17 @@ pmd::Options source_options_from(const Arguments& arguments) {
   refuse_ports(arguments);
   if (options.demo) refuse_what_the_demo_ignores(arguments, options);
   if (!options.lids.empty() && options.sources.empty()) options.sources = {"mad"};
-  if (!options.lids.empty() && !options.names_source("mad")) throw UsageError("--lid needs mad among --source");
+  if (!options.lids.empty() && !options.names_source("mad"))
+    throw UsageError("lid", "", "--lid needs mad among --source");
   if ((options.qp_sets || !options.enable_optional.empty()) && !options.sources.empty() &&
       !options.names_source("netlink")) {
-    throw UsageError("--enable-optional and --qp-sets need netlink among --source");
+    throw UsageError(options.qp_sets ? "qp-sets" : "enable-optional", "",
+                     "--enable-optional and --qp-sets need netlink among --source");
   }
   if (arguments.has("owners") && !options.demo && !options.sources.empty() && !options.names_source("netlink")) {
-    throw UsageError("--owners needs netlink among --source");
+    throw UsageError("owners", "", "--owners needs netlink among --source");
   }
-  if (!options.scenario.empty() && !options.demo) throw UsageError("--scenario needs --demo");
+  if (!options.scenario.empty() && !options.demo) throw UsageError("scenario", "", "--scenario needs --demo");
   return options;
 }
 

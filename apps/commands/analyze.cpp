@@ -14,7 +14,8 @@ namespace {
 int analyze_recordings(const cli::Arguments& arguments) {
   const std::vector<std::string> files = arguments.all("FILE");
   const std::optional<std::string> html = arguments.text("html");
-  if (html == "-" && arguments.has("json")) throw UsageError("--html - and --json cannot share standard output");
+  if (html == "-" && arguments.has("json"))
+    throw UsageError("html", "-", "--html - and --json cannot share standard output");
   if (html) report::check_destination(*html, capture::expand_paths(files), arguments.has("force"));
   const std::optional<analysis::Severity> failing = analyze::failing_severity(arguments);
 

@@ -32,7 +32,8 @@ int compare_recordings(const cli::Arguments& arguments) {
   const std::vector<std::string> paths{*arguments.text("BEFORE"), *arguments.text("AFTER")};
   const std::optional<std::string> html = arguments.text("html");
   if (paths[0] == "-" && paths[1] == "-") throw UsageError("only one side can come from standard input");
-  if (html == "-" && arguments.has("json")) throw UsageError("--html - and --json cannot share standard output");
+  if (html == "-" && arguments.has("json"))
+    throw UsageError("html", "-", "--html - and --json cannot share standard output");
   const std::vector<compare::Limit> limits = limits_from(arguments);
   const std::vector<std::string> files = capture::expand_paths(paths);
   if (html) report::check_destination(*html, files, arguments.has("force"));

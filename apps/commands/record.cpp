@@ -41,7 +41,8 @@ record::Archive::Options archive_options(const cli::Arguments& arguments, bool f
       .max_disk = size_of(arguments, "max-disk", kFilesUnderACap * kSmallestFile).value_or(0)};
   options.rotate_size = size_of(arguments, "rotate-size", kSmallestFile).value_or(options.max_disk / kFilesUnderACap);
   if (options.max_disk != 0 && options.rotate_size > options.max_disk / 2) {
-    throw UsageError("--max-disk must be at least twice --rotate-size, since whole files are deleted to stay under it");
+    throw UsageError("max-disk", "",
+                     "--max-disk must be at least twice --rotate-size, since whole files are deleted to stay under it");
   }
   options.file_per_window = flight && options.names.has_time();
   const std::string path = options.names.pattern();
@@ -58,7 +59,8 @@ record::Archive::Options archive_options(const cli::Arguments& arguments, bool f
 std::optional<record::FlightRecorder::Options> flight_options(const cli::Arguments& arguments) {
   if (!arguments.has("trigger") && !arguments.has("pre") && !arguments.has("post")) {
     if (!arguments.has("holdoff") && !arguments.has("history-size")) return std::nullopt;
-    throw UsageError("--holdoff and --history-size are for the flight recorder; add --trigger, --pre or --post");
+    throw UsageError(arguments.has("holdoff") ? "holdoff" : "history-size", "",
+                     "--holdoff and --history-size are for the flight recorder; add --trigger, --pre or --post");
   }
   record::FlightRecorder::Options options{
       .pre = window_of(arguments, "pre").value_or(2 * kSecond),

@@ -8,7 +8,7 @@ namespace {
 int show_top(const cli::Arguments& arguments) {
   top::Options options{.plain = arguments.has("plain"), .parameters = explain::parameters_from(arguments)};
   options.interval_ns = arguments.duration("interval", 100 * kMillisecond).value_or(options.interval_ns);
-  if (options.interval_ns > 60 * kSecond) throw UsageError("--interval: give at most 60s");
+  if (options.interval_ns > 60 * kSecond) throw UsageError("interval", "", "--interval: give at most 60s");
   std::vector<std::string> names{"port"};
   for (const top::Column& column : top::columns()) names.emplace_back(column.name);
   const std::string sort = arguments.choice("sort", names).value_or("port");

@@ -87,9 +87,10 @@ void check_hosts(const FileOptions& files, const std::set<std::string>& hosts) {
     std::vector<std::string> some(hosts.begin(), hosts.end());
     std::erase(some, "");
     some.resize(std::min(some.size(), kMostHostsNamed));
-    throw UsageError("no host matches '" + glob + "'; the files " +
-                     (some.empty() ? "name no host" : "have " + join(some)) +
-                     (hosts.size() > kMostHostsNamed ? " and others" : ""));
+    throw UsageError("host", glob,
+                     "no host matches '" + glob + "'; the files " +
+                         (some.empty() ? "name no host" : "have " + join(some)) +
+                         (hosts.size() > kMostHostsNamed ? " and others" : ""));
   }
 }
 

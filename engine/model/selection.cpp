@@ -52,8 +52,9 @@ void Selection::check_devices(std::span<const Presence> existing) const {
     if (std::ranges::any_of(existing, [&](const Presence& device) { return names_device(pattern, device); })) continue;
     std::set<std::string> names;
     for (const Presence& device : existing) names.insert(device.name);
-    throw UsageError("no device matches '" + pattern + "'; devices here: " + listed(names) +
-                     (names.empty() ? ". Try --demo for a simulated one" : ""));
+    throw UsageError("device", pattern,
+                     "no device matches '" + pattern + "'; devices here: " + listed(names) +
+                         (names.empty() ? ". Try --demo for a simulated one" : ""));
   }
 }
 
@@ -67,8 +68,9 @@ void Selection::check_counters(std::span<const Counter> existing) const {
       names.insert(counter.name);
       if (!counter.role.empty()) roles.insert(counter.role);
     }
-    throw UsageError("no counter or role matches '" + pattern + "'; roles here: " + listed(roles) +
-                     "; counters here: " + listed(names));
+    throw UsageError("counters", pattern,
+                     "no counter or role matches '" + pattern + "'; roles here: " + listed(roles) +
+                         "; counters here: " + listed(names));
   }
 }
 

@@ -61,8 +61,9 @@ std::vector<Cpu> usable_cpus(const std::vector<unsigned>& cores) {
   const Bitmap chosen = empty_bitmap();
   for (const unsigned core : cores) {
     if (hwloc_bitmap_isset(allowed.get(), core) == 0) {
-      throw UsageError("--cores: CPU " + std::to_string(core) + " is outside this process's cpuset; choose from " +
-                       as_list(allowed));
+      throw UsageError("cores", "",
+                       "--cores: CPU " + std::to_string(core) + " is outside this process's cpuset; choose from " +
+                           as_list(allowed));
     }
     hwloc_bitmap_set(chosen.get(), core);
   }

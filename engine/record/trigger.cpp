@@ -56,7 +56,7 @@ constexpr auto kOperators = std::to_array<Operator>({{">=", true, true, false},
                                                      {" stops", false, true, true, "0"}});
 
 [[noreturn]] void refuse(std::string_view trigger, const std::string& why) {
-  throw UsageError("--trigger '" + std::string(trigger.substr(0, kLongestTrigger)) + "': " + why);
+  throw UsageError("trigger", trigger, "--trigger '" + std::string(trigger.substr(0, kLongestTrigger)) + "': " + why);
 }
 
 [[noreturn]] void refuse_form(std::string_view trigger, const std::string& why) {

@@ -32,7 +32,8 @@ std::optional<gid_t> find_group(const std::string& name) {
   }
   if (found != nullptr) return found->gr_gid;
   if (const auto number = parse_unsigned(name); number && *number < gid_t(-1)) return *number;
-  throw UsageError("there is no group '" + name + "'; give a name that `getent group` lists, or a number");
+  throw UsageError("group", name,
+                   "there is no group '" + name + "'; give a name that `getent group` lists, or a number");
 }
 
 void make_directories(const std::string& path) {

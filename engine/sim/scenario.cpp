@@ -51,7 +51,8 @@ const Scenario& find_scenario(std::string_view name) {
     if (scenario.name == name) return scenario;
     names.emplace_back(scenario.name);
   }
-  throw UsageError("there is no scenario '" + printable(name) + "'; the scenarios are " + join(names));
+  throw UsageError("scenario", name,
+                   "there is no scenario '" + printable(name) + "'; the scenarios are " + join(names));
 }
 
 Nanos Settings::spacing() const { return std::max(spacing_ns, 50 * period_ns); }

@@ -12,9 +12,11 @@ constexpr std::uint64_t kLastUnicastLid = 0xbfff;
 constexpr unsigned kLastPort = 254;  // 255 asks for the sum of all ports.
 
 [[noreturn]] void reject(const std::string& value) {
-  throw UsageError(fmt::format(
-      "--lid: '{}' is not LID:PORT, such as 12:1, 0x1a:1-36 or 3:1,5. LIDs run from 1 to {} and ports from 0 to {}",
-      value, kLastUnicastLid, kLastPort));
+  throw UsageError(
+      "lid", value,
+      fmt::format(
+          "--lid: '{}' is not LID:PORT, such as 12:1, 0x1a:1-36 or 3:1,5. LIDs run from 1 to {} and ports from 0 to {}",
+          value, kLastUnicastLid, kLastPort));
 }
 
 }  // namespace
@@ -35,7 +37,8 @@ std::set<Target> parse_targets(std::span<const std::string> values) {
       for (const unsigned port : *ports)
         targets.insert({static_cast<std::uint16_t>(*lid), static_cast<std::uint8_t>(port)});
       if (targets.size() > kMostTargets) {
-        throw UsageError(fmt::format("--lid names more than {} ports; spread them over several engines", kMostTargets));
+        throw UsageError("lid", value,
+                         fmt::format("--lid names more than {} ports; spread them over several engines", kMostTargets));
       }
     }
     if (!lid) reject(value);

@@ -61,7 +61,8 @@ Names match_optional(std::span<const CounterStatus> counters, std::span<const st
   for (const std::string& pattern : patterns) {
     if (!matching(counters, {&pattern, 1}).empty()) continue;
     const bool fixed = std::ranges::count(counters, pattern, &CounterStatus::name) != 0;
-    throw UsageError(fmt::format("'{}' {}; {}", pattern, fixed ? "is not optional: it is always on" : "matches nothing",
+    throw UsageError("", pattern,
+                     fmt::format("'{}' {}; {}", pattern, fixed ? "is not optional: it is always on" : "matches nothing",
                                  what_exists(counters, place)));
   }
   return matching(counters, patterns);
@@ -99,7 +100,7 @@ void OptionalLease::check_patterns() const {
     // With no device yet there is nothing to tell a mistake by.
     if (!devices.empty()) (void)match_optional(all, patterns_, "this host");
   } catch (const UsageError& error) {
-    throw UsageError(std::string("--enable-optional: ") + error.what());
+    throw UsageError("enable-optional", error.value(), std::string("--enable-optional: ") + error.what());
   }
 }
 
