@@ -1,46 +1,18 @@
 #include "engine/base/text.h"
 
 #include <fnmatch.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <iterator>
 
 namespace rdmascope {
 namespace {
 
-/// The length of the UTF-8 character that starts `text`, or 0 if it is not a valid one.
-std::size_t character_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  if (byte(0) < 0x80) return 1;
-  const std::size_t length = byte(0) >= 0xf0 ? 4 : byte(0) >= 0xe0 ? 3 : 2;
-  if (byte(0) < 0xc2 || byte(0) > 0xf4 || text.size() < length) return 0;
-  std::uint32_t code = byte(0) & (0x7fU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte(i) & 0x3fU);
-  }
-  const bool overlong = code < (length == 4 ? 0x10000U : length == 3 ? 0x800U : 0x80U);
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return overlong || surrogate || code > 0x10ffff ? 0 : length;
-}
-
-/// Calls `visit(bytes, valid)` for each character, and for each stray byte.
-template <class Visit>
-void for_each_character(std::string_view text, Visit visit) {
-  while (!text.empty()) {
-    const std::size_t length = character_length(text);
-    const std::string_view bytes = text.substr(0, std::max<std::size_t>(length, 1));
-    visit(bytes, length != 0);
-    text.remove_prefix(bytes.size());
-  }
-}
-
 /// C0, DEL and C1: terminals act on all three.
-bool is_control(std::string_view character) {
-  const auto first = static_cast<unsigned char>(character.front());
-  return first < 0x20 || first == 0x7f || (first == 0xc2 && static_cast<unsigned char>(character.back()) < 0xa0);
-}
+bool is_control(char32_t code) { return code < 0x20 || (code >= 0x7f && code < 0xa0); }
 
 std::string hex_digits(char byte) {
   constexpr std::string_view kDigits = "0123456789abcdef";
@@ -110,34 +82,37 @@ bool glob_matches(const std::string& pattern, const std::string& text) {
 
 std::string valid_utf8(std::string_view text) {
   std::string result;
-  for_each_character(text, [&](std::string_view bytes, bool valid) { result += valid ? bytes : "\uFFFD"; });
+  utf8::replace_invalid(text.begin(), text.end(), std::back_inserter(result));
   return result;
 }
 
 std::string printable(std::string_view text) {
   std::string result;
-  for_each_character(text, [&](std::string_view bytes, bool valid) {
-    if (valid && !is_control(bytes)) {
-      result += bytes;
-      return;
+  const auto escape = [&result](char byte) { result += "\\x" + hex_digits(byte); };
+  for (const auto* at = text.begin(); at != text.end();) {
+    for (const auto* invalid = utf8::find_invalid(at, text.end()); at != invalid;) {
+      const auto* first = at;
+      if (is_control(utf8::unchecked::next(at))) {
+        std::for_each(first, at, escape);
+      } else {
+        result.append(first, at);
+      }
     }
-    for (const char byte : bytes) result += "\\x" + hex_digits(byte);
-  });
+    if (at != text.end()) escape(*at++);
+  }
   return result;
 }
 
 std::string json_string(std::string_view text) {
   std::string result = "\"";
-  for_each_character(text, [&](std::string_view bytes, bool valid) {
-    if (!valid) {
-      result += "\uFFFD";
-    } else if (is_control(bytes)) {
-      result += "\\u00" + hex_digits(bytes.back());
+  for (const char32_t code : utf8::utf8to32(valid_utf8(text))) {
+    if (code == '"' || code == '\\') result += '\\';
+    if (is_control(code)) {
+      result += "\\u00" + hex_digits(static_cast<char>(code));
     } else {
-      if (bytes == "\"" || bytes == "\\") result += '\\';
-      result += bytes;
+      utf8::append(code, result);
     }
-  });
+  }
   return result + '"';
 }
 

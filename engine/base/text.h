@@ -25,7 +25,7 @@ namespace rdmascope {
 /// Shell-style matching. Equal text always matches, so a name that contains brackets can be typed as it is.
 [[nodiscard]] bool glob_matches(const std::string& pattern, const std::string& text);
 
-/// `text` with every byte that is not valid UTF-8 replaced by U+FFFD.
+/// `text` with every sequence that is not valid UTF-8 replaced by U+FFFD.
 [[nodiscard]] std::string valid_utf8(std::string_view text);
 
 /// `text` made safe for a terminal: control characters and invalid UTF-8 become \xNN.
