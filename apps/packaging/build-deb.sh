@@ -12,7 +12,7 @@ libdir=usr/lib/$(dpkg-architecture -q DEB_HOST_MULTIARCH)
 module=usr/lib/python3/dist-packages/rdmascope
 # Their code is inside our binaries: statically linked, embedded, or compiled from headers.
 embedded=(libdpdk-dev libjs-dygraphs libcli11-dev nlohmann-json3-dev libtomlplusplus-dev libhwy-dev libfmt-dev
-  libcpp-httplib-dev libutfcpp-dev)
+  libutfcpp-dev)
 
 name=${DEBFULLNAME:-} address=${DEBEMAIL:-}
 if [[ $address =~ ^(.*[^ ])\ *\<(.*)\>$ ]]; then name=${name:-${BASH_REMATCH[1]}} address=${BASH_REMATCH[2]}; fi

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "engine/base/fd.h"
+
 namespace rdmascope::serve {
 
 struct Address {
@@ -16,5 +18,8 @@ struct Address {
 
 /// "HOST:PORT", with an IPv6 address in brackets. Throws a UsageError.
 [[nodiscard]] Address parse_address(std::string_view text);
+
+/// A listening socket. A port of 0 in `address` becomes the one that the kernel chose. Throws an Error.
+[[nodiscard]] Fd listen_on(Address& address);
 
 }  // namespace rdmascope::serve

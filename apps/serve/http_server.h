@@ -9,7 +9,8 @@
 
 namespace rdmascope::serve {
 
-/// Answers GET /metrics and /healthz, from its construction to its end, on a thread of its own.
+/// Answers GET /metrics and /healthz, from its construction to its end, on a thread of its own that waits for no
+/// client.
 class HttpServer {
  public:
   struct Pages {
@@ -20,16 +21,20 @@ class HttpServer {
   /// The pages for a request that `arrived` then, or null if none are fresh. Called on the server's thread.
   using Source = std::function<const Pages*(Nanos arrived)>;
 
-  /// Throws an Error if it cannot listen.
-  HttpServer(const Address& address, Source source);
+  static constexpr Nanos kMaxAge = 30 * kSecond;
+
+  /// Throws an Error if it cannot listen. `max_age`, that of a connection, is in whole seconds.
+  HttpServer(Address address, Source source, Nanos max_age = kMaxAge);
+  /// Drops every client.
   ~HttpServer();
 
   /// With the port that the kernel chose, if it was asked to.
-  [[nodiscard]] const Address& address() const;
+  [[nodiscard]] const Address& address() const { return address_; }
 
  private:
-  class Protocol;
-  std::unique_ptr<Protocol> protocol_;
+  class Daemon;
+  Address address_;
+  std::unique_ptr<Daemon> daemon_;
 };
 
 }  // namespace rdmascope::serve

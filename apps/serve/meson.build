@@ -1,13 +1,4 @@
 serve_deps = [engine_deps, fmt, threads]
-
-# The library's header takes long to optimise, and its work is done in its shared object.
-http_lib = static_library(
-  'http',
-  'http_server.cpp',
-  dependencies: [base_dep, dependency('cpp-httplib', include_type: 'system')],
-  override_options: ['optimization=0'],
-)
-
 serve_dep = declare_dependency(
   dependencies: serve_deps,
   link_with: static_library(
@@ -16,9 +7,9 @@ serve_dep = declare_dependency(
       'activity.cpp',
       'address.cpp',
       'collector.cpp',
-      'connections.cpp',
       'exporter.cpp',
       'exposition.cpp',
+      'http_server.cpp',
       'link_metrics.cpp',
       'node_metrics.cpp',
       'own_metrics.cpp',
@@ -26,8 +17,7 @@ serve_dep = declare_dependency(
       'snapshot_exchange.cpp',
     ),
     cpp_args: '-DRDMASCOPE_VERSION="@0@"'.format(meson.project_version()),
-    dependencies: serve_deps,
-    link_with: http_lib,
+    dependencies: [serve_deps, dependency('libmicrohttpd'), dependency('zlib')],
   ),
 )
 

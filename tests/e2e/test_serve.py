@@ -189,7 +189,8 @@ def test_it_speaks_http(tmp_path, tree):
         assert b'href="metrics"' in ask(server, "GET", "/")[2]
         for method, path, status in ("HEAD", "/metrics", 200), ("GET", "/x", 404), ("POST", "/metrics", 405):
             assert ask(server, method, path)[0] == status
-        assert ask(server, "GET", "/metrics", {"X-Long": "x" * 100_000})[0] == 400
+        assert ask(server, "GET", "/metrics", {"X-Long": "x" * 16_000})[0] == 200
+        assert ask(server, "GET", "/metrics", {"X-Long": "x" * 33_000})[0] == 431
 
 
 def test_slow_and_many_clients_hold_up_neither_a_scrape_nor_the_exit(tmp_path, tree):
