@@ -40,7 +40,7 @@ def run(command: list[str], directory: Path) -> tuple[float, float]:
 
 
 def ratio(key: str, rounds: list[tuple[float, float]]) -> dict[str, float]:
-    ours, theirs = map(statistics.median, zip(*rounds))
+    ours, theirs = statistics.median(a for a, _ in rounds), statistics.median(b for _, b in rounds)
     return {key: statistics.median(a / b for a, b in rounds), f"{key}.ours": ours, f"{key}.baseline": theirs}
 
 

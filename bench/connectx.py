@@ -28,8 +28,8 @@ Figures = dict[str, float]
 def measure_engine(card: Any, directory: Path, key: str) -> Figures:
     run = budget.run_engine(card, directory, SECONDS)
     fast = [frame for frame in run.frames if frame["stream"] == "mlx5_0/1/devx"]
-    congestion = list(filter(budget.reads_congestion, run.commands))
-    pause = list(filter(budget.reads_pause, run.commands))
+    congestion: list[Any] = list(filter(budget.reads_congestion, run.commands))
+    pause: list[Any] = list(filter(budget.reads_pause, run.commands))
     if len(fast) < 2 or fast[-1]["values"]["np_cnp_sent"] <= fast[0]["values"]["np_cnp_sent"]:
         sys.exit("the fast stream did not count the card's CNPs")
     period = budget.median_interval(congestion)

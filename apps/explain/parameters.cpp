@@ -73,7 +73,8 @@ void set(Parameters& parameters, const Parameter& parameter, std::string_view te
   const bool share = parameter.unit == "%";
   // A bare 1 could be a share or a percentage.
   const bool fits = error == std::errc{} && (unit == parameter.unit || (unit.empty() && !share));
-  if (!fits || !(number >= 1 / kLargestNumber && number <= (share ? 100 : kLargestNumber))) {
+  const bool in_range = number >= 1 / kLargestNumber && number <= (share ? 100 : kLargestNumber);
+  if (!fits || !in_range) {
     refuse(share ? "a percentage above 0 and up to 100" : "a number above 0");
   }
   parameters.*parameter.number = share ? number / 100 : number;

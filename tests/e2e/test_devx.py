@@ -224,7 +224,8 @@ def periods_beside(folder, virtual_functions):
     folder.mkdir()
     tree = SysfsTree(folder / "sys")
     physical = [tree.add_mlx5(f"pf{number}", pci=f"0000:10:00.{number}") for number in range(2)]
-    virtual = [tree.add_virtual_function(f"vf{number}", physical[number % 2], f"0000:10:{1 + number // 8:02}.{number % 8}")
+    virtual = [tree.add_virtual_function(f"vf{number}", physical[number % 2],
+                                         f"0000:10:{1 + number // 8:02}.{number % 8}")
                for number in range(virtual_functions)]
     for device in physical + virtual:
         firmware = Firmware(folder, device.name, {"frozen": 1, "latency_ns": 500_000, "sleeps": 1})

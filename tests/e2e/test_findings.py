@@ -221,7 +221,8 @@ def test_a_config_file_changes_parameters_a_flag_wins_and_the_report_prints_them
     assert "1. fabric_congestion" in page and "full_load=90% (changed)" in page and "cnp_rate=2500/s mark_rate" in page
 
 
-@pytest.mark.parametrize("line, complaint", [("full = 1", "it has cnp_rate, mark_rate"), ("full_load = 0.9", "such as 86%"),
+@pytest.mark.parametrize("line, complaint", [("full = 1", "it has cnp_rate, mark_rate"),
+                                             ("full_load = 0.9", "such as 86%"),
                                              ("cnp_rate = 0", "above 0"), ("merge_gap = 5", "ms")])
 def test_a_wrong_parameter_is_refused_with_its_line(tmp_path, line, complaint):
     (tmp_path / "site.toml").write_text(f"[analysis]\n{line}\n")

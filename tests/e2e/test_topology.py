@@ -148,7 +148,8 @@ def test_a_bond_in_switchdev_mode_has_its_uplink_among_the_ports_and_carries_bot
                     hw_counters={"np_cnp_sent": 5})
     functions = bond.path.parents[1], tree.add_function("0000:10:00.1", "mlx5_core", "eth1")
     for number, function in enumerate(functions):
-        write_files(function, {"sriov_totalvfs": most_vfs[number], f"net/eth{number}": {"phys_port_name": f"p{number}"}})
+        write_files(function, {"sriov_totalvfs": most_vfs[number],
+                               f"net/eth{number}": {"phys_port_name": f"p{number}"}})
     add_bond(tree, ["eth0", "eth1"])
     link(tree.add_mlx5("vf", pci="0000:10:02.1").path.parents[1] / "physfn", functions[1])
     devices = listed(tree)

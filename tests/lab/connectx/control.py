@@ -38,7 +38,7 @@ class Requests:
         return self._card.pfs if function is None else [self._card.functions[function]]
 
     def reset(self):
-        """Undoes every other request. Counters keep their totals, and a bond that the driver made stays."""
+        """Undoes every other request. Counters keep their totals, gauges do not, and a bond of the driver's stays."""
         self.release()
         self.accept()
         self.set_command_time(0)
@@ -49,6 +49,7 @@ class Requests:
         self.set_rp_ai_rate(Port.rp_ai_rate)
         for each in self._card.functions:
             self.move({} if each.pf else BUSY_PORT, each.number)
+            each.counters.zero_gauges()
         for each in self._card.pfs:
             each.change_port(cable_in=True, pfc_mask=Port.pfc_mask, global_pause=Port.global_pause, fec=Port.fec)
 

@@ -85,6 +85,10 @@ class Counters:
     def add(self, amounts):
         self._totals.update(amounts)
 
+    def zero_gauges(self):
+        for name in ("rp_cur_flows", "outbound_pci_stalled_rd", "outbound_pci_stalled_wr"):
+            self._totals[name] = 0
+
     def values(self):
         now = time.monotonic()
         return {name: self._value(name, now) for name in NAMES}

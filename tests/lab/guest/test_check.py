@@ -72,10 +72,7 @@ def test_it_names_what_only_the_firmware_shows(card):
     card.set_module_temperature(82, function=1)
     card.set_pause(global_pause=True)
     card.add({"outbound_pci_stalled_wr": 45}, function=1)
-    try:
-        found = check(status=3)
-    finally:
-        card.add({"outbound_pci_stalled_wr": -45}, function=1)
+    found = check(status=3)
     assert named(found) == [("mlx5_0", "link_errors", "warning"), ("mlx5_0", "pcie_degraded", "warning"),
                             ("mlx5_1", "link_errors", "warning"), ("mlx5_1", "overheating", "critical"),
                             ("mlx5_1", "pcie_degraded", "warning")]

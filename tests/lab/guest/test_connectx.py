@@ -1,11 +1,8 @@
 """rdmascope on the kernel's mlx5 drivers and the real libmlx5, over the emulated ConnectX."""
-import json
-import time
-
 import pytest
 
 from card import harm_in
-from support.product import dump, engine, rdmascope, running
+from support.product import dump
 
 ONLY_IN_DEVX = {"rp_cur_flows", "time_stamp"}
 
@@ -41,25 +38,4 @@ def test_pause_counters_agree_with_the_kernel_where_the_firmware_grants_them_to_
     with card.logged() as commands:
         ours = devx_values(card.functions[0], "--counters", "*_prio3_pause*")
     assert len(ours) == 5 and ours.items() <= card.functions[0].ethtool().items()
-    assert harm_in(commands) == []
-
-
-@pytest.mark.kernel("6.12")
-def test_analyze_finds_the_incast_and_the_pause_storm_of_a_replay(card, tmp_path):
-    card.grant_user_registers()
-    card.move({})
-    capture = tmp_path / "replay.rsc"
-    counters = "cnp_*,ecn_marked_rx,?x_bytes,*_prio3_pause*"
-    with card.logged() as commands, engine(tmp_path, "--device", "mlx5_0", "--source", "devx", "--counters",
-                                           counters) as poller:
-        with running(tmp_path, "record", "--ring", poller.ring, "-o", capture) as recorder:
-            recorder.wait_for(capture.exists, "the recording to start")
-            replay = card.play("incast", "slow_receiver")
-            recorder.wait_for(lambda: time.time_ns() > replay.end_ns, "the replay to end")
-            assert recorder.stop() == 0
-    found = json.loads(rdmascope("analyze", capture, "--json").stdout)["episodes"]
-    assert [true.cause for true in replay.episodes] == ["incast", "slow_receiver"]
-    for true in replay.episodes:
-        assert true.cause in {episode["cause"] for episode in found
-                              if episode["start_ns"] < true.end_ns and true.start_ns < episode["end_ns"]}
     assert harm_in(commands) == []

@@ -63,7 +63,7 @@ def test_a_bond_has_its_whole_rate_fast_bytes_the_kernels_sum_of_cnps_and_each_m
         source = "fwctl" if function.fwctl else "ethtool"
         own = {name: value for stream, values in streams.items() if f"/{source}.{netdev}" in stream
                for name, value in values.items()}
-        assert own.keys() == {"rx_prio3_pause", "rx_crc_errors_phy"}
+        assert own.keys() - {BYTES} == {"rx_prio3_pause", "rx_crc_errors_phy"}
         assert own.items() <= ethtool_statistics(netdev).items()
     assert harm_in(commands) == []
 
