@@ -56,7 +56,7 @@ PacketBound Tally::bound(Nanos from, Nanos to, const Sample* after) const {
 
 /// Nothing if it has to wait for the port's counters.
 std::optional<Tally::Steps> Tally::judge(const Queue& queue, const Sighting& sighting, Nanos now) const {
-  const auto steps_until = [&](std::deque<Sample>::const_iterator after) {
+  const auto steps_until = [&](const std::deque<Sample>::const_iterator& after) {
     const PacketBound most = bound(queue.read_at, sighting.to_ns, after == samples_.end() ? nullptr : &*after);
     const auto step = [&](std::optional<std::uint32_t> QueueReading::*psn, Way way) {
       return queue.mark.*psn ? step_between(*(queue.mark.*psn), *(sighting.reading.*psn), way, most) : PsnStep();

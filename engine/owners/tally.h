@@ -29,7 +29,7 @@ class Tally {
     Process process;
     std::uint64_t id = 0;  ///< Never used again.
     Row row;
-    Nanos held_at = 0;                        ///< When it last had a QP.
+    Nanos held_at = 0;                         ///< When it last had a QP.
     Sequenced sequenced = Sequenced::neither;  ///< The most that any of its QPs was.
     std::uint64_t wraps_flagged = 0;
   };
@@ -45,7 +45,8 @@ class Tally {
   /// Counts the readings that need wait no longer.
   void settle(Nanos now);
 
-  /// Brings the accounts' gauges and flags up to date, drops those that have long had no QP, and returns the port's row.
+  /// Brings the accounts' gauges and flags up to date, drops those that have long had no QP, and returns the port's
+  /// row.
   [[nodiscard]] Row close_frame(Nanos now, const std::optional<Scheduler::Listed>& listed);
   /// By identity_of() their process.
   [[nodiscard]] const std::map<Process, Account>& accounts() const { return accounts_; }

@@ -107,7 +107,7 @@ void plan_offer(const Candidate& candidate, const Request& request, Taken& taken
   }
   if (any(fast)) {
     StreamPlan& plan = add_stream(candidate, fast, "", period, plans);
-    plan.period_asked = request.period_ns.has_value();
+    plan.period_asked = request.period_ns.has_value() && request.owners != Owners::only;
     plan.priority = insisted                                ? Priority::exempt
                     : leads && offer.scope != Scope::qp_set ? Priority::fast
                                                             : Priority::background;

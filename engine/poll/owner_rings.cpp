@@ -61,7 +61,8 @@ void PacketRing::sample(const std::string& path, owners::Tally& tally) {
 
 void OwnerRings::write(Ring& ring, const owners::Row& row, Nanos time_ns) try {
   if (!ring.writer || !ring.writer->intact()) {
-    const ring::Writer::Options options{.bytes = kOwnerRingBytes, .first_seq = ring.writer ? ring.writer->next_seq() : 0};
+    const ring::Writer::Options options{.bytes = kOwnerRingBytes,
+                                        .first_seq = ring.writer ? ring.writer->next_seq() : 0};
     ring.writer = std::make_unique<ring::Writer>(directory_, ring.schema, options);
   }
   Flags any = 0;

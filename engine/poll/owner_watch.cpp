@@ -32,10 +32,12 @@ const Schema* packet_stream(std::span<const StreamEntry> streams, std::uint32_t 
   for (const StreamEntry& entry : streams) {
     const Schema& schema = entry.plan->schema;
     const auto has = [&](std::string_view role) {
-      return std::ranges::any_of(schema.counters, [&](const Counter& c) { return c.role == role && c.rank != kPartialRank; });
+      return std::ranges::any_of(schema.counters,
+                                 [&](const Counter& c) { return c.role == role && c.rank != kPartialRank; });
     };
     if (!entry.slot || schema.scope != Scope::port || schema.port != port) continue;
-    if (has("tx_packets") && has("rx_packets") && (best == nullptr || schema.period_ns < best->period_ns)) best = &schema;
+    if (has("tx_packets") && has("rx_packets") && (best == nullptr || schema.period_ns < best->period_ns))
+      best = &schema;
   }
   return best;
 }
@@ -193,7 +195,8 @@ std::unique_ptr<OwnerWatch> OwnerWatch::start(const Context& context, const Devi
   return std::unique_ptr<OwnerWatch>(new OwnerWatch(context, worker, {.burden = burden, .wanted_ns = period}, device));
 }
 
-OwnerWatch::OwnerWatch(const Context& context, std::shared_ptr<Worker> worker, plan::Demand demand, const Device& device)
+OwnerWatch::OwnerWatch(const Context& context, std::shared_ptr<Worker> worker, plan::Demand demand,
+                       const Device& device)
     : context_(context), worker_(std::move(worker)), demand_(demand), device_(device) {}
 
 OwnerWatch::~OwnerWatch() { worker_->stop(); }

@@ -91,10 +91,12 @@ QueueReader::Batch KernelQueues::continue_listing() {
     const Message message = take_message(datagram);
     batch.error = message.error;
     batch.last = message.last;
-    const Attributes table(Attributes(message.payload.value_or(Bytes())).find(RDMA_NLDEV_ATTR_RES_QP).value_or(Bytes()));
+    const Attributes table(
+        Attributes(message.payload.value_or(Bytes())).find(RDMA_NLDEV_ATTR_RES_QP).value_or(Bytes()));
     table.for_each(RDMA_NLDEV_ATTR_RES_QP_ENTRY, [&](Bytes entry) { add(Attributes(entry), batch); });
   }
-  if (batch.queried == 0 && !batch.last && batch.error == 0 && ++empty_parts_ == kMostEmptyParts) batch.error = EMSGSIZE;
+  if (batch.queried == 0 && !batch.last && batch.error == 0 && ++empty_parts_ == kMostEmptyParts)
+    batch.error = EMSGSIZE;
   if (batch.last || batch.error != 0) listing_.reset();
   return batch;
 }

@@ -20,7 +20,8 @@ class SimQueues final : public QueueReader {
 
   int begin_listing() override {
     listed_ = {.queried = kSimulatedQueues.size(), .last = true};
-    for (std::uint32_t number = 0; number < kSimulatedQueues.size(); ++number) listed_.queues.push_back(reading(number));
+    for (std::uint32_t number = 0; number < kSimulatedQueues.size(); ++number)
+      listed_.queues.push_back(reading(number));
     return 0;
   }
   Batch continue_listing() override { return listed_; }

@@ -53,7 +53,8 @@ def test_a_capture_keeps_owners_and_analyze_puts_them_beside_the_evidence(owning
     capture = tmp_path / "run.cap"
     rdmascope("record", "--ring", owning.ring, "--duration", "2500ms", "-o", capture)
     report = json.loads(rdmascope("analyze", capture, "--json").stdout)
-    assert {port["device"] for port in report["ports"]} == {frame["device"] for frame in dump("--ring", owning.ring, "--count", 1)}
+    devices = {frame["device"] for frame in dump("--ring", owning.ring, "--count", 1)}
+    assert sorted(port["device"] for port in report["ports"]) == sorted(devices)
     episode = next(each for each in report["episodes"] if each["owners"] and each["owners"]["shares"] and
                    each["owners"]["start_ns"] <= each["start_ns"] and each["end_ns"] <= each["owners"]["end_ns"])
     assert [(share["job"], share["pod"]) for share in episode["owners"]["shares"]] == [("81234", None), (None, POD)]

@@ -16,7 +16,7 @@ from support.product import BUILD, command, engine, rdmascope, running
 CGROUPS = Path("/run/cgroups")
 POD = "0f5e2c1a-7b3d-4e69-a1c8-52d94be07f36"
 SLURM_CGROUP = "system.slice/node7_slurmstepd.scope/job_4242/step_0/user/task_0"
-POD_CGROUP = f"kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod{POD.replace('-', '_')}.slice/crio-a1.scope"
+POD_CGROUP = f"kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod{POD.replace('-', '_')}.slice/crio-a.scope"
 
 
 @contextmanager
