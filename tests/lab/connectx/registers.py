@@ -10,6 +10,7 @@ class Register(IntEnum):
     QPTS = 0x4002
     QPDPM = 0x4013
     QCAM = 0x4019
+    PMLP = 0x5002
     PMTU = 0x5003
     PTYS = 0x5004
     PAOS = 0x5006
@@ -26,6 +27,7 @@ class Register(IntEnum):
 ACCESS = Layout(register_id=(80, 16))
 WRITE = 0  # The op_mod of an access.
 COUNTER_REQUEST = Layout(HEADER_BITS, grp=(26, 6), clr=(32, 1), prio_tc=(59, 5))
+PMLP = Layout(HEADER_BITS, width=(24, 8))
 PMTU = Layout(HEADER_BITS, max_mtu=(32, 16), admin_mtu=(64, 16), oper_mtu=(96, 16))
 PTYS = Layout(HEADER_BITS, ext_eth_proto_capability=(64, 32), ext_eth_proto_admin=(160, 32),
               ext_eth_proto_oper=(256, 32))
@@ -101,6 +103,7 @@ def features(layout, *of_a_vf):
 
 
 READERS = {
+    Register.PMLP: shows(PMLP, lambda port: dict(width=8)),
     Register.PMTU: shows(PMTU, lambda port: dict(max_mtu=10000, admin_mtu=port.mtu, oper_mtu=port.mtu)),
     Register.PTYS: shows(PTYS, lambda port: dict(
         ext_eth_proto_capability=LINK_400G_8X, ext_eth_proto_admin=LINK_400G_8X,

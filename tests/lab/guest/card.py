@@ -181,6 +181,10 @@ class Card:
             if function.port > 1:
                 function.set_switchdev(False)
             function.bring_up()
+        if self.functions[0].device != "mlx5_0":  # Devices return from a bond in either order.
+            for prefix in "card", "mlx5_":
+                for function in self.functions:
+                    sh(f"rdma dev set {function.device} name {prefix}{function.number}")
 
     @staticmethod
     def kernel_complaints():
