@@ -72,7 +72,7 @@ class OpenFile final : public FrameSink {
                                         clock.estimated_error_ns ? clock.estimated_error_ns : clock.max_error_ns);
     }
     for (const std::string& warning : contents.warnings)
-      reader_.warnings.push_back(player_->name() + ": " + warning + ".");
+      reader_.warnings.push_back(player_->name() + ": " + warning + (warning.ends_with('?') ? "" : "."));
     capture::add_events(reader_.triggers, contents);
     return false;
   }

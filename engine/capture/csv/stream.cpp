@@ -25,6 +25,16 @@ constexpr double kAgreement = 0.1;
 /// Where a port without PortCountersExtended stops, though the kernel shows its counters under the same names.
 constexpr std::uint64_t kNarrowPmaMaximum = std::numeric_limits<std::uint32_t>::max();
 
+/// At the line rate, a 32-bit count could wrap between two scrapes, which would leave every row in doubt. But only
+/// traffic comes at that rate: errors, marks and pauses do not.
+bool wraps_only_in_theory(const Counter& counter, const Schema& schema) {
+  const bool events =
+      counter.unit == Unit::events || (counter.unit == Unit::packets && !counter.role.ends_with("_packets"));
+  return events && counter.behaviour == Behaviour::wraps && counter.bits >= 32 &&
+         2 * to_seconds(schema.period_ns) * max_per_second(counter, schema.rate_bps) >
+             static_cast<double>(counter.mask());
+}
+
 }  // namespace
 
 Stream::Stream(Schema schema, std::vector<Origin> origins)
@@ -92,6 +102,7 @@ void Stream::settle(Nanos unit) {
     Counter& counter = schema_.counters.emplace_back(all[place]);
     const auto widened = [&](const Row& row) { return row.values[place] > counter.mask(); };
     if (std::ranges::any_of(held_, widened)) counter.bits = 64;  // By its sampler.
+    if (wraps_only_in_theory(counter, schema_)) counter.bits = 64;
   }
   for (auto& [role, contenders] : rivals()) {
     // One that stands still while another counts is stuck, or was never filled.
