@@ -23,6 +23,17 @@ std::set<std::string> hosts_in_job(const Report& report) {
   return hosts;
 }
 
+/// A host that hangs, or whose clock is far off, would otherwise pass for one that keeps up.
+std::string absent_in_words(const Report& report) {
+  std::set<std::string> seen = hosts_in_job(report);
+  std::vector<std::string> absent;
+  for (const PortSummary& port : report.ports) {
+    if (seen.insert(port.info.host).second) absent.push_back(port.info.host);
+  }
+  if (absent.empty()) return "";
+  return "Not seen to take part: " + some_of(absent) + ". ";
+}
+
 /// How many of a delay's ports are on the host of its first.
 std::size_t ports_on_host(const Delay& delay, const Report& report) {
   const auto host_of = [&](PortId id) -> const std::string& { return report.ports[id].info.host; };
@@ -43,7 +54,7 @@ std::string comparison_in_words(const Report& report) {
   for (PortId id = 0; id < job.ports.size(); ++id) {
     if (job.ports[id].role == Standing::Role::unequal) unequal.push_back(port_label(report.ports[id].info));
   }
-  std::string words = job.delays.empty() ? "No port is behind its peers step after step. " : "";
+  std::string words = job.delays.empty() ? "No port stands out from its peers step after step. " : "";
   if (hosts_in_job(report).size() == 1) words += "A late host shows only beside the job's other hosts. ";
   if (!unequal.empty())
     words += "The comparison does not apply to " + some_of(unequal) + ", whose bytes in a step are unlike the peers'.";
@@ -58,7 +69,7 @@ std::string clocks_in_words(const Delay& delay, const Report& report) {
                                 : fmt::format("That is {} the clocks' error of {}",
                                               delay.clocks == steps::ClockCheck::beyond ? "beyond" : "within", error);
   if (delay.like_clock_offset)
-    return check + ". It also ended every step that much later, just as if its clock were ahead.";
+    return check + ". It also ended those steps that much later, just as if its clock were ahead.";
   return check + (delay.clocks == steps::ClockCheck::beyond
                       ? "."
                       : ", but a clock that is off would shift the start and the end of every step alike.");
@@ -108,11 +119,11 @@ std::string steps_in_words(const Report& report) {
     if (standing.role != Standing::Role::outside) rails.insert(standing.rail);
   }
   return fmt::format(
-      "{} on {} and {}: {} of communication every {}. {}{}", plural(job.steps.size(), "step"),
+      "{} on {} and {}: {} of communication every {}. {}{}{}", plural(job.steps.size(), "step"),
       plural(hosts_in_job(report).size(), "host"), plural(rails.size(), "rail"), format_duration(job.step_time_ns),
       format_duration(job.step_period_ns),
       job.sampled ? "They are a sample from all over the recording; a higher max_bursts keeps more. " : "",
-      comparison_in_words(report));
+      absent_in_words(report), comparison_in_words(report));
 }
 
 std::string place_of(const Finding& finding, const Report& report) {

@@ -35,6 +35,14 @@ bool suffered(const Report& report, const Delay& delay, PortId id) {
   return 3 * static_cast<std::size_t>(hit) >= delay.steps.size();
 }
 
+/// Whether a condition can have held in a good part of the slow steps. A few stray errors cannot slow many steps.
+bool lasts_through(const Finding& finding, const Delay& delay) {
+  if (finding.counts.empty()) return finding.episodes.empty();
+  return std::ranges::any_of(finding.counts, [&](const Count& count) {
+    return !definition(count.signal).is_error() || 3 * count.total >= static_cast<double>(delay.steps.size());
+  });
+}
+
 /// Whether the fabric held the port back by less than it did its peers, or too little to matter.
 bool is_spared(const Report& report, PortId id) {
   std::vector<PortId> peers;
@@ -67,7 +75,7 @@ Finding* explanation_of(const Delay& delay, const Report& report, std::vector<Fi
   const bool congested = suffered(report, delay, id);
   Finding* cause = first([&](const Finding& one) {
     if (!slows_traffic(one.kind) || !concerns(one, id)) return false;
-    if (one.severity > Severity::info) return congested || one.episodes.empty() || !one.counts.empty();
+    if (one.severity > Severity::info) return congested || lasts_through(one, delay);
     return congested && !(delay.capped() && is_spared(report, id));
   });
   if (cause == nullptr || cause->kind != Cause::loss) return cause;

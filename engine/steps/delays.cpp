@@ -70,20 +70,25 @@ class Odds {
   std::map<std::size_t, Sample> by_step_;
 };
 
-/// Where the job also has steps without the delay, their period shows what it cost. Otherwise the delay itself does.
-void set_cost(Delay& delay, const Job& job, double delays_ns) {
+/// How much longer the delay's steps took than the others, in all. Nothing if there are too few others.
+std::optional<double> lengthening(const Delay& delay, const Job& job) {
   std::vector<Nanos> with;
   std::vector<Nanos> without;
-  double time = 0;
   for (std::size_t i = 0; i < job.steps.size(); ++i) {
     const std::optional<Nanos> period = job.steps[i].period_ns;
-    time += static_cast<double>(period.value_or(job.step_period_ns));
     if (period) (std::ranges::binary_search(delay.steps, i) ? with : without).push_back(*period);
   }
-  const double longer = static_cast<double>(median(with) - median(without)) * static_cast<double>(delay.steps.size());
+  if (without.size() < kLeastLapses) return std::nullopt;
+  return static_cast<double>(median(with) - median(without)) * static_cast<double>(delay.steps.size());
+}
+
+/// Where the job also has steps without the delay, their period shows what it cost. Otherwise the delay itself does.
+void set_cost(Delay& delay, const Job& job, double delays_ns) {
+  double time = 0;
+  for (const Step& step : job.steps) time += static_cast<double>(step.period_ns.value_or(job.step_period_ns));
+  const double longer = lengthening(delay, job).value_or(0);
   // Steps in which it only just failed to stand out are no measure.
-  const bool measured = without.size() >= kLeastLapses && longer >= delays_ns / 2;
-  delay.cost_ns = static_cast<Nanos>(measured ? longer : delays_ns);
+  delay.cost_ns = static_cast<Nanos>(longer >= delays_ns / 2 ? longer : delays_ns);
   delay.cost = std::min(1.0, static_cast<double>(delay.cost_ns) / time);
 }
 
@@ -93,7 +98,7 @@ struct Suspect {
   double delays_ns = 0;
 };
 
-std::optional<Suspect> suspect_of(const Record& record, Lag lag, const Odds& odds,
+std::optional<Suspect> suspect_of(const Record& record, Lag lag, const Job& job, const Odds& odds,
                                   std::optional<Nanos> clock_error_ns) {
   std::vector<Lapse> lapses;
   std::ranges::copy_if(record.lapses, std::back_inserter(lapses), [&](const Lapse& one) { return one.lag == lag; });
@@ -117,19 +122,23 @@ std::optional<Suspect> suspect_of(const Record& record, Lag lag, const Odds& odd
   const auto fresh = static_cast<std::size_t>(std::ranges::count(lapses, false, &Lapse::carried_over));
   if (lag == Lag::slow || 2 * fresh >= lapses.size()) return suspect;
 
-  // It mostly starts as late as it ended. If it was as late in the other steps too, that may be its clock.
+  // It mostly starts as late as it ended. If it was as late in the other steps too, that may be its clock. So may
+  // a delay that came once and stayed, while the job kept its pace: the clock was set.
   const auto others = static_cast<double>(record.steps - lapses.size());
-  suspect.delay.like_clock_offset = others == 0 || (record.start_lag_sum - suspect.delays_ns) / others >= usual / 2;
+  const bool kept_pace =
+      fresh > 0 && lengthening(suspect.delay, job).value_or(suspect.delays_ns) < suspect.delays_ns / 4;
+  suspect.delay.like_clock_offset =
+      others == 0 || kept_pace || (record.start_lag_sum - suspect.delays_ns) / others >= usual / 2;
   const bool excused = suspect.delay.like_clock_offset ? suspect.delay.clocks == ClockCheck::within : fresh == 0;
   return excused ? std::nullopt : std::optional(suspect);
 }
 
-std::vector<Suspect> suspects_of(std::span<const Record> records, std::optional<Nanos> clock_error_ns) {
+std::vector<Suspect> suspects_of(std::span<const Record> records, const Job& job, std::optional<Nanos> clock_error_ns) {
   const Odds odds(records);
   std::vector<Suspect> suspects;
   for (const Record& record : records) {
     for (const Lag lag : {Lag::late, Lag::slow}) {
-      if (auto suspect = suspect_of(record, lag, odds, clock_error_ns)) suspects.push_back(std::move(*suspect));
+      if (auto suspect = suspect_of(record, lag, job, odds, clock_error_ns)) suspects.push_back(std::move(*suspect));
     }
   }
   std::ranges::stable_sort(suspects, std::greater{},
@@ -210,8 +219,8 @@ void add_rail(std::vector<Suspect>& suspects, Suspect rail, const Job& job) {
 
 std::vector<Delay> find_delays(const Job& job, std::span<const Record> ports, std::span<const Record> rails,
                                std::optional<Nanos> clock_error_ns) {
-  std::vector<Suspect> suspects = joined_by_steps(suspects_of(ports, clock_error_ns), job);
-  for (Suspect& rail : suspects_of(rails, clock_error_ns)) add_rail(suspects, std::move(rail), job);
+  std::vector<Suspect> suspects = joined_by_steps(suspects_of(ports, job, clock_error_ns), job);
+  for (Suspect& rail : suspects_of(rails, job, clock_error_ns)) add_rail(suspects, std::move(rail), job);
   std::vector<Delay> delays;
   for (Suspect& suspect : suspects) set_cost(delays.emplace_back(std::move(suspect.delay)), job, suspect.delays_ns);
   std::ranges::stable_sort(delays, std::greater{}, &Delay::cost_ns);

@@ -355,6 +355,12 @@ Fit best_fit(const std::vector<Phase>& phases, Nanos sample_ns) {
                           fit.phases.size() * kMostParts >= best.phases.size();
     if (tidier || of_parts || fit.regular > best.regular + 0.3) best = std::move(fit);
   }
+  // Phases of different sizes may also take turns, with no longer gap between the steps.
+  for (std::size_t parts = 2; best.phases.empty() && parts <= kFewSteps && parts * kFewSteps <= phases.size();
+       ++parts) {
+    Fit fit = fit_of(joined(phases, [&](std::size_t i) { return i % parts != 0; }));
+    if (std::min(fit.regular, fit.exact) >= 0.9 && fit.gap_ns >= 2 * sample_ns) best = std::move(fit);
+  }
   return best;
 }
 

@@ -44,10 +44,10 @@ bool SendLogger::is_observed(const Interval& interval, double rate) const noexce
       !(in_window(interval.start_ns, window_ns_, stride_ns_) && in_window(interval.end_ns, window_ns_, stride_ns_)))
     return false;
   if (interval.trust < Trust::gap || rate <= kIdleShare * peak_) return true;
-  // A gap in which the port sent may hide whole steps, unless it is much shorter than a burst, or is hardly a gap.
+  // A gap in which the port sent may hide whole steps, unless it is shorter than a burst, or is hardly a gap.
   const Nanos open = run_.level == Level::data ? run_.last.end_ns - run_.first.start_ns : 0;
   const Nanos before = log_.bursts.empty() ? 0 : log_.bursts.back().end_ns - log_.bursts.back().start_ns;
-  return interval.length() <= std::max(std::max(open, before) / 4, 2 * sample_ns_);
+  return interval.length() <= std::max({open, before, 2 * sample_ns_});
 }
 
 void SendLogger::observe(const Interval& interval) {

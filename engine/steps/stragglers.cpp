@@ -30,12 +30,20 @@ struct Usual {
   float least = 0;
   float late_from = 0;
   float slow_from = 0;
+
+  /// How long a port needs for the bytes that it sent beyond its peers'.
+  [[nodiscard]] float extra(const Part& one) const { return one.length() * std::max(0.0F, 1 - part.bytes / one.bytes); }
+  /// A port that started early and waited for the others took longer too, but is not behind.
+  [[nodiscard]] float slower(const Part& one) const {
+    return std::min(one.length() - length, one.end - part.end) - extra(one);
+  }
 };
 
 Usual usual_of(const std::vector<Part>& parts, double least_lag) {
   Usual usual{.part = {.start = median(parts, &Part::start),
                        .end = median(parts, &Part::end),
                        .waited = median(parts, &Part::waited),
+                       .bytes = median(parts, &Part::bytes),
                        .peak = upper_median(parts, &Part::peak)},
               .length = median(parts, &Part::length)};
   const float least = usual.least = static_cast<float>(least_lag) * usual.length;
@@ -54,8 +62,7 @@ Usual usual_of(const std::vector<Part>& parts, double least_lag) {
 Lapse lapse_of(const Runner& runner, std::size_t step, const Usual& usual, float top) {
   const Part& part = runner.member->parts[step];
   const float late = part.start - usual.part.start;
-  // A port that started early and waited for the others took longer too, but is not behind.
-  float slow = std::min(part.length() - usual.length, part.end - usual.part.end);
+  float slow = usual.slower(part);
   bool is_slow = slow > std::max(usual.slow_from, part.sample);
   // A straggler spreads its peers out, so one that has just stood out needs less to go on doing so.
   const std::vector<Lapse>& earlier = runner.record->lapses;
@@ -198,7 +205,7 @@ std::vector<Record> compare_rails(const Job& job, const std::vector<std::vector<
     const Usual usual = usual_of(parts, least_lag);
     for (const auto& [rail, part] : of_rail) {
       ++records[rail].steps;
-      const float slow = std::min(part.length() - usual.length, part.end - usual.part.end);
+      const float slow = usual.slower(part);
       if (slow <= std::max(usual.slow_from, part.sample)) continue;
       records[rail].lapses.push_back({step, Lag::slow, slow, true, false, part.peak, usual.part.peak});
     }

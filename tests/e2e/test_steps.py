@@ -1,10 +1,11 @@
 """Steps and stragglers: on `simulate training`, and on collectives from a generator that shares no code with it."""
 import json
+import random
 import shutil
 
 import pytest
 
-from support.collectives import START_NS, Job, poisson, write
+from support.collectives import LINE, START_NS, Job, poisson, write
 from support.product import rdmascope
 
 MS = 1e-3
@@ -224,3 +225,49 @@ def test_in_a_small_fleet_every_culprit_is_first_and_no_healthy_run_has_a_warnin
 def test_among_2048_ports_95_of_100_culprits_are_first_and_at_most_one_healthy_run_has_a_warning(tmp_path):
     named, warned = run_seeds(tmp_path, 100, 256, 8)
     assert named >= 95 and warned <= 1
+
+
+def in_lockstep(sizes, steps=24, hosts=8):
+    """Transfers at the line rate, every 12 ms. `sizes(step, host)` is in bytes."""
+    return [[(12 * MS * (step + 0.5), 12 * MS * (step + 0.5) + sizes(step, host) / LINE, sizes(step, host))
+             for step in range(steps)] for host in range(hosts)]
+
+
+def test_a_host_that_sends_a_little_more_at_the_same_rate_is_not_slow(tmp_path):
+    report = analyze(*write(tmp_path, in_lockstep(lambda step, host: 57e6 if host == 3 else 50e6), 0.3))
+    assert report["job"]["comparison"] == "done" and not report["findings"]
+
+
+@pytest.mark.parametrize("sizes", [(50e6, 20e6), (10e6, 30e6, 60e6)])
+def test_phases_of_different_sizes_that_take_turns_are_one_step(tmp_path, sizes):
+    sent = in_lockstep(lambda step, host: sizes[step % len(sizes)])
+    sent[3] = [(start, start + 1.5 * (end - start), size) for start, end, size in sent[3]]
+    report = analyze(*write(tmp_path, sent, 0.3))
+    assert report["job"]["step_period_ns"] / 1e9 == pytest.approx(12 * MS * len(sizes), rel=0.02)
+    assert stragglers(report) == [("slow_sender", "h3", "warning")]
+
+
+def test_a_clock_that_is_set_forward_in_mid_job_is_no_warning(tmp_path):
+    sent = in_lockstep(lambda step, host: 50e6)
+    sent[3][12:] = [(start + 3 * MS, end + 3 * MS, size) for start, end, size in sent[3][12:]]
+    report = analyze(*write(tmp_path, sent, 0.3))
+    assert stragglers(report) == [("late_host", "h3", "info")] and "clock" in report["findings"][0]["headline"]
+
+
+def test_a_host_whose_clock_is_far_off_is_named_as_left_out(tmp_path):
+    of_job(tmp_path, Job(8).all_to_all(), clock=lambda host: 1.0 * (host == 3))
+    assert "Not seen to take part: h3." in words(tmp_path)
+
+
+def test_steps_outlast_a_sampler_that_misses_a_fifth_of_its_deadlines(tmp_path):
+    job, chance = Job(8, late=lambda step, host: 2 * MS * (host == 6)).all_to_all(), random.Random(1)
+    report = of_job(tmp_path, job, 250e-6, keep=lambda time: chance.random() > 0.2)
+    assert stragglers(report) == [("late_host", "h6", "warning")]
+
+
+def test_a_few_stray_errors_do_not_explain_a_port_that_is_slow_in_every_step(tmp_path):
+    job = Job(8, steps=16, speed=lambda step, host: 0.5 if host == 3 else 1).all_to_all()
+    path = write(tmp_path, job.sent, job.length)[3]
+    head, *rows = path.read_text().splitlines()
+    path.write_text(f"{head},local_ack_timeout_err\n" + "".join(f"{row},{3 * (n > 500)}\n" for n, row in enumerate(rows)))
+    assert stragglers(analyze(tmp_path)) == [("slow_sender", "h3", "warning")]
