@@ -7,6 +7,7 @@
 
 #include "apps/explain/health_text.h"
 #include "apps/explain/steps_text.h"
+#include "engine/analysis/peers.h"
 #include "engine/analysis/symptoms.h"
 #include "engine/base/quantity.h"
 
@@ -27,7 +28,8 @@ std::string totals_in_words(const Finding& finding) {
   const double seconds = to_seconds(finding.window_ns);
   for (const Count& count : finding.counts) {
     std::string& words = totals.emplace_back(amount_in_words(count.signal, count.total));
-    if (count.signal == Signal::link_down) words = "The link went down " + plural(std::llround(count.total), "time");
+    if (count.signal == Signal::link_down)
+      words = "The link went down " + (count.total > 1 ? plural(std::llround(count.total), "time") : "once");
     if (seconds <= 0 || count.signal == Signal::link_down) continue;
     if (definition(count.signal).unit == Unit::seconds) {
       words += fmt::format(" ({} of the time)", percent(std::min(1.0, count.total / seconds)));
@@ -162,6 +164,8 @@ Explanation describe(const Finding& finding, const Report& report) {
                                                    : "Likewise",
                                         labels_of(others, report)));
   }
+  if (!finding.counts.empty() && is_widespread(finding.ports, report))
+    text.evidence.emplace_back("Most hosts have this, so look first at what they share.");
   add_delay(text, finding, report);
   std::erase(text.evidence, "");
   return text;

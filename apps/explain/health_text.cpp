@@ -133,7 +133,10 @@ void add_pcie(Explanation& text, const Finding& finding, const PortInfo& port) {
 }
 
 void add_state(Explanation& text, const PortInfo& port) {
-  if (port.state != rate::LinkState::down) {
+  if (port.state == rate::LinkState::unknown) {
+    text.headline = "the link went down, and no traffic followed";
+    text.evidence.emplace_back("Its state was not recorded, so it may have come back and stayed idle.");
+  } else if (port.state != rate::LinkState::down) {
     text = {"the link is up, but the port is not active",
             {fmt::format("The port's state is {}.", state_name(port.state))},
             "Check that a subnet manager runs and has configured this port."};

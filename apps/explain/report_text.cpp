@@ -113,8 +113,9 @@ class Page {
     if (finding.episodes.size() == 1) return words;
     Nanos length = 0;
     for (const std::size_t i : finding.episodes) length += report_.episodes[i].observed_ns();
-    return words + fmt::format(" The worst of {}, {} in all.",
-                               with_commas(static_cast<double>(finding.episodes.size())), format_duration(length));
+    return words + fmt::format(" The worst of {}, {}{} in all.",
+                               with_commas(static_cast<double>(finding.episodes.size())),
+                               worst.unobserved_ns > 0 ? "observed for " : "", format_duration(length));
   }
 
   [[nodiscard]] std::string headline(std::size_t number, const Finding& finding, const Explanation& words) const {

@@ -88,7 +88,14 @@ constexpr auto kConditions = std::to_array<Condition>({
      [](const Input& in, Finding& finding) {
        finding.share = in.count(finding, Topic::flap);
        finding.severity = finding.share > 1 ? Severity::critical : Severity::warning;
-       // The one time that left it down is no flap.
+       // The one time that left it down is no flap. Where its state is unknown, only traffic shows that it came back.
+       const Nanos last_byte =
+           std::max(in.totals[Signal::rx_bytes].moved.end_ns, in.totals[Signal::tx_bytes].moved.end_ns);
+       if (in.port.state == rate::LinkState::unknown && finding.share == 1 && last_byte != 0 &&
+           last_byte <= in.totals[Signal::link_down].moved.end_ns) {
+         finding.kind = Cause::link_down;
+         finding.candidates = {Cause::link_down, Cause::link_flap};
+       }
        return finding.share > (in.port.state == rate::LinkState::down ? 1 : 0);
      }},
     {Cause::link_errors,

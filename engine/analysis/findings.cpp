@@ -10,6 +10,7 @@
 #include "engine/analysis/siblings.h"
 #include "engine/analysis/stragglers.h"
 #include "engine/analysis/symptoms.h"
+#include "engine/steps/median.h"
 
 namespace rdmascope::analysis {
 namespace {
@@ -317,6 +318,24 @@ void join_sufferers(Draft& draft) {
   });
 }
 
+/// Errors or pauses that most hosts have alike single out none of them. A port that has far more keeps its own finding.
+void join_alike(Draft& draft) {
+  for (const Cause kind : {Cause::link_errors, Cause::loss, Cause::receiver_not_ready, Cause::slow_receiver}) {
+    const auto counted = [&](const Finding& one) { return one.kind == kind && !one.counts.empty(); };
+    std::vector<PortId> ports;
+    std::vector<double> shares;
+    for (const Finding& finding : draft.findings) {
+      if (!counted(finding)) continue;
+      ports.push_back(finding.ports.front());
+      shares.push_back(finding.share);
+    }
+    if (!is_widespread(ports, draft.report)) continue;
+    const double most = draft.report.parameters.outlier_factor * steps::median(shares);
+    draft.join(
+        [&](const Finding& one) { return counted(one) && one.share <= most ? std::optional(kind) : std::nullopt; });
+  }
+}
+
 /// Puts each finding's worst episode first. The finding is as certain as that one is.
 void order_episodes(Draft& draft) {
   for (Finding& finding : draft.findings) {
@@ -335,8 +354,9 @@ void add_odd_siblings(Draft& draft) {
 }
 
 /// In order. A new kind of finding is a step here, or a row among the conditions.
-constexpr std::array kSteps{gather_episodes,   add_conditions, fold_background, find_unmarked_incast, order_episodes,
-                            join_shared_links, join_functions, join_sufferers,  add_odd_siblings,     order_episodes};
+constexpr std::array kSteps{gather_episodes, add_conditions,    fold_background, find_unmarked_incast,
+                            order_episodes,  join_shared_links, join_functions,  join_sufferers,
+                            join_alike,      add_odd_siblings,  order_episodes};
 
 }  // namespace
 

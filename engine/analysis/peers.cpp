@@ -265,6 +265,15 @@ class Comparison {
 
 }  // namespace
 
+bool is_widespread(std::span<const PortId> ports, const Report& report) {
+  std::set<std::string_view> all;
+  std::set<std::string_view> hosts;
+  for (const PortId id : ports) hosts.insert(report.ports[id].info.host);
+  if (hosts.size() < kHostsInBackground) return false;
+  for (const PortSummary& port : report.ports) all.insert(port.info.host);
+  return 2 * hosts.size() > all.size();
+}
+
 Peers compare_peers(Report& report) { return Comparison(report).run(); }
 
 }  // namespace rdmascope::analysis

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "engine/analysis/report.h"
@@ -20,5 +21,8 @@ struct Peers {
 
 /// Whether an episode is one of marks, whose queue may be the port's own or in the fabric.
 [[nodiscard]] inline bool is_marked(const Episode& episode) { return episode.symptom == Symptom::marked; }
+
+/// Whether these ports are on most of the hosts, of which there are enough to say so.
+[[nodiscard]] bool is_widespread(std::span<const PortId> ports, const Report& report);
 
 }  // namespace rdmascope::analysis

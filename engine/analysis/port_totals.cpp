@@ -6,6 +6,7 @@
 namespace rdmascope::analysis {
 namespace {
 
+constexpr std::size_t kMostSpans = 256;
 constexpr std::size_t kMostFlaps = 16;
 constexpr std::size_t kMostFullSpans = 64;
 
@@ -73,14 +74,24 @@ void PortTotals::add(const PortInfo& port, Signal signal, std::span<const Interv
 void PortTotals::count(const Episode& episode) {
   ++summary_.episodes;
   if (episode.time_lost_ns) summary_.time_lost_ns = summary_.time_lost_ns.value_or(0) + *episode.time_lost_ns;
-  // Episodes of the two directions may overlap.
-  const Nanos fresh = episode.end_ns - std::max(episode.start_ns, congested_until_);
-  summary_.congested_ns += std::clamp<Nanos>(fresh, 0, episode.observed_ns());
-  congested_until_ = std::max(congested_until_, episode.end_ns);
+  // Episodes may overlap, and a long one comes after the short ones within it.
+  const Span own{episode.start_ns, episode.end_ns};
+  Span joined = own;
+  Nanos fresh = own.length();
+  std::erase_if(congested_, [&](const Span& other) {
+    if (own.overlap(other) <= 0) return false;
+    fresh -= own.overlap(other);
+    joined = {std::min(joined.start_ns, other.start_ns), std::max(joined.end_ns, other.end_ns)};
+    return true;
+  });
+  if (congested_.size() == kMostSpans) congested_.erase(congested_.begin());
+  congested_.push_back(joined);
+  summary_.congested_ns += std::min(fresh, episode.observed_ns());
 }
 
 void PortTotals::clock_stepped() noexcept {
-  congested_until_ = window_start_ns_ = rate::kBeforeTime;
+  window_start_ns_ = rate::kBeforeTime;
+  congested_.clear();
   latest_marks_.clear();
   latest_marks_sum_ = 0;
 }
@@ -91,6 +102,7 @@ PortSummary PortTotals::summary(const PortInfo& port) const {
   summary.rx = traffic_[0].summary();
   summary.tx = traffic_[1].summary();
   summary.sent = sent_.log();
+  summary.congested_ns = std::min(summary.congested_ns, port.span_ns());
   if (summary.episodes == 0) summary.time_lost_ns = 0;
   return summary;
 }

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <span>
+#include <vector>
 
 #include "engine/analysis/traffic_stats.h"
 
@@ -32,7 +33,7 @@ class PortTotals {
   PortSummary summary_;
   std::array<TrafficStats, 2> traffic_;
   steps::SendLogger sent_;
-  Nanos congested_until_ = rate::kBeforeTime;
+  std::vector<Span> congested_;  ///< The latest times in episodes. They do not overlap.
   std::deque<Interval> latest_marks_;
   double latest_marks_sum_ = 0;
   std::array<PerSignal<Total>, 2> recent_;  ///< The window before this one, and this one.

@@ -154,8 +154,9 @@ std::string sibling_key(const PortInfo& port) {
   const Settings& settings = port.settings;
   const bool known = settings.contains("hca_type") || settings.contains("board_id") || settings.contains("pci_id");
   const bool active = port.state == rate::LinkState::active || port.state == rate::LinkState::unknown;
-  if (!known || !active || !port.port || settings.contains("function") || lacks_members(port)) return "";
+  if (!active || !port.port || settings.contains("function") || lacks_members(port)) return "";
   std::string key(to_string(port.link_layer));
+  if (!known) key.append("\n").append(port.name);
   for (const auto& [name, value] : settings) {
     if (topic_of_setting(name) == SettingTopic::identity) key.append("\n").append(name).append("=").append(value);
   }

@@ -9,8 +9,8 @@
 /// Compares the rates and settings of ports that should be alike: the rails of a host, and one rail of many hosts.
 namespace rdmascope::analysis {
 
-/// The same for ports of one model, board and link layer. Empty for a port that is compared with none: one of an
-/// unknown model, a virtual function, a representor, or one whose link is down in whole or in part.
+/// The same for ports of one model, board and link layer; if the model is unknown, for ports of one name. Empty for a
+/// port that is compared with none: a virtual function, a representor, or one whose link is down in whole or in part.
 [[nodiscard]] std::string sibling_key(const PortInfo& port);
 
 /// The findings `link_degraded` and `config_mismatch`.

@@ -245,3 +245,47 @@ def test_record_and_analyze_warn_of_missed_deadlines(tmp_path):
         recorder.wait_for(lambda: (missed() or 0) > 2000, "the frame after the stop")
         assert recorder.stop() == 0
     assert "of its deadlines" in recorder.stderr and "of its deadlines" in text(path)
+
+
+@pytest.mark.parametrize("period", [15 * SECOND, 60 * SECOND])
+def test_a_32_bit_error_counter_counts_between_slow_scrapes(tmp_path, period):
+    path = totals(tmp_path / "a.csv", period, 600, tx_bytes=steady(3e10), local_ack_timeout_err=steady(300))
+    report = analyze(path)
+    assert "180,000 ACK timeouts (300 a second)" in only_finding(report)["evidence"] and not report["caveats"]
+
+
+@pytest.mark.parametrize("back_at, kind, candidates", [(7, "link_flap", []), (99, "link_down", ["link_down", "link_flap"])])
+def test_only_traffic_shows_that_a_link_of_unknown_state_came_back(tmp_path, back_at, kind, candidates):
+    path = totals(tmp_path / "a.csv", 10 * MS, 10, tx_bytes=lambda t: 3e10 * (min(t, 5) + max(t - back_at, 0)),
+                  link_downed=lambda t: t > 5)
+    finding = only_finding(analyze(path))
+    assert (finding["kind"], finding["candidates"]) == (kind, candidates)
+    assert ("came back" in finding["headline"]) == (kind == "link_flap")
+
+
+@pytest.mark.parametrize("counter, rate, kind", [("rx_crc_errors_phy", 2, "link_errors"), ("packet_seq_err", 2, "loss"),
+                                                 ("tx_prio3_pause_duration", 20_000, "slow_receiver")])
+def test_a_condition_that_most_hosts_have_alike_is_one_finding_after_the_host_that_has_far_more(tmp_path, counter, rate,
+                                                                                               kind):
+    for host in range(8):
+        path = totals(tmp_path / f"h{host}.csv", 100 * MS, 10, **{counter: steady(rate * (20 if host == 5 else 1))})
+        path.write_text(path.read_text().replace(",a,d,", f",h{host},d,"))
+    report = analyze(tmp_path)
+    worst, rest = report["findings"]
+    assert outline(report)[0] == (kind, "h5") and len(worst["ports"]) == 1
+    assert (rest["kind"], len(rest["ports"])) == (kind, 7) and "what they share" in rest["evidence"]
+
+
+def test_a_long_episode_is_congested_time_though_short_ones_lie_within_it(tmp_path):
+    path = totals(tmp_path / "a.csv", MS, 4, tx_bytes=steady(1e10), tx_prio3_pause_duration=steady(200_000),
+                  rp_cnp_handled=lambda t: 500 * (t // 0.1) + 1e5 * min(t % 0.1, 0.005))
+    report = analyze(path)
+    assert len(report["episodes"]) > 10
+    assert report["ports"][0]["congested_ns"] == pytest.approx(4 * SECOND, rel=0.01)
+
+
+def test_a_slower_link_is_found_among_hosts_of_an_unknown_model(tmp_path):
+    for host in range(4):
+        path = totals(tmp_path / f"h{host}.csv", 100 * MS, 2, tx_bytes=steady(1e10))
+        path.write_text(path.read_text().replace(",a,d,400G", f",h{host},d,{200 if host == 2 else 400}G"))
+    assert outline(analyze(tmp_path)) == [("link_degraded", "h2")]
