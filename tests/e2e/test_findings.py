@@ -254,7 +254,8 @@ def test_a_32_bit_error_counter_counts_between_slow_scrapes(tmp_path, period):
     assert "180,000 ACK timeouts (300 a second)" in only_finding(report)["evidence"] and not report["caveats"]
 
 
-@pytest.mark.parametrize("back_at, kind, candidates", [(7, "link_flap", []), (99, "link_down", ["link_down", "link_flap"])])
+@pytest.mark.parametrize("back_at, kind, candidates", [(7, "link_flap", []),
+                                                       (99, "link_down", ["link_down", "link_flap"])])
 def test_only_traffic_shows_that_a_link_of_unknown_state_came_back(tmp_path, back_at, kind, candidates):
     path = totals(tmp_path / "a.csv", 10 * MS, 10, tx_bytes=lambda t: 3e10 * (min(t, 5) + max(t - back_at, 0)),
                   link_downed=lambda t: t > 5)
@@ -265,8 +266,7 @@ def test_only_traffic_shows_that_a_link_of_unknown_state_came_back(tmp_path, bac
 
 @pytest.mark.parametrize("counter, rate, kind", [("rx_crc_errors_phy", 2, "link_errors"), ("packet_seq_err", 2, "loss"),
                                                  ("tx_prio3_pause_duration", 20_000, "slow_receiver")])
-def test_a_condition_that_most_hosts_have_alike_is_one_finding_after_the_host_that_has_far_more(tmp_path, counter, rate,
-                                                                                               kind):
+def test_what_most_hosts_have_alike_is_one_finding_after_the_host_with_far_more(tmp_path, counter, rate, kind):
     for host in range(8):
         path = totals(tmp_path / f"h{host}.csv", 100 * MS, 10, **{counter: steady(rate * (20 if host == 5 else 1))})
         path.write_text(path.read_text().replace(",a,d,", f",h{host},d,"))

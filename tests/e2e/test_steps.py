@@ -269,5 +269,6 @@ def test_a_few_stray_errors_do_not_explain_a_port_that_is_slow_in_every_step(tmp
     job = Job(8, steps=16, speed=lambda step, host: 0.5 if host == 3 else 1).all_to_all()
     path = write(tmp_path, job.sent, job.length)[3]
     head, *rows = path.read_text().splitlines()
-    path.write_text(f"{head},local_ack_timeout_err\n" + "".join(f"{row},{3 * (n > 500)}\n" for n, row in enumerate(rows)))
+    rows = [f"{row},{3 * (n > 500)}\n" for n, row in enumerate(rows)]
+    path.write_text(f"{head},local_ack_timeout_err\n" + "".join(rows))
     assert stragglers(analyze(tmp_path)) == [("slow_sender", "h3", "warning")]
