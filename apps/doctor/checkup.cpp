@@ -153,7 +153,7 @@ void add_forecast(DeviceFinding& finding, const Forecast& forecast, double firmw
     return (counter.role == "pause_rx" || counter.role == "pause_tx") && counter.rank != kPartialRank;
   };
   const Nanos resolution = std::max(pace.period_ns, schema.refresh_ns());
-  if (std::ranges::none_of(schema.counters, is_pause)) return;
+  if (schema.link_layer == LinkLayer::infiniband || std::ranges::none_of(schema.counters, is_pause)) return;
   if (port.pause_resolution && port.pause_resolution->first <= resolution) return;
   const auto registers = schema.metadata.find("registers");
   port.pause_resolution = {resolution, registers != schema.metadata.end() ? registers->second : schema.source};

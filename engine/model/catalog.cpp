@@ -180,20 +180,38 @@ Counter describe_statistic(std::string_view driver, std::string_view name) {
   return describe(driver.empty() || family == std::end(kFamilies) ? driver : family->name, name);
 }
 
-Counter describe_pma(std::string_view family, LinkLayer link_layer, std::string_view name) {
+Counter describe_pma(const Device& device, LinkLayer link_layer, std::string_view name) {
   Counter counter = describe("ib_pma", name);
-  const auto* pma = std::ranges::find(kPartialPmas, family, &PartialPma::family);
+  const auto* pma = std::ranges::find(kPartialPmas, device.driver, &PartialPma::family);
   if (pma == std::end(kPartialPmas) || pma->only_on.value_or(link_layer) != link_layer) return counter;
+  if (pma->only_if_virtual && !device.virtual_function) return counter;
   if (std::ranges::none_of(split(pma->filled, ' '),
                            [&](const auto& glob) { return glob_matches(glob, counter.name); })) {
     counter.role.clear();
     counter.rank = 0;
-    counter.help = "Always 0: this driver does not fill it.";
+    counter.help = pma->only_if_virtual ? "The link's, which a virtual function may not read."
+                                        : "Always 0: this driver does not fill it.";
   } else if (counter.unit == Unit::bytes && counter.scale.multiplier != pma->bytes_in_a_word) {
     counter.scale.multiplier = pma->bytes_in_a_word;
     counter.help = "Data, in units of " + std::to_string(pma->bytes_in_a_word) + " bytes.";
   }
   return counter;
+}
+
+Layer layer_of(const Counter& counter) {
+  constexpr int kRanks = static_cast<int>(Layer::netdev);
+  const auto layer = static_cast<Layer>(counter.rank / kRanks * kRanks);
+  if (counter.rank == kPartialRank) return Layer::netdev;
+  return layer == Layer::netdev || layer == Layer::pma ? layer : Layer::rdma;
+}
+
+bool speaks_for_port(std::string_view family, LinkLayer link_layer, const Counter& counter) {
+  // Its RoCE engine's errors, which its PMA repeats. A damaged frame is dropped before it gets that far.
+  if (family == "bnxt_re" && counter.role == "rx_error") return layer_of(counter) == Layer::netdev;
+  // mlx5's IPoIB netdev lists the statistics of an Ethernet MAC, which no InfiniBand packet passes.
+  constexpr const char* kOfAnEthernetMac[] = {"*pause_*", "wire_*", "rx_error", "*_discard", "ecn_marked_by_nic"};
+  return link_layer != LinkLayer::infiniband || layer_of(counter) != Layer::netdev ||
+         std::ranges::none_of(kOfAnEthernetMac, [&](const char* glob) { return glob_matches(glob, counter.role); });
 }
 
 Nanos safe_period(std::string_view family, Nanos usual) {

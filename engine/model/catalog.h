@@ -76,8 +76,14 @@ struct Family {
 /// The statistic `name` of a netdev whose driver `ethtool -i` gives as `driver`.
 [[nodiscard]] Counter describe_statistic(std::string_view driver, std::string_view name);
 
-/// The PMA counter `name` of a port of `family`. One that the driver never fills has no role.
-[[nodiscard]] Counter describe_pma(std::string_view family, LinkLayer link_layer, std::string_view name);
+/// The PMA counter `name` of a port of `device`. One that is never filled there has no role.
+[[nodiscard]] Counter describe_pma(const Device& device, LinkLayer link_layer, std::string_view name);
+
+/// Where a counter with a role is counted. A partial one is a netdev's.
+[[nodiscard]] Layer layer_of(const Counter& counter);
+
+/// Whether a counter may give its role's value for a port of `family`. Some that have the role count something else.
+[[nodiscard]] bool speaks_for_port(std::string_view family, LinkLayer link_layer, const Counter& counter);
 
 /// `usual`, or the shortest period at which the hw_counters of `family` are read by default if that is longer.
 [[nodiscard]] Nanos safe_period(std::string_view family, Nanos usual);

@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "engine/model/catalog.h"
 #include "engine/model/frame_sink.h"
 
 namespace rdmascope {
@@ -24,10 +26,11 @@ class Topology {
 
   /// Where a row gets one role from.
   struct Join {
-    /// A part for each member of a bond, else one. Parts add up. Within a part the streams stand in for one another,
-    /// the fastest first. Empty if the role is unknown on this row.
+    /// Parts add up: each member of a bond is one, and so are an RDMA engine's discards beside its port's. Within a
+    /// part the streams stand in for one another, the fastest first. Empty if the role is unknown on this row.
     std::vector<std::vector<StreamId>> parts;
-    std::string owner;  ///< The name of the row that has the same counts as its own; empty if this one does.
+    std::size_t members = 0;  ///< How many of the parts are a bond's members.
+    std::string owner;        ///< The name of the row that has the same counts as its own; empty if this one does.
   };
 
   [[nodiscard]] static Row row_of(const Schema& stream) { return {stream.host, stream.port_name()}; }
@@ -53,19 +56,30 @@ class Topology {
   struct Entry {
     Schema schema;
     std::vector<StreamId> streams;
+    bool virtual_function = false;
+  };
+  struct Reading {
+    Nanos resolution_ns;
+    catalog::Layer layer;
   };
   struct Stream {
     const Schema* schema;
-    std::map<std::string, Nanos, std::less<>> resolutions;  ///< By role.
+    std::map<std::string, Reading, std::less<>> roles;
   };
 
   /// From the row's own streams, its members and its device, without the rest of its link.
   [[nodiscard]] Join join_own(const Row& row, std::string_view role) const;
+  /// Another port of the row's link that has a link role: a physical function if there is one.
+  [[nodiscard]] std::optional<Row> find_lender(const Row& row, std::string_view role) const;
+  [[nodiscard]] const Reading& reading(StreamId id, std::string_view role) const {
+    return streams_.at(id).roles.find(role)->second;
+  }
   [[nodiscard]] std::vector<StreamId> fastest_first(std::vector<StreamId> ids, std::string_view role) const;
 
   std::map<Row, Entry> rows_;
-  std::map<Row, std::set<Row>> ports_of_device_;  ///< By host and device.
-  std::map<Row, std::set<Row>> ports_of_link_;    ///< By host and link.
+  std::map<Row, std::set<Row>> ports_of_device_;    ///< By host and device.
+  std::map<Row, std::set<Row>> ports_of_link_;      ///< By host and link.
+  std::map<Row, std::set<StreamId>> link_readers_;  ///< By host and link role.
   std::map<StreamId, Stream> streams_;
 };
 

@@ -38,6 +38,7 @@ class BarSource final : public Source {
   [[nodiscard]] Survey survey(const Device& device) override {
     Survey survey;
     for (const Port& port : device.ports) {
+      if (port.is_unused()) continue;
       try {
         survey_port(device, port, survey);
       } catch (const MappingRefused& refusal) {

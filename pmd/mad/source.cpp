@@ -36,7 +36,7 @@ Offer make_offer(const Fabric& fabric, Target target, Capabilities capabilities)
 void describe_as_local(const Device& device, Offer& offer) {
   for (Counter& counter : offer.counters) {
     const std::uint8_t bits = counter.bits;
-    counter = catalog::describe_pma(device.driver, LinkLayer::infiniband, counter.name);
+    counter = catalog::describe_pma(device, LinkLayer::infiniband, counter.name);
     counter.bits = bits;
   }
 }

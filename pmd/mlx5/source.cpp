@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "pmd/mlx5/devx.h"
 #include "pmd/mlx5/function.h"
 #include "pmd/mlx5/fwctl.h"
@@ -73,9 +75,11 @@ class FwctlSource final : public Source {
       return Function(device, open_fwctl(root_, device.pci_address), nullptr, false)
           .survey([&](const BondMember& member) { return open_fwctl(root_, member.pci_address); });
     } catch (const Unreachable& failure) {
-      const std::string cost = device.virtual_function ? ""
-                                                       : ". Without it, pause comes from ethtool about once a second, "
-                                                         "too slowly to tie to a burst";
+      const auto pauses = [](const Port& port) { return port.link_layer != LinkLayer::infiniband; };
+      const std::string cost = device.virtual_function || std::ranges::none_of(device.ports, pauses)
+                                   ? ""
+                                   : ". Without it, pause comes from ethtool about once a second, "
+                                     "too slowly to tie to a burst";
       return {
           .refusals = {{.reason = failure.what() + cost,
                         .transient = failure.cause == Cause::absent || failure.cause == Cause::fault,

@@ -66,10 +66,10 @@ struct Listing {
     counters.push_back(std::move(counter));
   }
 
-  void add_pma_group(const std::string& group, const std::string& family, LinkLayer link_layer) {
+  void add_pma_group(const std::string& group, const Device& device, LinkLayer link_layer) {
     for (const std::string& name : list_directory(directory + "/" + group, Entries::files)) {
       const auto field = group.ends_with("counters") ? PmaWidths::field_of(name) : std::nullopt;
-      add(group, catalog::describe_pma(family, link_layer, name), field);
+      add(group, catalog::describe_pma(device, link_layer, name), field);
     }
   }
 
@@ -140,11 +140,11 @@ class SysfsSource final : public Source {
       Listing listing{.directory = fmt::format("{}/ports/{}", path, port.number), .widths = widths_of(device, port)};
       // In switchdev mode every port's PMA query is answered for the function itself, whose row is the uplink's.
       if (port.kind != PortKind::representor) {
-        listing.add_pma_group("counters", device.driver, port.link_layer);
-        listing.add_pma_group("counters_ext", device.driver, port.link_layer);
+        listing.add_pma_group("counters", device, port.link_layer);
+        listing.add_pma_group("counters_ext", device, port.link_layer);
       }
       if (port.kind == PortKind::uplink && listing.counters.empty())
-        listing.add_pma_group("../1/counters", device.driver, port.link_layer);
+        listing.add_pma_group("../1/counters", device, port.link_layer);
       if (!has_blank_counters(device, port)) listing.add_hw_counters(device.driver);
       const auto read = [&](const std::string& name) {
         return read_number(listing.directory + "/hw_counters/" + name);

@@ -42,7 +42,7 @@ def watch(tmp_path, tree, *options):
      {"icrc_error": 1, "slow_restart_cnp": 2, "cnp_sent": 3}),
     ("hfi1", {"TxWords": 10, "RcResend": 1, "SeqNak": 2, "RcSeqNak": 3, "SwLinkDown,32": 4},
      {"tx_bytes": 40, "retransmit": 1, "seq_nak_rx": 2, "out_of_sequence": 3, "link_down": 4}),
-    ("hns3", {"rx_pkt": 9, "rx_rc_pkt": 8, "rx_err_pkt": 1}, {"rx_packets": 9, "rx_error": 1}),
+    ("hns3", {"rx_pkt": 9, "rx_rc_pkt": 8, "rx_err_pkt": 1}, {"rx_packets": 9, "rx_discard": 1}),
     ("cxgb4", {"ip4RetransSegs": 1, "ip6RetransSegs": 2}, {"retransmit": 3}),
     ("mlx5_core", {"vport_local_ack_timeout_err": 1, "vport_rnr_nak_retry_err": 2},
      {"ack_timeout": 1, "rnr_nak_rx": 2}),

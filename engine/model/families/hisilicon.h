@@ -9,7 +9,7 @@ inline constexpr Row kHns[] = {
     {"rx_cnp_pkt", "cnp_handled"},
     {"rx_pkt", "rx_packets"},
     {"tx_pkt", "tx_packets"},
-    {"rx_err_pkt", "rx_error"},
+    {"rx_err_pkt", "rx_discard", "Received packets that the RoCE engine rejected."},
     {"tx_err_pkt", "tx_discard", "Packets that could not be sent."},
     {"rx_*_pkt", "", "Packets received by queue pairs of this type.", kPackets},
     {"tx_*_pkt", "", "Packets sent by queue pairs of this type.", kPackets},

@@ -56,12 +56,15 @@ struct PartialPma {
   std::string_view family;
   const char* filled;  ///< The fields that it does fill, as globs between spaces.
   std::optional<LinkLayer> only_on;
+  bool only_if_virtual = false;
   std::uint32_t bytes_in_a_word = 4;
 };
 
 inline constexpr PartialPma kPartialPmas[] = {
     {"bnxt_re", "*_data port_*_packets unicast_* port_rcv_errors port_xmit_discards *_constraint_errors"},
     {"mlx4", "*_data* port_*_packets*", LinkLayer::ethernet},
+    // The other fields come from the same port register as the netdev's *_phy statistics.
+    {.family = "mlx5", .filled = "*_data* *_packets*", .only_on = LinkLayer::ethernet, .only_if_virtual = true},
     {"ocrdma", "*_data port_*_packets"},
     {"rxe", "*_data port_*_packets link_downed"},
     // Omni-Path's data counters count flits.
