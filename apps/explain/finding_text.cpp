@@ -107,10 +107,10 @@ Explanation describe_counts(const Finding& condition, const PortInfo& port) {
   }
   if (!condition.counts.empty()) text.evidence.push_back(totals_in_words(condition));
   if (const auto* first = condition.counts.empty() ? nullptr : &port.signals[condition.counts[0].signal];
-      first != nullptr && first->parts > 1) {
+      first != nullptr && first->members > 1) {
     const bool time = definition(condition.counts[0].signal).unit == Unit::seconds;
     text.evidence.push_back(
-        fmt::format("That is {} of the bond's {} members.", time ? "the worst" : "the sum", first->parts));
+        fmt::format("That is {} of the bond's {} members.", time ? "the worst" : "the sum", first->members));
   }
   return text;
 }

@@ -9,11 +9,12 @@ void Adder::add(std::size_t part, std::span<const Interval> intervals) {
   if (intervals.empty()) return;
   parts_[part].insert(parts_[part].end(), intervals.begin(), intervals.end());
   newest_ns_ = std::max(newest_ns_, intervals.back().end_ns);
-  longest_ns_ = intervals.back().length();
+  lengths_[part] = intervals.back().length();
 }
 
 void Adder::take(std::vector<Interval>& out, bool all) {
   constexpr Nanos kNever = std::numeric_limits<Nanos>::max();
+  const Nanos patience = kStallTimeout + 2 * std::ranges::max(lengths_);
   out.clear();
   for (;;) {
     Nanos start = kNever;
@@ -23,7 +24,7 @@ void Adder::take(std::vector<Interval>& out, bool all) {
     // A slice reaches to the next edge in any part, so each part's rate is constant within it.
     Interval slice{start, kNever};
     for (const auto& part : parts_) {
-      if (part.empty() && !all && newest_ns_ - start <= kStallTimeout + 2 * longest_ns_) return;
+      if (part.empty() && !all && newest_ns_ - start <= patience) return;
       if (part.empty()) continue;
       const Interval& next = part.front();
       slice.end_ns = std::min(slice.end_ns, next.start_ns > start ? next.start_ns : std::max(next.end_ns, start + 1));

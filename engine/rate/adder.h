@@ -14,7 +14,7 @@ namespace rdmascope::rate {
 /// up, except for time paused, where the highest holds: a bond is as paused as its worst member.
 class Adder {
  public:
-  Adder(std::size_t parts, Unit unit) : parts_(parts), highest_(unit == Unit::seconds) {}
+  Adder(std::size_t parts, Unit unit) : parts_(parts), lengths_(parts), highest_(unit == Unit::seconds) {}
 
   void add(std::size_t part, std::span<const Interval> intervals);
   /// Replaces `out` with the time that all parts have reached. With `all`, it does not wait for any.
@@ -22,10 +22,10 @@ class Adder {
 
  private:
   std::vector<std::deque<Interval>> parts_;
+  std::vector<Nanos> lengths_;  ///< Of each part's latest sample.
   bool highest_;
   Nanos until_ns_ = kBeforeTime;
   Nanos newest_ns_ = kBeforeTime;
-  Nanos longest_ns_ = 0;  ///< Of the parts' latest samples.
 };
 
 }  // namespace rdmascope::rate

@@ -1,8 +1,10 @@
 #include "engine/rate/meter.h"
 
 #include <algorithm>
+#include <array>
 #include <list>
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
@@ -36,7 +38,7 @@ struct Stream {
   std::uint64_t next_seq = 0;
   StreamReadings readings;
 
-  [[nodiscard]] const Channel* find(std::string_view role) const {
+  [[nodiscard]] Channel* find(std::string_view role) {
     const auto found = std::ranges::find(channels, role, [](const Channel& one) { return one.sum().role; });
     return found == channels.end() ? nullptr : &*found;
   }
@@ -44,7 +46,7 @@ struct Stream {
 
 struct Feed {
   const Stream* stream;
-  const Channel* channel;
+  Channel* channel;
 
   [[nodiscard]] Nanos resolution_ns() const { return channel->resolution_ns(stream->clock.period()); }
   bool operator==(const Feed&) const = default;
@@ -54,7 +56,37 @@ struct Feed {
 struct Route {
   std::vector<Feed> feeds;  ///< The parts of the adder if there is one. Otherwise alternatives, the best first.
   std::optional<Adder> adder;
+  std::string owner;
+  /// Until it has served this far, the signal is described as before. See Change::ended.
+  Nanos settled_ns = kBeforeTime;
+
+  [[nodiscard]] const Feed& coarsest() const { return *std::ranges::max_element(feeds, {}, &Feed::resolution_ns); }
 };
+
+/// Why signals are routed anew.
+enum class Change : std::uint8_t {
+  begun,
+  /// A stream has ended. Its stand-in may be about to end too, or the stream to go on under another schema. The last
+  /// samples of a stand-in must not make the whole signal pass for faster, slower or the port's own.
+  ended,
+};
+
+/// Without wire counters, a shared link's load is that of its functions together.
+constexpr std::array<std::pair<Signal, std::string_view>, 2> kLoads{
+    {{Signal::wire_rx_bytes, "rx_bytes"}, {Signal::wire_tx_bytes, "tx_bytes"}}};
+
+/// Joins neighbours into intervals of at most `longest`. A sum has an edge wherever any of its parts has one.
+void coalesce(std::vector<Interval>& intervals, Nanos longest) {
+  auto last = intervals.begin();
+  for (const Interval& next : std::span(intervals).subspan(1)) {
+    if (next.start_ns == last->end_ns && next.trust == last->trust && next.end_ns - last->start_ns <= longest) {
+      *last = {last->start_ns, next.end_ns, last->amount + next.amount, next.trust};
+    } else {
+      *++last = next;
+    }
+  }
+  intervals.erase(last + 1, intervals.end());
+}
 
 bool is_clock_step(Nanos from, Nanos to) { return to < from - kSmallestStepBack || to - from > kLongestGap; }
 
@@ -103,8 +135,13 @@ LinkState link_state_of(const Metadata& metadata) {
 }
 
 struct Meter::State {
+  struct Link {
+    std::vector<PortId> ports;
+    std::array<Route, kLoads.size()> loads;  ///< Added up once for all its ports, which may be hundreds.
+  };
   struct Port {
     PerSignal<Route> routes;
+    Link* link = nullptr;
     std::vector<Stream*> streams;  ///< The open ones that count for it.
   };
 
@@ -114,6 +151,7 @@ struct Meter::State {
   std::deque<PortInfo> infos;
   std::deque<Port> ports;
   std::map<Topology::Row, PortId> port_ids;
+  std::map<Topology::Row, Link> links;                        ///< By host and link.
   std::map<Topology::Row, std::list<Stream>> streams_of_row;  ///< Ended ones too, which may go on.
   std::unordered_map<StreamId, std::pair<Stream*, Schema>> by_id;
   std::unordered_map<StreamId, Stream*> by_index;
@@ -129,7 +167,7 @@ struct Meter::State {
     std::vector<Feed> feeds;
     for (const std::vector<StreamId>& part : join.parts) {
       for (const StreamId index : std::span(part).first(join.parts.size() > 1 ? 1 : part.size())) {
-        const Stream* stream = by_index.at(index);
+        Stream* stream = by_index.at(index);
         feeds.push_back({stream, stream->find(role)});
       }
     }
@@ -139,6 +177,7 @@ struct Meter::State {
   struct Choice {
     std::vector<Feed> feeds;
     std::size_t parts = 0;
+    std::size_t members = 0;
     std::string owner;
   };
 
@@ -150,19 +189,10 @@ struct Meter::State {
       if (join.parts.empty() || (!join.owner.empty() && is_link_role(role) && !is_link_role(def.roles[0]))) continue;
       std::vector<Feed> feeds = feeds_of(join, role);
       if (best.parts == 0 || feeds[0].resolution_ns() * kStandInHandicap < best.feeds[0].resolution_ns()) {
-        best = {std::move(feeds), join.parts.size(), join.owner};
+        best = {std::move(feeds), join.parts.size(), join.members, join.owner};
       }
     }
-    const bool wire = def.signal == Signal::wire_rx_bytes || def.signal == Signal::wire_tx_bytes;
-    if (best.parts != 0 || !wire) return best;
-    // Without wire counters, a shared link's load is that of its functions together.
-    const std::string_view role = def.signal == Signal::wire_rx_bytes ? "rx_bytes" : "tx_bytes";
-    for (const Topology::Row& function : topology.link_rows(row)) {
-      const Topology::Join join = topology.join(function, role);
-      if (join.parts.size() == 1 && join.owner.empty()) best.feeds.push_back(feeds_of(join, role).front());
-    }
-    best.parts = best.feeds.size();
-    return best.parts > 1 ? best : Choice{};
+    return best;
   }
 
   PortId add_port(const Topology::Row& row) {
@@ -182,26 +212,32 @@ struct Meter::State {
     port.was_active |= port.state == LinkState::active;
   }
 
-  void route(const Topology::Row& row) {
-    const auto known = port_ids.find(row);
-    if (known == port_ids.end()) return;
-    PortInfo& info = infos[known->second];
+  /// Has `source` tell of `route`, which is new to it.
+  static void adopt(SignalSource& source, Route& route, Change change) {
+    if (source.until_ns == kBeforeTime) {
+      source.owner = route.owner;
+    } else if (change == Change::ended) {
+      const Nanos samples = 2 * std::max(source.resolution_ns, route.coarsest().resolution_ns());
+      route.settled_ns = std::max(route.settled_ns, source.until_ns + samples);
+    }
+    if (!std::exchange(source.present, true)) note_source(source, route.feeds[0]);
+  }
+
+  void route_port(PortInfo& info, Change change) {
     Port& port = ports[info.id];
-    info.link = topology.describe(row).link;
     info.live = !port.streams.empty();
-    info.link_active = std::ranges::any_of(topology.link_rows(row), [&](const Topology::Row& other) {
-      return port_ids.contains(other) && infos[port_ids.at(other)].state == LinkState::active;
-    });
+    info.link_active = info.state == LinkState::active;
     for (const SignalDef& def : kSignals) {
       if (!options.signals[index_of(def.signal)]) continue;
-      Choice choice = info.live ? choose(row, def) : Choice{};
+      Choice choice = info.live ? choose({info.host, info.name}, def) : Choice{};
       Route& route = port.routes[def.signal];
       if (choice.feeds == route.feeds) continue;
       if (route.adder) {
         route.adder->take(joined, true);
         deliver(info, def.signal, joined);
       }
-      route = {std::move(choice.feeds), choice.parts > 1 ? std::optional(Adder(choice.parts, def.unit)) : std::nullopt};
+      route = {std::move(choice.feeds), choice.parts > 1 ? std::optional(Adder(choice.parts, def.unit)) : std::nullopt,
+               choice.owner};
       SignalSource& source = info.signals[def.signal];
       source.live = !route.feeds.empty();
       if (!source.live) continue;
@@ -209,11 +245,58 @@ struct Meter::State {
         std::vector<PortId>& readers = by_index.at(feed.stream->index)->readers;
         if (std::ranges::find(readers, info.id) == readers.end()) readers.push_back(info.id);
       }
-      // When streams end one after another, what is reported stays that of the source that served.
-      if (source.until_ns == kBeforeTime || choice.parts > source.parts) source.parts = choice.parts;
-      if (source.until_ns == kBeforeTime || choice.owner.empty()) source.owner = choice.owner;
-      if (!std::exchange(source.present, true)) note_source(source, route.feeds[0]);
+      source.members = std::max(source.members, choice.members);
+      adopt(source, route, change);
     }
+  }
+
+  void route_load(const Link& link, Route& load, Signal signal, std::string_view role, Change change) {
+    const auto has_counter = [&](PortId id) { return !ports[id].routes[signal].feeds.empty(); };
+    std::vector<Feed> feeds;
+    for (const PortId id : link.ports) {
+      const Topology::Join join = topology.join({infos[id].host, infos[id].name}, role);
+      if (join.parts.size() == 1 && join.owner.empty()) feeds.push_back(feeds_of(join, role).front());
+    }
+    if (feeds.size() < 2 || std::ranges::any_of(link.ports, has_counter)) feeds.clear();
+    if (feeds != load.feeds) {
+      if (load.adder) deliver_load(link, load, signal, true);
+      load = {feeds, feeds.empty() ? std::nullopt : std::optional(Adder(feeds.size(), Unit::bytes))};
+    }
+    for (const PortId id : link.ports) {
+      if (has_counter(id)) continue;
+      SignalSource& source = infos[id].signals[signal];
+      const bool was_live = std::exchange(source.live, infos[id].live && load.adder);
+      if (source.live && !was_live) adopt(source, load, change);
+    }
+  }
+
+  void route_link(Link& link, Change change) {
+    const bool active =
+        std::ranges::any_of(link.ports, [&](PortId id) { return infos[id].state == LinkState::active; });
+    for (const PortId id : link.ports) infos[id].link_active = active;
+    for (std::size_t i = 0; i < kLoads.size(); ++i) {
+      const auto [signal, role] = kLoads[i];
+      if (options.signals[index_of(signal)]) route_load(link, link.loads[i], signal, role, change);
+    }
+  }
+
+  void route(const std::set<PortId>& changed, Change change) {
+    std::set<Link*> changed_links;
+    for (const PortId id : changed) {
+      PortInfo& info = infos[id];
+      info.link = topology.describe({info.host, info.name}).link;
+      Link* link = info.link.empty() || !info.port ? nullptr : &links[{info.host, info.link}];
+      Link* before = std::exchange(ports[id].link, link);
+      if (before != link && before != nullptr) {
+        std::erase(before->ports, id);
+        for (const auto& [signal, role] : kLoads) info.signals[signal].live = !ports[id].routes[signal].feeds.empty();
+      }
+      if (before != link && link != nullptr) link->ports.push_back(id);
+      changed_links.insert({before, link});
+      route_port(info, change);
+    }
+    changed_links.erase(nullptr);
+    for (Link* link : changed_links) route_link(*link, change);
   }
 
   /// Gives the streams that have begun their ports, and routes the signals of every port that they bear on.
@@ -228,7 +311,11 @@ struct Meter::State {
     for (const Stream* stream : std::exchange(unrouted, {})) {
       for (const PortId id : stream->ports) describe(infos[id], stream->schema);
     }
-    for (const Topology::Row& row : rows) route(row);
+    std::set<PortId> changed;
+    for (const Topology::Row& row : rows) {
+      if (const auto known = port_ids.find(row); known != port_ids.end()) changed.insert(known->second);
+    }
+    route(changed, Change::begun);
   }
 
   void detach(Stream& stream) {
@@ -275,9 +362,41 @@ struct Meter::State {
     });
   }
 
+  /// A stream that counts for several ports does so because they are on one link.
+  [[nodiscard]] Link* link_of(const Stream& stream) const {
+    return stream.ports.empty() ? nullptr : ports[stream.ports[0]].link;
+  }
+
+  void deliver_load(const Link& link, Route& load, Signal signal, bool all) {
+    load.adder->take(joined, all);
+    if (joined.empty()) return;
+    const Feed& coarsest = load.coarsest();
+    coalesce(joined, coarsest.resolution_ns());
+    for (const PortId id : link.ports) {
+      SignalSource& source = infos[id].signals[signal];
+      if (!source.live || !ports[id].routes[signal].feeds.empty()) continue;
+      if (!all && source.until_ns >= load.settled_ns) {
+        note_source(source, coarsest);
+        source.owner.clear();
+      }
+      deliver(infos[id], signal, joined);
+    }
+  }
+
+  void add_to_loads(Link& link, const Feed& feed) {
+    for (std::size_t i = 0; i < kLoads.size(); ++i) {
+      Route& load = link.loads[i];
+      const auto part = std::ranges::find(load.feeds, feed);
+      if (part == load.feeds.end()) continue;
+      load.adder->add(static_cast<std::size_t>(part - load.feeds.begin()), ready);
+      deliver_load(link, load, kLoads[i].first, false);
+    }
+  }
+
   void pass_on(const Stream& stream, Channel& channel, bool all) {
     channel.take(ready, all);
     const Feed feed{&stream, &channel};
+    if (Link* link = link_of(stream); link != nullptr && channel.counts_bytes()) add_to_loads(*link, feed);
     for (const PortId id : stream.readers) {
       for (const SignalDef& def : kSignals) {
         Route& route = ports[id].routes[def.signal];
@@ -288,9 +407,10 @@ struct Meter::State {
           route.adder->take(joined, false);
         }
         const std::vector<Interval>& intervals = route.adder ? joined : ready;
-        if (index == 0 || !intervals.empty()) {
-          note_source(infos[id].signals[def.signal],
-                      route.adder ? std::ranges::max(route.feeds, {}, &Feed::resolution_ns) : feed);
+        SignalSource& source = infos[id].signals[def.signal];
+        if ((index == 0 || !intervals.empty()) && source.until_ns >= route.settled_ns) {
+          note_source(source, route.adder ? route.coarsest() : feed);
+          if (route.owner.empty()) source.owner.clear();
         }
         deliver(infos[id], def.signal, intervals);
       }
@@ -299,6 +419,16 @@ struct Meter::State {
 
   void drain(Stream& stream) {
     for (Channel& channel : stream.channels) pass_on(stream, channel, true);
+  }
+
+  /// A sum ends with any of its parts, and what the others hold back would then come too late to count.
+  void drain_fellow_parts(const Stream& stream) {
+    for (const PortId id : stream.readers) {
+      for (const Route& route : ports[id].routes.items) {
+        if (!route.adder || std::ranges::count(route.feeds, &stream, &Feed::stream) == 0) continue;
+        for (const Feed& feed : route.feeds) pass_on(*feed.stream, *feed.channel, true);
+      }
+    }
   }
 
   // Reading frames.
@@ -316,6 +446,12 @@ struct Meter::State {
   void step_clock(Stream& stream, Nanos to) {
     const Nanos from = stream.clock.last_ns();
     restart(stream);
+    if (Link* link = link_of(stream)) {
+      for (Route& load : link->loads) {
+        load.settled_ns = kBeforeTime;
+        if (load.adder) load.adder.emplace(load.feeds.size(), Unit::bytes);
+      }
+    }
     for (const PortId id : stream.readers) {
       PortInfo& port = infos[id];
       if (is_clock_step(port.last_ns, to)) {  // Unless another of its streams showed the step first.
@@ -327,6 +463,7 @@ struct Meter::State {
       for (const SignalDef& def : kSignals) {
         port.signals[def.signal].until_ns = kBeforeTime;
         Route& route = ports[id].routes[def.signal];
+        route.settled_ns = kBeforeTime;
         if (route.adder) route.adder.emplace(route.feeds.size(), def.unit);
       }
     }
@@ -437,10 +574,13 @@ struct Meter::State {
   /// Takes the stream out of the joins, once it has passed on all that it holds.
   void close(Stream& stream) {
     drain(stream);
+    drain_fellow_parts(stream);
     const std::vector<PortId> readers = std::exchange(stream.readers, {});
+    std::set<PortId> changed(readers.begin(), readers.end());
+    changed.insert(stream.ports.begin(), stream.ports.end());
     detach(stream);
     topology.remove(stream.index);
-    for (const Topology::Row& row : topology.rows_near(stream.schema)) route(row);
+    route(changed, Change::ended);
     by_index.erase(stream.index);
     for (const PortId id : readers) sink.block_done(infos[id]);
   }

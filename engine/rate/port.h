@@ -18,7 +18,7 @@ struct SignalSource {
   bool live = false;        ///< Its stream has not ended.
   std::string role;         ///< The signal's own, or a stand-in.
   std::string owner;        ///< The port whose counter it is, if that is another one: a VF's PF.
-  std::size_t parts = 1;    ///< How many counters it joins: a bond's members, or the functions of a link.
+  std::size_t members = 0;  ///< How many members of a bond it joins.
   Nanos resolution_ns = 0;  ///< The usual length of an interval: the period, or the refresh period if that is longer.
   bool stale = false;       ///< Its refresh period is an estimate, and longer than the period.
   Nanos until_ns = kBeforeTime;  ///< The end of its last interval.

@@ -158,6 +158,37 @@ TEST(SharedLink, AFunctionIsJudgedByTheWholeLinksLoad) {
   }
 }
 
+TEST(SharedLink, ASlowWireCounterStillSpeaksWhenItsStreamEndsFirst) {
+  Tape wire = function_of("pf", "L", {});
+  const Tape slow("wire", 100 * kMillisecond, kSecond, {{"wire_rx_bytes", steady(0.97 * kLine)}});
+  std::tie(wire.schema.counters, wire.schema.period_ns) = std::tie(slow.schema.counters, slow.schema.period_ns);
+  std::tie(wire.headers, wire.values, wire.flags) = std::tie(slow.headers, slow.values, slow.flags);
+  wire.schema.name = "pf/1/wire";
+  const Tape pf = function_of("pf", "L", {{"rx_bytes", steady(0)}});
+  const Tape vf = function_of("vf", "L", {{"rx_bytes", steady(0.3 * kLine)}, {"cnp_sent", steady(1e5)}});
+  for (const auto& tapes : {std::vector{wire, pf, vf}, {vf, pf, wire}}) {
+    const Report report = analyze(tapes);
+    EXPECT_THAT(outline(report), ElementsAre("incast vf/1"));
+    const rate::SignalSource& source = port_named(report, "vf/1").info.signals[Signal::wire_rx_bytes];
+    EXPECT_EQ(std::tuple(source.role, source.owner, source.resolution_ns),
+              std::tuple("wire_rx_bytes", "pf/1", 100 * kMillisecond));
+  }
+}
+
+// If each function added all the others up for itself, this would take many minutes.
+TEST(SharedLink, HundredsOfFunctionsAreAddedUpOnce) {
+  constexpr int kFunctions = 250;
+  std::vector<Tape> tapes;
+  for (int i = 0; i < kFunctions; ++i) {
+    Tape& tape = tapes.emplace_back("a", 50 * kMillisecond, kSecond, Roles{{"rx_bytes", steady(1e7)}});
+    tape.schema.device = "vf" + std::to_string(i);
+    tape.schema.name = tape.schema.device + "/1/a";
+    tape.schema.link = "L";
+  }
+  for (const PortSummary& port : analyze(tapes).ports)
+    EXPECT_NEAR(port.totals[Signal::wire_rx_bytes].amount, kFunctions * 1e7, 1);
+}
+
 TEST(Link, CorrectedErrorsAloneAreNoFault) {
   EXPECT_THAT(outline(analyze({function_of("a", "", {{"fec_corrected", steady(1e4)}})})), ElementsAre());
 }
