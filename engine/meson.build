@@ -1,4 +1,5 @@
 subdir('base')
+subdir('json')
 subdir('model')
 subdir('simd')
 subdir('ring')
@@ -14,6 +15,7 @@ subdir('record')
 subdir('export')
 
 engine_deps = [
+  json_dep,
   model_dep,
   simd_dep,
   ring_dep,

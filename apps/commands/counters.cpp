@@ -6,6 +6,7 @@
 #include "apps/commands/commands.h"
 #include "engine/base/log.h"
 #include "engine/base/text.h"
+#include "engine/json/json.h"
 #include "engine/model/catalog.h"
 #include "pmd/netlink/optional_counters.h"
 #include "pmd/sysfs/sysfs.h"
@@ -56,20 +57,22 @@ void print(const ChosenPort& port, std::vector<netlink::CounterStatus> counters,
 
   std::size_t width = 0;
   for (const auto& counter : counters) width = std::max(width, printable(counter.name).size());
-  std::vector<std::string> objects;
+  json::Json objects = json::Json::array();
   for (const auto& counter : counters) {
     const Counter meaning = catalog::describe(family, counter.name);
     if (as_json) {
-      objects.push_back(fmt::format(R"({{"device":{},"port":{},"name":{},"enabled":{},"role":{}}})",
-                                    json_string(port.device), port.id.port, json_string(counter.name), counter.enabled,
-                                    meaning.role.empty() ? "null" : json_string(meaning.role)));
+      objects.push_back({{"device", port.device},
+                         {"port", port.id.port},
+                         {"name", counter.name},
+                         {"enabled", counter.enabled},
+                         {"role", json::known(meaning.role)}});
     } else {
       const char* state = counter.enabled ? "enabled" : "disabled";
       const std::string line = fmt::format("{:{}}  {:8}  {}", printable(counter.name), width, state, meaning.help);
       cli::print(std::string(trim(line)) + "\n");
     }
   }
-  if (as_json) cli::print("[" + join(objects, ",\n ") + "]\n");
+  if (as_json) cli::print(json::dump_lines(objects) + "\n");
   if (counters.empty()) log::info(port.name() + " has no optional counters");
 }
 

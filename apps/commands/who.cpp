@@ -56,7 +56,7 @@ std::vector<owners::Usage> ask_devices(const cli::Arguments& arguments, Nanos du
 int show_owners(const cli::Arguments& arguments) {
   cli::catch_stop_signals();
   const Nanos duration = arguments.duration("duration").value_or(kDefaultCountingTime);
-  if (arguments.has("counters")) throw UsageError("--counters: who counts only packets; leave it out");
+  if (arguments.has("counters")) throw UsageError("counters", "", "--counters: who counts only packets; leave it out");
   const bool polls = has_polling_option(arguments);
   const std::optional<std::string> named = arguments.text("ring");
   if (named && polls) throw UsageError("--ring cannot go with an option of polling: its engine decides what is polled");

@@ -1,17 +1,11 @@
-#include <nlohmann/json.hpp>
-
+#include "engine/json/json.h"
 #include "apps/doctor/render.h"
 #include "engine/base/text.h"
 
 namespace rdmascope::doctor {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
+using json::Json;
 
 Json json_of(const SourceFinding& source) {
   const auto if_usable = [&](Json value) { return source.usable ? std::move(value) : Json(); };
@@ -51,8 +45,8 @@ Json json_of(const StreamFinding& stream) {
 }
 
 Json json_of(const PortFinding& port) {
-  Json json{{"port", or_null(port.port)},
-            {"lid", or_null(port.remote_lid)},
+  Json json{{"port", port.port},
+            {"lid", port.remote_lid},
             {"pause_source", port.pause_resolution ? Json(port.pause_resolution->second) : Json()},
             {"pause_resolution_ns", port.pause_resolution ? Json(port.pause_resolution->first) : Json()},
             {"sources", Json::array()},

@@ -1,4 +1,4 @@
-doctor_deps = [plan_dep, fmt, dependency('nlohmann_json')]
+doctor_deps = [json_dep, plan_dep, fmt]
 
 doctor_dep = declare_dependency(
   dependencies: doctor_deps,

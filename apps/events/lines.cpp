@@ -1,33 +1,31 @@
 #include "apps/events/lines.h"
 
 #include "apps/explain/explain.h"
-#include "apps/explain/json.h"
+#include "engine/base/text.h"
+#include "engine/json/json.h"
 
 namespace rdmascope::events {
 namespace {
 
 using namespace analysis;
-using namespace explain::json;
+using namespace json;
 
 /// The keys that every line has, and then `more`.
-std::string line_of(Nanos time, const PortInfo& port, std::string_view type, Cause kind, const Members& more) {
-  Members members{{"time_ns", time},        {"host", port.host},          {"device", port.device},
-                  {"port", port.port},      {"kind", to_string(kind)},    {"type", type},
-                  {"port_name", port.name}, {"simulated", port.simulated}};
-  members.insert(members.end(), more.begin(), more.end());
-  return object(members).text + '\n';
+std::string line_of(Nanos time, const PortInfo& port, std::string_view type, Cause kind, const Json& more) {
+  Json members{{"time_ns", time},         {"host", port.host}, {"device", port.device},  {"port", port.port},
+               {"kind", to_string(kind)}, {"type", type},      {"port_name", port.name}, {"simulated", port.simulated}};
+  return dump(joined(std::move(members), more)) + '\n';
 }
 
-Members with_evidence(Members members, const explain::Explanation& words, const std::vector<Cause>& candidates,
-                      const std::vector<Count>& counts) {
-  Members totals;
-  for (const Count& count : counts) totals.emplace_back(to_string(count.signal), object({{"total", count.total}}));
-  members.insert(members.end(), {{"headline", words.headline},
-                                 {"evidence", join(words.evidence, " ")},
-                                 {"advice", words.advice},
-                                 {"candidates", array(candidates, [](Cause cause) { return to_string(cause); })},
-                                 {"counts", object(totals)}});
-  return members;
+Json with_evidence(Json members, const explain::Explanation& words, const std::vector<Cause>& candidates,
+                   const std::vector<Count>& counts) {
+  Json totals = Json::object();
+  for (const Count& count : counts) totals.emplace(to_string(count.signal), Json{{"total", count.total}});
+  return joined(std::move(members), {{"headline", words.headline},
+                                     {"evidence", join(words.evidence, " ")},
+                                     {"advice", words.advice},
+                                     {"candidates", array(candidates, [](Cause cause) { return to_string(cause); })},
+                                     {"counts", totals}});
 }
 
 }  // namespace
@@ -50,8 +48,7 @@ std::string finding_line(const Finding& finding, const Report& report, std::stri
 }
 
 std::string end_of_finding_line(Cause kind, Severity severity, const PortInfo& port) {
-  return line_of(port.last_ns, port, "finding", kind,
-                 {{"state", std::string_view("ended")}, {"severity", to_string(severity)}});
+  return line_of(port.last_ns, port, "finding", kind, {{"state", "ended"}, {"severity", to_string(severity)}});
 }
 
 }  // namespace rdmascope::events

@@ -3,21 +3,15 @@
 
 namespace rdmascope::explain {
 
-json::Json settings_json(const Settings& settings) {
-  json::Members members;
-  for (const auto& [key, value] : settings) members.emplace_back(key, value);
-  return json::object(members);
-}
-
-json::Members health_members(const rate::PortInfo& port) {
+json::Json health_members(const rate::PortInfo& port) {
   using json::Json;
   const rate::ReadingTally readings = analysis::readings_of(port);
-  json::Members members{{"state", port.state == rate::LinkState::unknown ? Json() : Json(state_name(port.state))},
-                        {"settings", settings_json(port.settings)},
-                        {"bit_error_rate", readings.bit_error_rate()}};
+  json::Json members{{"state", port.state == rate::LinkState::unknown ? Json() : Json(state_name(port.state))},
+                     {"settings", port.settings},
+                     {"bit_error_rate", readings.bit_error_rate()}};
   for (std::size_t i = 0; i < rate::kGaugeRoles.size(); ++i) {
     const rate::GaugeTally& gauge = readings.gauges[i];
-    members.emplace_back(rate::kGaugeRoles[i], gauge.samples != 0 ? Json(gauge.peak) : Json());
+    members.emplace(rate::kGaugeRoles[i], gauge.samples != 0 ? Json(gauge.peak) : Json());
   }
   return members;
 }

@@ -1,4 +1,4 @@
-explain_deps = [cli_dep, analysis_dep, fmt]
+explain_deps = [cli_dep, analysis_dep, json_dep, fmt]
 explain_dep = declare_dependency(
   dependencies: explain_deps,
   link_with: static_library(

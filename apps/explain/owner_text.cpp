@@ -1,7 +1,11 @@
 #include "apps/explain/owner_text.h"
 
+#include <fmt/core.h>
+
+#include "apps/explain/report_json.h"
 #include "apps/explain/words.h"
 #include "engine/base/quantity.h"
+#include "engine/base/text.h"
 
 namespace rdmascope::explain {
 namespace {
@@ -66,23 +70,22 @@ std::string owners_in_words(const analysis::Episode& episode) {
 json::Json owners_json(const analysis::Episode& episode) {
   const owners::Usage* usage = usage_around(episode);
   if (usage == nullptr) return {};
-  const auto text = [](const std::string& value) { return value.empty() ? json::Json() : json::Json(value); };
   const auto share_json = [&](const owners::Share& share) {
     const bool one = share.processes == 1 && share.process.pid != 0;
-    return json::object({{"name", owner_name(share)},
-                         {"pid", one ? json::Json(share.process.pid) : json::Json()},
-                         {"command", text(share.process.command)},
-                         {"job", text(share.process.job)},
-                         {"pod", text(share.process.pod)},
-                         {"tx_packets", share.tx_packets},
-                         {"rx_packets", share.rx_packets},
-                         {"lower_bound", share.lower_bound()}});
+    return json::Json{{"name", owner_name(share)},
+                      {"pid", one ? json::Json(share.process.pid) : json::Json()},
+                      {"command", json::known(share.process.command)},
+                      {"job", json::known(share.process.job)},
+                      {"pod", json::known(share.process.pod)},
+                      {"tx_packets", share.tx_packets},
+                      {"rx_packets", share.rx_packets},
+                      {"lower_bound", share.lower_bound()}};
   };
-  return json::object({{"start_ns", usage->from_ns},
-                       {"end_ns", usage->to_ns},
-                       {"stale_ns", usage->stale_ns},
-                       {"shares", json::array(usage->shares, share_json)},
-                       {"unattributed_packets", usage->unattributed()}});
+  return json::Json{{"start_ns", usage->from_ns},
+                    {"end_ns", usage->to_ns},
+                    {"stale_ns", usage->stale_ns},
+                    {"shares", json::array(usage->shares, share_json)},
+                    {"unattributed_packets", usage->unattributed()}};
 }
 
 }  // namespace rdmascope::explain

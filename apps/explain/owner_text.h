@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "apps/explain/json.h"
 #include "engine/analysis/report.h"
 #include "engine/owners/usage.h"
 
@@ -20,6 +19,5 @@ namespace rdmascope::explain {
 
 /// A sentence on whose traffic it was. Empty if that was not recorded.
 [[nodiscard]] std::string owners_in_words(const analysis::Episode& episode);
-[[nodiscard]] json::Json owners_json(const analysis::Episode& episode);
 
 }  // namespace rdmascope::explain

@@ -14,41 +14,36 @@ constexpr auto kRoleNames = std::to_array<std::string_view>({"outside", "alone",
 constexpr auto kDelayScopeNames = std::to_array<std::string_view>({"ports", "rail", "rail_unknown"});
 
 /// What a straggler and a delay both have, and then `more`.
-Json lag_json(const rate::PortInfo& port, const auto& lag, const json::Members& more) {
+Json lag_json(const rate::PortInfo& port, const auto& lag, const json::Json& more) {
   const bool known = lag.clocks != steps::ClockCheck::unknown;
-  json::Members members{{"host", port.host},
-                        {"device", port.device},
-                        {"port", port.port},
-                        {"kind", kind_of(lag.lag)},
-                        {"delay_ns", lag.delay_ns},
-                        {"beyond_clock_error", known ? Json(lag.clocks == steps::ClockCheck::beyond) : Json()}};
-  members.insert(members.end(), more.begin(), more.end());
-  return json::object(members);
+  json::Json members{{"host", port.host},
+                     {"device", port.device},
+                     {"port", port.port},
+                     {"kind", kind_of(lag.lag)},
+                     {"delay_ns", lag.delay_ns},
+                     {"beyond_clock_error", known ? Json(lag.clocks == steps::ClockCheck::beyond) : Json()}};
+  return json::joined(std::move(members), more);
 }
 
 }  // namespace
 
-Json steps_json(const analysis::Report& report) {
-  const auto step_json = [&](const steps::Step& step) {
-    const std::optional<steps::Straggler>& last = step.straggler;
-    return json::object(
-        {{"start_ns", step.start_ns},
-         {"end_ns", step.end_ns},
-         {"period_ns", step.period_ns},
-         {"bytes", step.bytes},
-         {"straggler",
-          last ? lag_json(report.ports[last->port].info, *last, {{"stands_out", last->stands_out}}) : Json()}});
-  };
-  return json::array(report.job.steps, step_json, ",\n  ");
+Json step_json(const steps::Step& step, const analysis::Report& report) {
+  const std::optional<steps::Straggler>& last = step.straggler;
+  return {{"start_ns", step.start_ns},
+          {"end_ns", step.end_ns},
+          {"period_ns", step.period_ns},
+          {"bytes", step.bytes},
+          {"straggler",
+           last ? lag_json(report.ports[last->port].info, *last, {{"stands_out", last->stands_out}}) : Json()}};
 }
 
 Json job_json(const steps::Job& job) {
   if (job.steps.empty()) return {};
-  return json::object({{"step_time_ns", job.step_time_ns},
-                       {"step_period_ns", job.step_period_ns},
-                       {"resolution_ns", job.resolution_ns},
-                       {"sampled", job.sampled},
-                       {"comparison", kComparisonNames.at(static_cast<std::size_t>(job.comparison))}});
+  return {{"step_time_ns", job.step_time_ns},
+          {"step_period_ns", job.step_period_ns},
+          {"resolution_ns", job.resolution_ns},
+          {"sampled", job.sampled},
+          {"comparison", kComparisonNames.at(static_cast<std::size_t>(job.comparison))}};
 }
 
 Json standing_json(const steps::Job& job, rate::PortId port) {
@@ -57,17 +52,17 @@ Json standing_json(const steps::Job& job, rate::PortId port) {
   const auto compared = [&](auto value) {
     return standing.role == steps::Standing::Role::compared ? Json(value) : Json();
   };
-  return json::object({{"rail", job.rails[standing.rail]},
-                       {"role", kRoleNames.at(static_cast<std::size_t>(standing.role))},
-                       {"steps", standing.steps},
-                       {"bytes", standing.bytes},
-                       {"bps", standing.bps},
-                       {"of_siblings", standing.of_siblings},
-                       {"of_peers", compared(standing.of_peers)},
-                       {"start_lag_ns", compared(standing.start_lag_ns)},
-                       {"end_lag_ns", compared(standing.end_lag_ns)},
-                       {"late_steps", compared(standing.late_steps)},
-                       {"slow_steps", compared(standing.slow_steps)}});
+  return {{"rail", job.rails[standing.rail]},
+          {"role", kRoleNames.at(static_cast<std::size_t>(standing.role))},
+          {"steps", standing.steps},
+          {"bytes", standing.bytes},
+          {"bps", standing.bps},
+          {"of_siblings", standing.of_siblings},
+          {"of_peers", compared(standing.of_peers)},
+          {"start_lag_ns", compared(standing.start_lag_ns)},
+          {"end_lag_ns", compared(standing.end_lag_ns)},
+          {"late_steps", compared(standing.late_steps)},
+          {"slow_steps", compared(standing.slow_steps)}};
 }
 
 Json delay_json(const analysis::Finding& finding, const analysis::Report& report) {

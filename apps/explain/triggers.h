@@ -2,7 +2,6 @@
 
 #include <string>
 
-#include "apps/explain/json.h"
 #include "engine/capture/contents.h"
 
 /// Why a recorder wrote what it did. The texts are the user's: escape them for where they are shown.
@@ -12,6 +11,5 @@ namespace rdmascope::explain {
 [[nodiscard]] std::string reason_of(const capture::Event& event);
 /// "2026-12-25 03:12:07.123456 UTC on gpu017: NCCL timeout".
 [[nodiscard]] std::string describe_trigger(const capture::Event& event);
-[[nodiscard]] json::Json trigger_json(const capture::Event& event);
 
 }  // namespace rdmascope::explain

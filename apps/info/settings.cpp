@@ -4,6 +4,7 @@
 
 #include "apps/explain/health_text.h"
 #include "apps/explain/layout.h"
+#include "engine/base/text.h"
 
 namespace rdmascope::info {
 
@@ -35,13 +36,6 @@ std::string SettingsHistory::text() const {
   for (const rate::SettingChange& change : changes)
     lines += explain::paragraph("    changed: ", explain::change_in_words(change));
   return lines;
-}
-
-explain::json::Json SettingsHistory::changes_json() const {
-  return explain::json::array(changes, [](const rate::SettingChange& change) {
-    return explain::json::object(
-        {{"time_ns", change.time_ns}, {"setting", change.key}, {"before", change.before}, {"after", change.after}});
-  });
 }
 
 }  // namespace rdmascope::info

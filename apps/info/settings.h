@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "apps/explain/json.h"
 #include "apps/info/summary.h"
 #include "engine/rate/readings.h"
 
@@ -17,7 +16,6 @@ struct SettingsHistory {
   explicit SettingsHistory(const PortEntry& port);
   /// Indented lines, to follow those of the port.
   [[nodiscard]] std::string text() const;
-  [[nodiscard]] explain::json::Json changes_json() const;
 };
 
 }  // namespace rdmascope::info

@@ -1,21 +1,22 @@
 #include "apps/report/page_data.h"
 
+#include <cmath>
 #include <map>
 #include <utility>
 
 #include "apps/explain/explain.h"
-#include "apps/explain/json.h"
 #include "apps/explain/parameters.h"
 #include "apps/explain/triggers.h"
 #include "apps/report/plot_data.h"
 #include "engine/analysis/metrics.h"
 #include "engine/analysis/plots.h"
+#include "engine/json/json.h"
 
 namespace rdmascope::report {
 namespace {
 
 using namespace analysis;
-using namespace explain::json;
+using namespace json;
 
 /// A mail's attachment, with room for the page's scripts and text.
 constexpr std::size_t kMostDataBytes = 9'000'000;
@@ -25,18 +26,18 @@ constexpr std::size_t kMostFindings = 500;
 constexpr std::size_t kMostEpisodesWithEvidence = 2000;
 constexpr std::size_t kMostCaveats = 500;
 
-Json row(std::initializer_list<Json> cells) { return array(cells); }
-
 /// The page shows three digits. With only four, rounding twice would often change the third.
 Json rounded(std::optional<double> value) {
-  return value && std::isfinite(*value) ? verbatim(fmt::format("{:.6g}", *value)) : Json();
+  return value && std::isfinite(*value) ? Json(rounded_to(6, *value)) : Json();
 }
 
 /// An object without the members that are null or false, which counts with thousands of episodes.
-Json sparse(Members members) {
-  std::erase_if(members,
-                [](const auto& member) { return member.second.text == "null" || member.second.text == "false"; });
-  return object(members);
+Json sparse(Json members) {
+  Json kept = Json::object();
+  for (auto& [key, value] : members.get_ref<Json::object_t&>()) {
+    if (!value.is_null() && !(value.is_boolean() && !value.get<bool>())) kept[key] = std::move(value);
+  }
+  return kept;
 }
 
 /// Sentences that many episodes share are stored once.
@@ -62,9 +63,9 @@ Json evidence_json(const Episode& episode, const explain::Explanation& words, Ph
                    {"peak", rounded(count.peak_per_second)},
                    {"coarse", count.coarse}});
   };
-  return object({{"evidence", array(words.evidence, phrase)},
-                 {"advice", phrase(words.advice)},
-                 {"counts", array(episode.counts, count_json)}});
+  return {{"evidence", array(words.evidence, phrase)},
+          {"advice", phrase(words.advice)},
+          {"counts", array(episode.counts, count_json)}};
 }
 
 /// Rows, since there may be tens of thousands.
@@ -76,13 +77,13 @@ Json episodes_json(const Report& report, Phrases& phrases) {
     const explain::Explanation words = explain::describe(episode, report.ports[episode.port_id].info);
     const int flags = (episode.direction == Direction::tx ? 1 : 0) | (episode.shorter_than_sample ? 2 : 0) |
                       (episode.start_unseen ? 4 : 0) | (episode.ongoing ? 8 : 0);
-    rows[i] =
-        row({episode.port_id, std::to_string(episode.start_ns - report.start_ns), episode.length(),
-             episode.resolution_ns, phrases.index(std::string(to_string(episode.cause))), phrases.index(words.headline),
-             flags, rounded(episode.throughput.dip), episode.throughput.recovery_ns, episode.time_lost_ns,
-             done++ < kMostEpisodesWithEvidence ? evidence_json(episode, words, phrases) : Json()});
+    rows[i] = Json::array({episode.port_id, std::to_string(episode.start_ns - report.start_ns), episode.length(),
+                           episode.resolution_ns, phrases.index(std::string(to_string(episode.cause))),
+                           phrases.index(words.headline), flags, rounded(episode.throughput.dip),
+                           episode.throughput.recovery_ns, episode.time_lost_ns,
+                           done++ < kMostEpisodesWithEvidence ? evidence_json(episode, words, phrases) : Json()});
   }
-  return array(rows);
+  return rows;
 }
 
 Json lengths_json(const Lengths& lengths) {
@@ -105,14 +106,9 @@ Json traffic_json(const std::optional<TrafficSummary>& traffic) {
 
 /// An object of the signals that a port has, by their indices.
 Json by_signal(const PortSummary& port, auto value_of) {
-  static const std::vector<std::string> kKeys = [] {
-    std::vector<std::string> keys;
-    for (const SignalDef& def : kSignals) keys.push_back(std::to_string(index_of(def.signal)));
-    return keys;
-  }();
-  Members members;
+  Json members = Json::object();
   for (const SignalDef& def : kSignals) {
-    if (port.info.has(def.signal)) members.emplace_back(kKeys[index_of(def.signal)], value_of(def));
+    if (port.info.has(def.signal)) members.emplace(std::to_string(index_of(def.signal)), value_of(def));
   }
   return sparse(members);
 }
@@ -169,28 +165,26 @@ Json rails_json(const Report& report) {
 
 Json step_json(const steps::Step& step, Nanos origin) {
   constexpr auto kClockChecks = std::to_array<std::string_view>({"unknown", "within", "beyond"});
-  if (!step.straggler) return row({step.start_ns - origin, step.length()});
+  if (!step.straggler) return Json::array({step.start_ns - origin, step.length()});
   const steps::Straggler& last = *step.straggler;
-  return row({step.start_ns - origin, step.length(), last.port,
-              std::string_view(last.lag == steps::Lag::late ? "late" : "slow"), last.delay_ns, last.stands_out,
-              kClockChecks[static_cast<std::size_t>(last.clocks)]});
+  return Json::array({step.start_ns - origin, step.length(), last.port, last.lag == steps::Lag::late ? "late" : "slow",
+                      last.delay_ns, last.stands_out, kClockChecks[static_cast<std::size_t>(last.clocks)]});
 }
 
 /// Why no straggler was looked for; null if they were.
 Json comparison_json(steps::Job::Comparison comparison) {
   using enum steps::Job::Comparison;
   if (comparison == done) return {};
-  return std::string_view(comparison == unequal_work ? "stragglers: the hosts do unequal work"
-                                                     : "stragglers: no hosts to compare");
+  return comparison == unequal_work ? "stragglers: the hosts do unequal work" : "stragglers: no hosts to compare";
 }
 
 Json signal_json(const SignalDef& signal) {
   const bool of_link = signal.topic == Topic::corrected || signal.topic >= Topic::link_error;
   return sparse({{"name", to_string(signal.signal)},
                  {"unit", to_string(signal.unit)},
-                 {"topic", std::string_view(of_link             ? "link"
-                                            : signal.is_error() ? "drops"
-                                                                : "")},
+                 {"topic", of_link             ? "link"
+                           : signal.is_error() ? "drops"
+                                               : ""},
                  {"words", explain::words_of(signal.signal)}});
 }
 
@@ -218,9 +212,8 @@ Json severities_json(const Report& report) {
 
 Json triggers_json(std::span<const capture::Event> events) {
   constexpr std::size_t kMostTriggers = 200;
-  return array(events.first(std::min(events.size(), kMostTriggers)), [](const capture::Event& event) {
-    return object(
-        {{"timeNs", std::to_string(event.time_ns)}, {"host", event.host}, {"reason", explain::reason_of(event)}});
+  return array(events.first(std::min(events.size(), kMostTriggers)), [](const capture::Event& event) -> Json {
+    return {{"timeNs", std::to_string(event.time_ns)}, {"host", event.host}, {"reason", explain::reason_of(event)}};
   });
 }
 
@@ -233,7 +226,7 @@ Json link_json(const Link& link) {
 
 std::string page_data(const Report& report, std::span<const std::string> files) {
   Phrases phrases;
-  const Json episodes = episodes_json(report, phrases);
+  Json episodes = episodes_json(report, phrases);
   const Json findings = array(std::span(report.findings).first(std::min(report.findings.size(), kMostFindings)),
                               [&](const Finding& one) { return finding_json(one, report, phrases); });
   std::vector<std::string> caveats = explain::notes_of(report);
@@ -244,35 +237,34 @@ std::string page_data(const Report& report, std::span<const std::string> files) 
   const explain::Coverage coverage = explain::coverage_of(report);
   const auto parameter = [](const explain::ParameterValue& one) { return std::string(one.name) + "=" + one.text; };
   const steps::Job& job = report.job;
-  Members members{{"files", array(files)},
-                  {"simulated", report.simulated},
-                  {"triggers", triggers_json(report.triggers)},
-                  {"startNs", std::to_string(report.start_ns)},
-                  {"length", report.end_ns - report.start_ns},
-                  {"clockError", report.clock_error_ns},
-                  {"caveats", array(caveats)},
-                  {"examined", explain::listed(coverage.examined)},
-                  {"notExamined", explain::listed(coverage.not_examined)},
-                  {"parameters", array(explain::values_of(report.parameters), parameter)},
-                  {"signals", array(kSignals, signal_json)},
-                  {"ports", ports_json(report)},
-                  {"rails", rails_json(report)},
-                  {"steps", array(job.steps, [&](const steps::Step& one) { return step_json(one, report.start_ns); })},
-                  {"stepTime", job.step_time_ns},
-                  {"stepPeriod", job.step_period_ns},
-                  {"sampledSteps", job.sampled},
-                  {"comparison", comparison_json(job.comparison)},
-                  {"ranking", array(report.ranking)},
-                  {"episodes", episodes},
-                  {"omitted", report.episodes_omitted},
-                  {"phrases", array(phrases.all())},
-                  {"links", array(report.links, link_json)},
-                  {"severities", severities_json(report)},
-                  {"findings", findings}};
-  std::size_t room = kMostDataBytes;
-  for (const auto& [key, value] : members) room -= std::min(room, value.text.size());
-  members.emplace_back("plots", plot_data(report, std::clamp(room, kLeastPlotBytes, kMostPlotBytes)));
-  return sparse(std::move(members)).text;
+  Json members{{"files", array(files)},
+               {"simulated", report.simulated},
+               {"triggers", triggers_json(report.triggers)},
+               {"startNs", std::to_string(report.start_ns)},
+               {"length", report.end_ns - report.start_ns},
+               {"clockError", report.clock_error_ns},
+               {"caveats", array(caveats)},
+               {"examined", explain::listed(coverage.examined)},
+               {"notExamined", explain::listed(coverage.not_examined)},
+               {"parameters", array(explain::values_of(report.parameters), parameter)},
+               {"signals", array(kSignals, signal_json)},
+               {"ports", ports_json(report)},
+               {"rails", rails_json(report)},
+               {"steps", array(job.steps, [&](const steps::Step& one) { return step_json(one, report.start_ns); })},
+               {"stepTime", job.step_time_ns},
+               {"stepPeriod", job.step_period_ns},
+               {"sampledSteps", job.sampled},
+               {"comparison", comparison_json(job.comparison)},
+               {"ranking", array(report.ranking)},
+               {"episodes", std::move(episodes)},
+               {"omitted", report.episodes_omitted},
+               {"phrases", array(phrases.all())},
+               {"links", array(report.links, link_json)},
+               {"severities", severities_json(report)},
+               {"findings", findings}};
+  const std::size_t room = kMostDataBytes - std::min(kMostDataBytes, dump(members).size());
+  members.emplace("plots", plot_data(report, std::clamp(room, kLeastPlotBytes, kMostPlotBytes)));
+  return dump(sparse(std::move(members)));
 }
 
 }  // namespace rdmascope::report

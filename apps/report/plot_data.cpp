@@ -1,5 +1,7 @@
 #include "apps/report/plot_data.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <iterator>
@@ -11,7 +13,7 @@ namespace rdmascope::report {
 namespace {
 
 using namespace analysis;
-using namespace explain::json;
+using namespace json;
 
 constexpr std::size_t kUsualPointBytes = 6;
 constexpr int kMostAttempts = 8;
@@ -56,7 +58,7 @@ Json plot_json(const Plot& plot, Nanos origin) {
                    gap == 0 ? "" : std::to_string(gap));
     text.erase(text.find_last_not_of(',') + 1);
   }
-  return array(std::array<Json, 5>{plot.port_id, index_of(plot.signal), scale, tick, text});
+  return Json::array({plot.port_id, index_of(plot.signal), scale, tick, text});
 }
 
 }  // namespace
@@ -65,8 +67,9 @@ Json plot_data(const Report& report, std::size_t bytes) {
   std::size_t points = bytes / kUsualPointBytes;
   for (int attempt = 1;; ++attempt) {
     Json plots = array(fitted_plots(report, points), [&](const Plot& one) { return plot_json(one, report.start_ns); });
-    if (plots.text.size() <= bytes || attempt == kMostAttempts) return plots;
-    points = points * (bytes / 8 * 7) / plots.text.size();
+    const std::size_t size = dump(plots).size();
+    if (size <= bytes || attempt == kMostAttempts) return plots;
+    points = points * (bytes / 8 * 7) / size;
   }
 }
 

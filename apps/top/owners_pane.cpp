@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "apps/explain/owner_text.h"
 #include "apps/explain/words.h"
 #include "apps/top/panes.h"

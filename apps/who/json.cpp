@@ -1,38 +1,30 @@
-#include <nlohmann/json.hpp>
-
+#include "engine/json/json.h"
 #include "apps/who/who.h"
 
 namespace rdmascope::who {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+using namespace json;
 
 Json with_counts(Json json, const owners::Share& share) {
   json.update(Json{{"qps", share.qps},
-                   {"tx_packets", or_null(share.tx_packets)},
-                   {"rx_packets", or_null(share.rx_packets)},
+                   {"tx_packets", share.tx_packets},
+                   {"rx_packets", share.rx_packets},
                    {"lower_bound", share.lower_bound()},
                    {"possible_wraps", share.possible_wraps},
                    {"qp_changes", share.qp_changes},
                    {"uncounted_qps", share.uncounted_qps},
-                   {"errors", or_null(share.errors)}});
+                   {"errors", share.errors}});
   return json;
 }
 
 Json process_json(const owners::Share& share, const owners::Usage& port) {
   const Process& process = share.process;
-  return with_counts({{"pid", process.pid != 0 ? Json(process.pid) : Json()},
-                      {"command", or_null(process.command)},
-                      {"job", or_null(process.job)},
-                      {"pod", or_null(process.pod)},
-                      {"pod_name", or_null(process.pod_name)},
+  return with_counts({{"pid", known(process.pid)},
+                      {"command", known(process.command)},
+                      {"job", known(process.job)},
+                      {"pod", known(process.pod)},
+                      {"pod_name", known(process.pod_name)},
                       {"device", port.device},
                       {"port", port.port}},
                      share);
@@ -47,11 +39,11 @@ Json port_json(const owners::Usage& port) {
           {"query_ns", port.query_ns},
           {"qps", port.qps},
           {"unlisted_qps", port.unlisted_qps},
-          {"tx_packets", or_null(port.tx_packets)},
-          {"rx_packets", or_null(port.rx_packets)},
-          {"unattributed_packets", or_null(port.unattributed())},
+          {"tx_packets", port.tx_packets},
+          {"rx_packets", port.rx_packets},
+          {"unattributed_packets", port.unattributed()},
           {"shows_reads", port.shows_reads()},
-          {"other_errors", or_null(port.other_errors)},
+          {"other_errors", port.other_errors},
           {"simulated", port.simulated}};
 }
 
@@ -68,9 +60,9 @@ std::string to_json(const std::vector<owners::Usage>& ports) {
   }
   for (const owners::Share& pod : totals_by(ports, owners::Grouping::pod)) {
     all["pods"].push_back(with_counts(
-        {{"pod", pod.process.pod}, {"pod_name", or_null(pod.process.pod_name)}, {"processes", pod.processes}}, pod));
+        {{"pod", pod.process.pod}, {"pod_name", known(pod.process.pod_name)}, {"processes", pod.processes}}, pod));
   }
-  return all.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return dump(std::move(all)) + "\n";
 }
 
 }  // namespace rdmascope::who

@@ -1,4 +1,4 @@
-who_deps = [cli_dep, engine_deps, explain_dep, fmt, dependency('nlohmann_json')]
+who_deps = [cli_dep, engine_deps, explain_dep, fmt]
 app_deps += declare_dependency(
   dependencies: who_deps,
   link_with: static_library('who', files('json.cpp', 'measure.cpp', 'text.cpp'), dependencies: who_deps),

@@ -6,6 +6,7 @@
 #include "apps/explain/words.h"
 #include "apps/who/who.h"
 #include "engine/base/quantity.h"
+#include "engine/base/text.h"
 
 namespace rdmascope::who {
 namespace {

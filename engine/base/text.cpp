@@ -103,19 +103,6 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-std::string json_string(std::string_view text) {
-  std::string result = "\"";
-  for (const char32_t code : utf8::utf8to32(valid_utf8(text))) {
-    if (code == '"' || code == '\\') result += '\\';
-    if (is_control(code)) {
-      result += "\\u00" + hex_digits(static_cast<char>(code));
-    } else {
-      utf8::append(code, result);
-    }
-  }
-  return result + '"';
-}
-
 std::string csv_cell(std::string_view text) {
   std::string cell = printable(text);
   if (!cell.empty() && std::string_view("=+-@").find(cell.front()) != std::string_view::npos) cell.insert(0, 1, '\'');

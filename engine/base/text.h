@@ -31,9 +31,6 @@ namespace rdmascope {
 /// `text` made safe for a terminal: control characters and invalid UTF-8 become \xNN.
 [[nodiscard]] std::string printable(std::string_view text);
 
-/// `text` as a JSON string, quotes included.
-[[nodiscard]] std::string json_string(std::string_view text);
-
 /// `text` as a CSV cell: quoted where needed, and led by an apostrophe if a spreadsheet would run it as a formula.
 [[nodiscard]] std::string csv_cell(std::string_view text);
 

@@ -4,29 +4,30 @@
 #include <charconv>
 
 #include "engine/base/text.h"
+#include "engine/json/json.h"
 #include "engine/model/pma.h"
 
 namespace rdmascope::export_ {
 
 void JsonlWriter::begin_stream(StreamId id, const Schema& schema) {
   Stream& stream = streams_[id];
-  stream.identity = R"({"stream":)" + json_string(schema.name) + R"(,"device":)" + json_string(schema.device) +
+  stream.identity = R"({"stream":)" + json::dump(schema.name) + R"(,"device":)" + json::dump(schema.device) +
                     R"(,"port":)" + (schema.port ? std::to_string(*schema.port) : "null") +
                     (schema.lid ? R"(,"lid":)" + std::to_string(*schema.lid) : "") + R"(,"source":)" +
-                    json_string(schema.source) + (schema.simulated ? R"(,"simulated":true)" : "");
+                    json::dump(schema.source) + (schema.simulated ? R"(,"simulated":true)" : "");
   if (schema.scope == Scope::member || counts_queues(schema.scope)) {
-    stream.identity += R"(,"label":)" + json_string(schema.label);
+    stream.identity += R"(,"label":)" + json::dump(schema.label);
     if (const auto pid = schema.metadata.find("pid"); pid != schema.metadata.end()) {
       if (const auto number = parse_unsigned(pid->second)) stream.identity += R"(,"pid":)" + std::to_string(*number);
     }
     for (const std::string key : {"command", "job", "pod"}) {
       const auto text = schema.metadata.find(key);
-      if (text != schema.metadata.end()) stream.identity += ",\"" + key + "\":" + json_string(text->second);
+      if (text != schema.metadata.end()) stream.identity += ",\"" + key + "\":" + json::dump(text->second);
     }
   }
-  for (const Counter& counter : schema.counters) stream.counter_keys.push_back(json_string(counter.name) + ":");
+  for (const Counter& counter : schema.counters) stream.counter_keys.push_back(json::dump(counter.name) + ":");
   stream.roles = role_sums(schema.counters);
-  for (const RoleSum& role : stream.roles) stream.role_keys.push_back(json_string(role.role) + ":");
+  for (const RoleSum& role : stream.roles) stream.role_keys.push_back(json::dump(role.role) + ":");
 }
 
 void JsonlWriter::frames(StreamId id, const FrameBlock& block) {

@@ -1,4 +1,4 @@
-export_deps = [analysis_dep, capture_dep, rate_dep, fmt]
+export_deps = [analysis_dep, capture_dep, json_dep, rate_dep, fmt]
 export_dep = declare_dependency(
   dependencies: export_deps,
   link_with: static_library(

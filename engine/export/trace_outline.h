@@ -22,8 +22,8 @@ struct TraceOutline {
   std::optional<double> last_us;
 };
 
-/// Reads a trace of any size, plain or gzipped, in bounded memory. It checks the structure and not the text in strings,
-/// where profilers leave bytes that a strict parser would refuse. Throws an Error.
+/// Reads a trace of any size, plain or gzipped, in bounded memory. It checks only the structure, since profilers write
+/// what a JSON library refuses: stray bytes in strings, and keys with no value. Throws an Error.
 [[nodiscard]] TraceOutline outline_trace(const std::string& path);
 
 }  // namespace rdmascope::export_

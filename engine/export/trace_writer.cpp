@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "engine/base/text.h"
+#include "engine/json/json.h"
 
 namespace rdmascope::export_ {
 namespace {
@@ -45,7 +46,7 @@ std::string episode_arguments(const analysis::Episode& episode, const analysis::
                               const DescribeEpisode& describe) {
   std::string text = fmt::format(R"("cause":"{}")", to_string(episode.cause));
   if (describe) {
-    for (const auto& [key, words] : describe(episode, port)) text += "," + json_string(key) + ":" + json_string(words);
+    for (const auto& [key, words] : describe(episode, port)) text += "," + json::dump(key) + ":" + json::dump(words);
   }
   // Times are text, since a viewer would round them to a double.
   text += fmt::format(R"(,"start_ns":"{}","end_ns":"{}")", episode.start_ns, episode.end_ns);
@@ -76,7 +77,7 @@ std::uint32_t TraceWriter::process_of(const analysis::PortInfo& port) {
     const std::string name =
         "rdmascope " + port.host + (port.host.empty() ? "" : " ") + port.name + (port.simulated ? " (simulated)" : "");
     write(fmt::format(R"({{"ph":"M","name":"process_name","pid":{0},"tid":{0},"args":{{"name":{1}}}}})", place->second,
-                      json_string(name)));
+                      json::dump(name)));
   }
   return place->second;
 }
@@ -168,8 +169,8 @@ void TraceWriter::finish(const analysis::Report& report, std::span<const capture
   for (const capture::Event& event : events) {
     write(fmt::format(
         R"({{"ph":"i","s":"t","cat":"rdmascope.trigger","name":{},"pid":{},"tid":{},"ts":{},"args":{{"stream":{}}}}})",
-        json_string(event.reason.empty() ? event.trigger : event.reason), pid, pid + 1, stamp(event.time_ns),
-        json_string(event.stream)));
+        json::dump(event.reason.empty() ? event.trigger : event.reason), pid, pid + 1, stamp(event.time_ns),
+        json::dump(event.stream)));
   }
   std::fputs("\n", out_);
 }

@@ -13,6 +13,6 @@ sim_dep = declare_dependency(
       'training.cpp',
       'truth.cpp',
     ),
-    dependencies: [model_dep, fmt],
+    dependencies: [json_dep, model_dep, fmt],
   ),
 )

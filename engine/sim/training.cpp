@@ -9,6 +9,7 @@
 
 #include "engine/base/error.h"
 #include "engine/base/text.h"
+#include "engine/json/json.h"
 #include "engine/sim/nic.h"
 #include "engine/sim/random.h"
 #include "engine/sim/stream.h"
@@ -190,20 +191,27 @@ std::optional<std::size_t> Training::faulty_rail() const {
 
 std::string Training::truth_json() const {
   const Settings& run = settings_.run;
-  std::vector<std::string> steps;
-  for (const Step& step : steps_) {
-    if (step.end_ns > run.duration_ns) break;
-    steps.push_back(
-        fmt::format(R"({{"start_ns":{},"end_ns":{}}})", run.start_ns + step.start_ns, run.start_ns + step.end_ns));
-  }
-  return fmt::format(
-      R"({{"simulated":true,"scenario":"{}","seed":{},"line_rate_bps":{},"period_ns":{},"jitter_ns":{},"start_ns":{},)"
-      R"("end_ns":{},"hosts":{},"rails":{},"clock_error_ns":{},"fault":"{}","host":{},"device":{},"steps":[)"
-      "\n{}]}}\n",
-      kTrainingScenario, run.seed, run.rate_bps, run.period_ns, run.jitter_ns, run.start_ns,
-      run.start_ns + run.duration_ns, settings_.hosts, settings_.rails, settings_.clock_error_ns,
-      kFaultNames.at(static_cast<std::size_t>(settings_.fault)), faulty_host() ? json_string(host_name(host_)) : "null",
-      faulty_rail() ? json_string(device_name(rail_)) : "null", join(steps, ",\n"));
+  const auto unfinished = std::ranges::find_if(steps_, [&](const Step& one) { return one.end_ns > run.duration_ns; });
+  const auto step = [&](const Step& one) -> json::Json {
+    return {{"start_ns", run.start_ns + one.start_ns}, {"end_ns", run.start_ns + one.end_ns}};
+  };
+  return json::Document()
+      .add({{"simulated", true},
+            {"scenario", kTrainingScenario},
+            {"seed", run.seed},
+            {"line_rate_bps", run.rate_bps},
+            {"period_ns", run.period_ns},
+            {"jitter_ns", run.jitter_ns},
+            {"start_ns", run.start_ns},
+            {"end_ns", run.start_ns + run.duration_ns},
+            {"hosts", settings_.hosts},
+            {"rails", settings_.rails},
+            {"clock_error_ns", settings_.clock_error_ns},
+            {"fault", kFaultNames.at(static_cast<std::size_t>(settings_.fault))},
+            {"host", faulty_host() ? json::Json(host_name(host_)) : json::Json()},
+            {"device", faulty_rail() ? json::Json(device_name(rail_)) : json::Json()}})
+      .add("steps", std::span(steps_.begin(), unfinished), step)
+      .finish();
 }
 
 }  // namespace rdmascope::sim

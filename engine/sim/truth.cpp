@@ -1,10 +1,8 @@
 #include "engine/sim/truth.h"
 
-#include <fmt/core.h>
-
 #include <array>
 
-#include "engine/base/text.h"
+#include "engine/json/json.h"
 
 namespace rdmascope::sim {
 
@@ -16,18 +14,22 @@ std::string_view to_string(Cause cause) {
 }
 
 std::string to_json(const Settings& settings, std::span<const TrueEpisode> episodes) {
-  std::string json = fmt::format(
-      R"({{"simulated":true,"scenario":{},"seed":{},"line_rate_bps":{},"fan_in":{},"period_ns":{},"jitter_ns":{},)"
-      R"("start_ns":{},"end_ns":{},"episodes":[)",
-      json_string(settings.scenario), settings.seed, settings.rate_bps, settings.fan_in, settings.period_ns,
-      settings.jitter_ns, settings.start_ns, settings.start_ns + settings.duration_ns);
-  for (const TrueEpisode& episode : episodes) {
-    json += &episode == episodes.data() ? "\n" : ",\n";
-    json += fmt::format(R"({{"host":{},"device":{},"port":{},"start_ns":{},"end_ns":{},"cause":"{}"}})",
-                        json_string(episode.host), json_string(episode.device), episode.port, episode.start_ns,
-                        episode.end_ns, to_string(episode.cause));
-  }
-  return json + "]}\n";
+  const auto episode = [](const TrueEpisode& one) -> json::Json {
+    return {{"host", one.host},         {"device", one.device}, {"port", one.port},
+            {"start_ns", one.start_ns}, {"end_ns", one.end_ns}, {"cause", to_string(one.cause)}};
+  };
+  return json::Document()
+      .add({{"simulated", true},
+            {"scenario", settings.scenario},
+            {"seed", settings.seed},
+            {"line_rate_bps", settings.rate_bps},
+            {"fan_in", settings.fan_in},
+            {"period_ns", settings.period_ns},
+            {"jitter_ns", settings.jitter_ns},
+            {"start_ns", settings.start_ns},
+            {"end_ns", settings.start_ns + settings.duration_ns}})
+      .add("episodes", episodes, episode)
+      .finish();
 }
 
 }  // namespace rdmascope::sim

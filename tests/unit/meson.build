@@ -1,7 +1,7 @@
 # One program an area: build/tests/unit/test_AREA. tests/test_units.py runs every case of each.
 unit_tests = {}
 
-unit_tests += {'base': [files('base/quantity_test.cpp', 'base/text_test.cpp'), base_dep]}
+unit_tests += {'base': [files('base/json_test.cpp', 'base/quantity_test.cpp', 'base/text_test.cpp'), json_dep]}
 unit_tests += {
   'analysis': [
     files('analysis/accuracy_test.cpp', 'analysis/analyzer_test.cpp', 'analysis/health_test.cpp', 'analysis/topology_test.cpp'),

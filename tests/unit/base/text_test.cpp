@@ -10,11 +10,6 @@ TEST(Text, EscapeSequencesNeverReachATerminal) {
   EXPECT_EQ(printable("10 \u00b5s \xff"), "10 \u00b5s \\xff");
 }
 
-TEST(Text, AnyBytesMakeAValidJsonString) {
-  EXPECT_EQ(json_string("a\"b\\c\n"), R"("a\"b\\c\u000a")");
-  EXPECT_EQ(json_string("\xed\xa0\x80"), "\"\uFFFD\"");
-}
-
 TEST(Text, WhatIsNotUtf8IsMarkedAndTheTextAroundItStays) {
   EXPECT_EQ(valid_utf8("\xff\u00b5 \xc0\xaf \xe2z \xe2\x82"), "\uFFFD\u00b5 \uFFFD \uFFFDz \uFFFD");
   EXPECT_EQ(printable("\xed\xa0\x80z\xe2\x82"), "\\xed\\xa0\\x80z\\xe2\\x82");
