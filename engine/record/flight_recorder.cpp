@@ -90,8 +90,11 @@ void FlightRecorder::open_window(capture::Event event, Nanos fired_ns) {
   last_event_ = fired_ns;
   event.from_ns = std::max<Nanos>(event.time_ns - options_.pre, 0);
   event.to_ns = fired_ns + options_.post;
-  if (windows_.empty() || event.from_ns > windows_.back().to) {
-    windows_.push_back({event.from_ns, event.to_ns});
+  // Frames go out in order, so an edge that fires later could no longer have those from before this window.
+  const Nanos from =
+      std::min(event.from_ns, std::max(watches_.earliest_edge(fired_ns) - options_.pre, fired_ns - past_ns_));
+  if (windows_.empty() || from > windows_.back().to) {
+    windows_.push_back({from, event.to_ns});
   } else {
     // Blocks that reach past the old end were passed on only in part.
     for (std::size_t i = 0; windows_.size() == 1 && i < cursor_; ++i) {

@@ -1,6 +1,7 @@
 #include "engine/record/watch.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <utility>
 
 namespace rdmascope::record {
@@ -15,20 +16,25 @@ bool Watch::judge(double excess, double most_credit, Nanos from, Nanos to) noexc
   const bool holds = margin > 0 || (trigger_->inclusive && margin == 0);
   if (!holding_since_) {
     if (!holds) {
-      *arming_ = Arming::armed;
+      *edge_ = {.arming = Arming::armed};
       return false;
     }
-    holding_since_ = from;
+    // The time between two streams may be as long as a lull.
+    const bool goes_on = trigger_->edge && to_seconds(std::abs(from - edge_->judged_until)) <=
+                                               kLullShare * to_seconds(trigger_->duration);
+    holding_since_ = goes_on ? edge_->holding_since.value_or(from) : from;
     credit_ = 0;
   }
   credit_ = std::min(credit_ + margin, most_credit);
   const bool broken = credit_ < 0 || (!holds && most_credit == 0);
   const bool fired =
-      holds && to - *holding_since_ >= trigger_->duration && (!trigger_->edge || *arming_ == Arming::armed);
+      holds && to - *holding_since_ >= trigger_->duration && (!trigger_->edge || edge_->arming == Arming::armed);
   if (fired) began_ns_ = *holding_since_;
-  if (broken || fired) *arming_ = broken ? Arming::armed : Arming::unarmed;
+  if (broken || fired) edge_->arming = broken ? Arming::armed : Arming::unarmed;
   // An edge's condition goes on holding, so that a stray sample does not arm it again.
   if (broken || (fired && !trigger_->edge)) holding_since_.reset();
+  edge_->holding_since = holding_since_;
+  edge_->judged_until = to;
   return fired;
 }
 
@@ -40,7 +46,7 @@ bool Watch::fires(const rate::Interval& interval, Nanos refresh_ns) noexcept {
 }
 
 bool Watch::fires(std::optional<double> level, Nanos time) noexcept {
-  if (!level) holding_since_.reset();
+  if (!level && std::exchange(holding_since_, std::nullopt)) edge_->holding_since.reset();
   return level && judge(*level - threshold_, 0, time, time);
 }
 
@@ -61,6 +67,14 @@ bool WatchList::watches(const Trigger& trigger) const {
       streams_, [&](const auto& stream) { return subject_of(trigger, stream.second.schema, topology_).has_value(); });
 }
 
+Nanos WatchList::earliest_edge(Nanos time) const {
+  for (const auto& [key, edge] : edges_) {
+    const bool pending = key.first->edge && edge.arming == Watch::Arming::armed && edge.holding_since;
+    if (pending) time = std::min(time, *edge.holding_since);
+  }
+  return time;
+}
+
 /// A stream that was watched before keeps its state.
 void WatchList::assign() {
   bonds_.clear();
@@ -71,7 +85,7 @@ void WatchList::assign() {
       if (entry == stream.entries.end()) {
         const std::optional<Subject> subject = subject_of(trigger, stream.schema, topology_);
         if (!subject) continue;
-        const Watch watch(trigger, subject->threshold, armings_[{&trigger, trigger.edge ? stream.schema.name : ""}]);
+        const Watch watch(trigger, subject->threshold, edges_[{&trigger, trigger.edge ? stream.schema.name : ""}]);
         entry = stream.entries.insert(entry,
                                       {&trigger, {subject->sum, stream.schema, rate::Channel::Latency::none}, watch});
       }

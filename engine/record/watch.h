@@ -23,9 +23,17 @@ class Watch {
   /// A trigger on an edge is armed by its condition not holding, and can then fire once.
   enum class Arming : bool { unarmed, armed };
 
-  /// `arming` must outlive it, since a link that goes down replaces its stream just as its traffic stops.
-  Watch(const Trigger& trigger, double threshold, Arming& arming)
-      : trigger_(&trigger), threshold_(threshold), arming_(&arming) {}
+  /// What a watch on an edge leaves to the next, since a link that goes down replaces its stream after its traffic
+  /// stops.
+  struct Edge {
+    Arming arming = Arming::unarmed;
+    std::optional<Nanos> holding_since;
+    Nanos judged_until = 0;
+  };
+
+  /// `edge` must outlive it.
+  Watch(const Trigger& trigger, double threshold, Edge& edge)
+      : trigger_(&trigger), threshold_(threshold), edge_(&edge) {}
 
   /// An interval shorter than `refresh_ns` holds what was counted in all of that time.
   [[nodiscard]] bool fires(const rate::Interval& interval, Nanos refresh_ns) noexcept;
@@ -39,7 +47,7 @@ class Watch {
 
   const Trigger* trigger_;
   double threshold_;
-  Arming* arming_;
+  Edge* edge_;
   std::optional<Nanos> holding_since_;
   Nanos began_ns_ = 0;
   double credit_ = 0;  ///< How far the rate is ahead of the threshold, which pays for lulls.
@@ -59,6 +67,8 @@ class WatchList {
 
   /// Whether some stream can fire the trigger.
   [[nodiscard]] bool watches(const Trigger& trigger) const;
+  /// The earliest of `time` and the edges that will fire if their conditions go on holding.
+  [[nodiscard]] Nanos earliest_edge(Nanos time) const;
 
  private:
   struct Bond {
@@ -87,7 +97,7 @@ class WatchList {
   Topology topology_;
   std::map<StreamId, Stream> streams_;
   std::list<Bond> bonds_;
-  std::map<std::pair<const Trigger*, std::string>, Watch::Arming> armings_;  ///< By the name of the stream.
+  std::map<std::pair<const Trigger*, std::string>, Watch::Edge> edges_;  ///< By the name of the stream.
   bool assigned_ = true;
   std::vector<rate::Interval> intervals_;
 };

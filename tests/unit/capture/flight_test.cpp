@@ -162,8 +162,10 @@ TEST(Trigger, ATrickleDoesNotArmAnEdgeAgain) {
             Seqs{100});
 }
 
-TEST(Trigger, AnEdgeFiresIfTheStreamIsReplacedJustAsItsTrafficStops) {
-  EXPECT_EQ(edges("cnp_sent stops for 200us", [](auto i) { return i < 495; }), Seqs{500});
+TEST(Trigger, AnEdgeKeepsItsTimeIfTheStreamIsReplacedAfterItsTrafficStops) {
+  EXPECT_EQ(edges("cnp_sent stops for 200us", [](auto i) { return i < 485; }), Seqs{484});
+  // What happened between the streams is unknown, and here too long for a lull.
+  EXPECT_EQ(edges("cnp_sent stops for 30us", [](auto i) { return i < 499; }), Seqs{500});
 }
 
 /// Two ports read each millisecond. The first counts a CNP at each of `cnps`.
@@ -246,6 +248,16 @@ TEST(FlightRecorder, KeepsThePastOfAnEdgeForAsLongAsItTakesToBeSureOfIt) {
   flight.run(6000, {1000});
   EXPECT_EQ(flight.spans("b"), (Seqs{900, 3050}));
   EXPECT_EQ(flight.events.at(0).time_ns, kEpoch + kSecond);
+}
+
+TEST(FlightRecorder, AnEventWhileAnEdgeWaitsDoesNotCostTheEdgeItsPast) {
+  Flight flight(100 * kMillisecond, kMillisecond, 1 << 20, "cnp_sent stops for 2s");
+  for (std::uint64_t i = 0; i < 4000; ++i) {
+    flight.recorder.frames(0, frame_at(i, kMillisecond, {i < 1000 ? 0U : 1U}).block());
+    if (i == 2000) flight.recorder.fire({});
+    flight.recorder.tick(kEpoch + static_cast<Nanos>(i) * kMillisecond);
+  }
+  EXPECT_EQ(flight.spans("a"), (Seqs{900, 2050, 2051, 3050}));
 }
 
 TEST(FlightRecorder, ForeseesFromASecondWhatALongPastTakes) {
