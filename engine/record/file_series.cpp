@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "engine/base/error.h"
+#include "engine/base/log.h"
 #include "engine/capture/paths.h"
 
 namespace rdmascope::record {
@@ -110,6 +111,9 @@ void FileSeries::delete_oldest() {
   }
   if (::unlink(oldest.path.c_str()) != 0 && errno != ENOENT) {
     throw Error("cannot delete " + oldest.path + " to stay under --max-disk: " + errno_text(errno));
+  }
+  if (std::erase(listed_, oldest.path) != 0) {
+    log::warn("deleted " + oldest.path + ", the start of the event that is being written; raise --max-disk");
   }
 }
 

@@ -143,6 +143,12 @@ def test_the_cap_on_disk_use_holds_across_runs_and_spares_what_is_not_the_record
     assert all(path.exists() for path in foreign)
 
 
+def test_an_event_that_outgrows_the_cap_is_warned_of_and_only_files_that_exist_are_named(tmp_path, source, out):
+    with recorder(tmp_path, "--ring", source.ring, "-o", out / "x.rsc", "--max-disk", "32K", "--post", "2s") as process:
+        paths = fire(source.ring, "--wait").stdout.split()
+        assert paths and all(map(os.path.exists, paths)) and "raise --max-disk" in process.stderr
+
+
 def test_traffic_that_stops_fires_once_with_the_time_before_it_and_an_idle_port_never(tmp_path, out):
     tree = SysfsTree(tmp_path / "sys")
     busy, _ = (tree.add(name, port({"port_xmit_data": 0})) for name in ("mlx5_0", "mlx5_1"))
