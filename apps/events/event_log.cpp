@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "apps/events/lines.h"
+#include "engine/analysis/conditions.h"
 #include "engine/analysis/findings.h"
 #include "engine/analysis/siblings.h"
 
@@ -15,17 +16,10 @@ using namespace analysis;
 constexpr Nanos kLookPeriod = 500 * kMillisecond;
 /// How long an episode counts towards a finding. The analyzer keeps recent totals for as long.
 constexpr Nanos kMemory = 60 * kSecond;
-/// The engine reads a link's state only every 5 s. Until then, one that has gone down for good looks like a flap.
-constexpr Nanos kTimeToLearnState = 6 * kSecond;
 constexpr std::size_t kMostRecentEpisodes = 1000;
 
 std::optional<Severity> severity_in(const std::map<Cause, Severity>& findings, Cause kind) {
   return findings.contains(kind) ? std::optional(findings.at(kind)) : std::nullopt;
-}
-
-bool may_still_be_down(const Finding& finding, const PortSummary& port) {
-  return finding.kind == Cause::link_flap && finding.severity != Severity::critical &&
-         port.info.last_ns - port.totals[Signal::link_down].moved.end_ns < kTimeToLearnState;
 }
 
 }  // namespace
@@ -93,12 +87,17 @@ void EventLog::review(const PortInfo& info, const Report& own, const Report& sib
     port.given[finding.kind] = finding.severity;
   };
   for (const Finding& finding : own.findings) {
-    const bool early =
-        look == Look::routine && !port.given.contains(finding.kind) && may_still_be_down(finding, own.ports[0]);
+    const bool early = look == Look::routine && !port.given.contains(finding.kind) &&
+                       may_still_be_down(finding, info, own.ports[0].totals);
     if (!early) see(finding, own);
   }
-  for (const Finding& finding : siblings.findings) {
-    if (finding.ports.front() == info.id) see(finding, siblings);
+  for (Finding finding : siblings.findings) {
+    // Rails that are odd in the same way are one finding, and each gets its line. One that blames nobody gets one line.
+    const auto place = std::ranges::find(finding.ports, info.id);
+    if (place == finding.ports.end() || (place != finding.ports.begin() && finding.severity == Severity::info))
+      continue;
+    std::iter_swap(finding.ports.begin(), place);
+    see(finding, siblings);
   }
   std::erase_if(port.given, [&](const auto& given) {
     const bool over = !seen.contains(given.first) && settled(given.first);

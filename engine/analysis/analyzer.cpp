@@ -152,7 +152,10 @@ PerSignal<Total> Analyzer::recent_totals(PortId port) const {
 }
 
 std::vector<Finding> Analyzer::recent_conditions(PortId port) const {
-  std::vector<Finding> findings = conditions_of(ports().at(port), recent_totals(port), state_->options.parameters);
+  const PortInfo& info = ports().at(port);
+  const PerSignal<Total> totals = recent_totals(port);
+  std::vector<Finding> findings = conditions_of(info, totals, state_->options.parameters);
+  std::erase_if(findings, [&](const Finding& one) { return may_still_be_down(one, info, totals); });
   rank(findings);
   return findings;
 }

@@ -11,6 +11,8 @@ namespace {
 
 /// Errors at this many times Parameters::error_rate are critical.
 constexpr double kCriticalErrors = 10;
+/// The engine reads a link's state only every 5 s.
+constexpr Nanos kTimeToLearnState = 6 * kSecond;
 
 struct Input {
   const PortInfo& port;
@@ -149,6 +151,11 @@ std::vector<Finding> conditions_of(const PortInfo& port, const PerSignal<Total>&
     if (condition.holds({port, totals, parameters}, finding)) findings.push_back(std::move(finding));
   }
   return findings;
+}
+
+bool may_still_be_down(const Finding& finding, const PortInfo& port, const PerSignal<Total>& totals) {
+  return finding.kind == Cause::link_flap && finding.severity != Severity::critical &&
+         port.last_ns - totals[Signal::link_down].moved.end_ns < kTimeToLearnState;
 }
 
 }  // namespace rdmascope::analysis

@@ -11,4 +11,7 @@ namespace rdmascope::analysis {
 [[nodiscard]] std::vector<Finding> conditions_of(const PortInfo& port, const PerSignal<Total>& totals,
                                                  const Parameters& parameters);
 
+/// Whether a flap is too recent to tell from a link that has gone down for good. A live reader holds it back.
+[[nodiscard]] bool may_still_be_down(const Finding& finding, const PortInfo& port, const PerSignal<Total>& totals);
+
 }  // namespace rdmascope::analysis

@@ -65,13 +65,13 @@ def test_it_ends_quietly_when_its_reader_does():
         assert process.wait(PATIENCE) == 0
 
 
-def test_a_rail_that_is_slower_than_the_others_is_named_alone(tmp_path):
+def test_each_rail_that_is_slower_than_the_others_has_a_line_and_no_other(tmp_path):
     tree = SysfsTree(tmp_path / "sys")
-    for rail in range(4):
-        rate = "50 Gb/sec (2X EDR)" if rail == 2 else "100 Gb/sec (4X EDR)"
+    for rail in range(6):
+        rate = "50 Gb/sec (2X EDR)" if rail in (2, 4) else "100 Gb/sec (4X EDR)"
         tree.add(f"mlx5_{rail}", port({"port_rcv_data": 0}, rate=rate),
                  hca_type="MT4129", board_id="MT_1", pci=f"0000:0{rail + 1}:00.0", driver="mlx5_core")
     with running(tmp_path, "events", "--sysfs-root", tree, "--period", "10ms") as log:
-        log.wait_for(log.frames, "a finding")
-    assert [(line["device"], line["kind"], line["state"]) for line in log.frames()] == \
-           [("mlx5_2", "link_degraded", "began")]
+        log.wait_for(lambda: len(log.frames()) > 1, "the findings")
+    assert sorted((line["device"], line["kind"], line["state"]) for line in log.frames()) == \
+           [("mlx5_2", "link_degraded", "began"), ("mlx5_4", "link_degraded", "began")]
