@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <set>
 
 #include "apps/explain/words.h"
 #include "engine/analysis/health.h"
@@ -59,6 +60,25 @@ std::vector<std::string> unchecked_of(const PortSummary& port, std::size_t sibli
   return unchecked;
 }
 
+/// A representor, or the counters of a whole device, are no port that a job could use.
+bool is_usable(const PortInfo& info) { return info.port && setting_text(info.settings, "function") != "representor"; }
+
+/// A virtual function is left out beside its physical one, or a few of them would stand in for a missing card. In
+/// switchdev mode the physical one reads as down while its link is up.
+std::size_t count_ports_up(const Report& report) {
+  std::set<std::string> physical_links;
+  for (const PortSummary& port : report.ports) {
+    if (port.info.port && !port.info.settings.contains("function")) physical_links.insert(port.info.link);
+  }
+  physical_links.erase("");
+  return std::ranges::count_if(report.ports, [&](const PortSummary& port) {
+    const PortInfo& info = port.info;
+    const bool up = info.state == rate::LinkState::active || info.state == rate::LinkState::unknown;
+    if (!is_usable(info)) return false;
+    return info.settings.contains("function") ? up && !physical_links.contains(info.link) : up || info.link_active;
+  });
+}
+
 }  // namespace
 
 bool Verdict::unfit() const {
@@ -88,14 +108,9 @@ Verdict judge(Report report, std::vector<std::string> failures, const Criteria& 
       verdict.ports[id].kinds.push_back(finding.kind);
     }
   }
-  // A representor, or the counters of a whole device, are no port that a job could use.
-  std::erase_if(verdict.ports, [&](const PortVerdict& port) {
-    const PortInfo& info = report.ports[port.id].info;
-    const bool usable = info.port && setting_text(info.settings, "function") != "representor";
-    verdict.ports_up +=
-        usable && (info.state == rate::LinkState::active || info.state == rate::LinkState::unknown) ? 1 : 0;
-    return !usable && !port.severity;
-  });
+  std::erase_if(verdict.ports,
+                [&](const PortVerdict& port) { return !is_usable(report.ports[port.id].info) && !port.severity; });
+  verdict.ports_up = count_ports_up(report);
   std::ranges::sort(verdict.ports, [&](const PortVerdict& one, const PortVerdict& other) {
     return ::strverscmp(report.ports[one.id].info.name.c_str(), report.ports[other.id].info.name.c_str()) < 0;
   });
@@ -109,7 +124,8 @@ std::string summary_of(const Verdict& verdict) {
   std::vector<std::string> reasons;
   for (const Finding& finding : verdict.report.findings) {
     if (!verdict.fails(finding.severity)) continue;
-    reasons.push_back(std::string(to_string(finding.kind)) + " on " + verdict.report.ports[finding.ports[0]].info.name);
+    for (const PortId id : finding.ports)
+      reasons.push_back(std::string(to_string(finding.kind)) + " on " + verdict.report.ports[id].info.name);
   }
   if (verdict.ports_up < verdict.criteria.min_ports) {
     reasons.insert(reasons.begin(), up + ", of at least " + std::to_string(verdict.criteria.min_ports) + " needed");

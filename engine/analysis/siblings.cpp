@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "engine/analysis/health.h"
@@ -18,6 +19,11 @@ bool is_compared(const std::string& key) {
   return topic >= SettingTopic::rate && topic <= SettingTopic::dcqcn;
 }
 
+bool is_faster(const std::string& rate, const std::string& other) {
+  const auto number = [](const std::string& text) { return setting_number({{"", text}}, ""); };
+  return number(rate) > number(other);
+}
+
 /// How many ports have each value of one setting. A port that lacks the setting has no vote.
 class Vote {
  public:
@@ -30,10 +36,24 @@ class Vote {
   [[nodiscard]] bool unanimous() const { return counts_.size() < 2; }
   /// Whether at least two in three agree.
   [[nodiscard]] bool decides() const { return voters_ >= kFewestVoters && 3 * leader_count_ >= 2 * voters_; }
+  /// A fault only slows a link, so fewer must agree on a rate: half, if theirs is the highest and the commonest.
+  [[nodiscard]] bool decides(const std::string& key) const {
+    const auto trails = [&](const auto& other) {
+      return other.first == leader_ || (other.second < leader_count_ && is_faster(leader_, other.first));
+    };
+    return decides() || (key == "rate_mbps" && 2 * leader_count_ >= voters_ && voters_ >= kFewestVoters &&
+                         std::ranges::all_of(counts_, trails));
+  }
   [[nodiscard]] const std::string& leader() const { return leader_; }
 
   [[nodiscard]] Difference difference(const std::string& key, const std::string& value, Difference::Among among) const {
-    return {key, value, leader_, leader_count_, voters_, among, decides()};
+    return {key,
+            value,
+            leader_,
+            leader_count_,
+            voters_,
+            among,
+            among == Difference::Among::rails ? decides(key) : decides()};
   }
 
  private:
@@ -56,31 +76,37 @@ struct Votes {
     const bool by_rails = !decided && !rails[port.host].unanimous();
     const Vote& vote = decided ? hosts[port.name] : by_rails ? rails[port.host] : rest[port.name];
     const std::string& value = port.settings.at(key);
-    if (vote.unanimous() || (vote.decides() && value == vote.leader())) return std::nullopt;
-    return vote.difference(key, value, by_rails ? Difference::Among::rails : Difference::Among::hosts);
+    if (vote.unanimous()) return std::nullopt;
+    const Difference found =
+        vote.difference(key, value, by_rails ? Difference::Among::rails : Difference::Among::hosts);
+    return found.odd && value == vote.leader() ? std::nullopt : std::optional(found);
   }
 };
 
 bool is_rate(const Difference& difference) { return difference.setting == "rate_mbps"; }
 
-bool is_faster(const Difference& rate) {
-  const auto number = [](const std::string& text) { return setting_number({{"", text}}, ""); };
-  return number(rate.value) > number(rate.usual);
+/// In how many separate ways a port is set up differently. On mlx5, trust follows from the DSCP mapping.
+std::size_t setups_in(const std::vector<Difference>& differences) {
+  std::set<std::optional<SettingTopic>> topics;
+  for (const Difference& one : differences) {
+    if (!is_rate(one)) topics.insert(one.setting == "trust" ? SettingTopic::dscp : topic_of_setting(one.setting));
+  }
+  return topics.size();
 }
 
-/// Several rails of a host that share another rate and other settings are more likely a second network than faults.
+/// Rails that share another rate and other settings are more likely a second network than faults. So is a single one
+/// that has another rate and is set up differently in several ways. Firmware says nothing of a port's network.
 void excuse_second_networks(std::map<const PortInfo*, std::vector<Difference>>& differences) {
-  const auto is_setup = [](const Difference& one) { return !is_rate(one) && one.setting != "fw_ver"; };
   std::map<std::pair<std::string, std::vector<Difference>>, Siblings> alike;
-  for (const auto& [port, own] : differences) {
+  for (auto [port, own] : differences) {
+    std::erase_if(own, [](const Difference& one) { return one.setting == "fw_ver"; });
     const bool of_rails = std::ranges::count(own, Difference::Among::hosts, &Difference::among) == 0;
-    if (of_rails && std::ranges::any_of(own, is_rate) && std::ranges::any_of(own, is_setup)) {
-      alike[{port->host, own}].push_back(port);
-    }
+    if (of_rails && std::ranges::any_of(own, is_rate)) alike[{port->host, own}].push_back(port);
   }
   for (const auto& [key, ports] : alike) {
+    if (setups_in(key.second) < (ports.size() == 1 ? 2 : 1)) continue;
     for (const PortInfo* port : ports) {
-      for (Difference& difference : differences[port]) difference.odd &= ports.size() == 1;
+      for (Difference& difference : differences[port]) difference.odd = false;
     }
   }
 }
@@ -127,7 +153,7 @@ void compare_alike(const Siblings& ports, SiblingFindings& findings) {
   });
   each_setting([&](const PortInfo& port, const std::string& key, const std::string& value) {
     const Vote& rails = votes[key].rails[port.host];
-    if (!rails.decides() || value == rails.leader()) votes[key].rest[port.name].add(value);
+    if (!rails.decides(key) || value == rails.leader()) votes[key].rest[port.name].add(value);
   });
   std::map<const PortInfo*, std::vector<Difference>> differences;
   each_setting([&](const PortInfo& port, const std::string& key, const std::string& /*value*/) {
@@ -139,7 +165,7 @@ void compare_alike(const Siblings& ports, SiblingFindings& findings) {
       std::vector<Difference> rates;
       std::vector<Difference> settings;
       for (const Difference& one : differences[port]) {
-        if (one.odd != odd || (is_rate(one) && odd && is_faster(one))) continue;
+        if (one.odd != odd || (is_rate(one) && odd && is_faster(one.value, one.usual))) continue;
         (is_rate(one) ? rates : settings).push_back(one);
       }
       findings.add(*port, Cause::link_degraded, odd, std::move(rates));

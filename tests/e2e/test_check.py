@@ -140,11 +140,32 @@ def test_only_a_clear_majority_makes_a_rail_odd(tree, count, odd, blamed):
     assert ("none is clearly the odd one" in finding["headline"]) != blamed
 
 
+@pytest.mark.parametrize("rates, blamed", [
+    ([200, 400, 200, 400, 400, 200, 400, 400], [0, 2, 5]), ([100, 400, 200, 400], [0, 2]), ([200, 200, 400, 400], []),
+    ([200, 200, 200, 400, 400], []), ([400, 200], [])])
+def test_more_slow_rails_do_not_make_a_host_pass_while_the_fast_ones_lead(tree, rates, blamed):
+    for number, rate in enumerate(rates):
+        tree.add_rail(number).change({"ports/1/rate": f"{rate} Gb/sec"})
+    found = check(tree, status=3 * bool(blamed))
+    assert named(found) == [(f"mlx5_{number}", "link_degraded") for number in blamed] and found["findings"]
+    assert all(f"link_degraded on mlx5_{number}/1" in found["summary"] for number in blamed)
+
+
+def test_virtual_functions_do_not_stand_in_for_a_missing_card(tree):
+    physical = tree.add_rail(0)
+    for number in range(3):
+        tree.add_virtual_function(f"vf{number}", physical, f"0000:10:01.{number}")
+    assert check(tree, "--min-ports", 2, status=3)["ports_up"] == 1
+    assert check(tree, "--exclude", "mlx5_0")["ports_up"] == 3
+
+
 def test_rails_with_a_rate_and_settings_of_their_own_may_be_a_second_network(tree, rails):
     for number in (6, 7):
         rails[number].change(SLOW | mtu(number))
     assert named(check(tree), ["info"]) == [(f"mlx5_{number}", kind) for number in (6, 7)
                                             for kind in ("config_mismatch", "link_degraded")]
+    rails[7].change(OLD_FIRMWARE)
+    assert check(tree)["passed"]
 
 
 @pytest.mark.parametrize("rate, status", [(200, 0), (400, 3)])
@@ -225,6 +246,21 @@ def test_serve_exports_the_links_and_their_conditions(tree, rails, tmp_path):
     assert by_device("rdmascope_pcie_lanes", of="link") == [16, 16, 16, 16, 8, 16, 16, 16]
     assert by_device("rdmascope_temperature_celsius", sensor="module") == [48, 48, 48, 48, 48, 83, 48, 48]
     assert len(by_device("rdmascope_settings_info", mtu="9000")) == 7
+
+
+def test_serve_never_takes_a_link_that_stays_down_for_a_flap(tree, tmp_path):
+    rail, kinds = tree.add_rail(0), set()
+
+    def is_down(page):
+        kinds.update(labels["kind"] for labels, _ in page.all("rdmascope_condition"))
+        return "link_down" in kinds
+
+    with exporter(tmp_path, "--sysfs-root", tree, "--slow-period", "100ms") as server:
+        server.scrape(lambda page: page.all("rdmascope_temperature_celsius"))
+        rail.change(DOWN)
+        rail.set("link_downed", 1)
+        server.scrape(is_down)
+    assert kinds == {"link_down"}
 
 
 def test_the_manuals_slurm_health_check_drains_with_the_last_line_as_its_reason(tree, rails, tmp_path):

@@ -84,6 +84,19 @@ TEST(Siblings, OneFastRailMakesNoOtherSlow) {
   EXPECT_THAT(verdicts_of(analyze(tapes)), IsEmpty());
 }
 
+TEST(Siblings, OnePortWithAnotherRateAndSeveralOtherSettingsMayServeAnotherNetwork) {
+  std::vector<Tape> tapes = fleet_of(1, 4);
+  Schema& odd = tapes[3].schema;
+  odd.rate_bps /= 2;
+  odd.metadata["trust"] = "pcp";
+  odd.metadata["dscp"] = "none";
+  EXPECT_THAT(verdicts_of(analyze(tapes)), ElementsAre("warning link_degraded h0r3", "warning config_mismatch h0r3"));
+  odd.metadata["pfc"] = "none";
+  EXPECT_THAT(verdicts_of(analyze(tapes)), ElementsAre("info link_degraded h0r3", "info config_mismatch h0r3"));
+  odd.rate_bps *= 2;  // As a new card that nobody has set up.
+  EXPECT_THAT(verdicts_of(analyze(tapes)), ElementsAre("warning config_mismatch h0r3"));
+}
+
 TEST(Siblings, ABondThatHasLostAMemberIsOneFindingWithOrWithoutThem) {
   for (const int bonds : {1, 4}) {
     std::vector<Tape> tapes = fleet_of(1, bonds);
