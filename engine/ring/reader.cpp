@@ -97,11 +97,8 @@ inline bool Reader::copy(Cursor at, const Destination& to) const noexcept {
   const layout::Trailer& trailer = trailer_of(at.slot);
   if (to.values != nullptr) {
     // Each line comes from the writer's core. Ask for all at once: a word-by-word copy gets only a few in flight.
-    // Backwards, or the CPU would go on into the next slot, and take the lines that the writer is about to fill.
     const Word* const values = words_at(at.slot, geometry_.values_offset);
-    constexpr std::size_t kWordsInLine = layout::kLine / sizeof(Word);
-    for (std::size_t i = layout::round_up(counters_, kWordsInLine); i > 0; i -= kWordsInLine)
-      __builtin_prefetch(values + i - kWordsInLine);
+    for (std::size_t i = 0; i < counters_; i += layout::kLine / sizeof(Word)) __builtin_prefetch(values + i);
     load_words(to.values, values, counters_);
   }
   const std::uint64_t missed_and_flags = trailer.missed_and_flags.load(kRelaxed);
