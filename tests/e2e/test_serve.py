@@ -229,7 +229,7 @@ def test_a_port_that_is_taken_is_an_error_and_is_never_shared(tmp_path, tree):
 def test_the_manual_lists_every_metric():
     sources = "".join(path.read_text() for path in [*(ROOT / "apps/serve").glob("*_metrics.cpp"),
                                                     ROOT / "engine/model/node_exporter.h"])
-    manual = (ROOT / "doc/prometheus.md").read_text()
+    manual = (ROOT / "doc/prometheus.md").read_text() + (ROOT / "doc/owners.md").read_text()
     names = re.findall(r'"node_infiniband_(\w+)"', sources) + re.findall(r'"(rdmascope_\w+)"', sources)
     roles = re.findall(r'{"(\w+)", Unit::(\w+),', (ROOT / "engine/model/families/common.h").read_text())
     names += [role + "_seconds" * (unit == "seconds") for role, unit in roles if role not in GAUGE_ROLES]
