@@ -178,6 +178,7 @@ Report Analyzer::summarise() {
   flush();
   Report& report = state_->report;
   limit_episodes(report, state_->options.most_episodes);
+  report.ports.reserve(ports().size());
   for (const PortInfo& info : ports()) {
     PortState& state = state_->state_of(info);
     report.ports.push_back(state.totals.summary(info));

@@ -11,6 +11,7 @@ namespace {
 
 template <class T>
 void move_to_end(std::vector<T>& all, std::vector<T>& more) {
+  if (all.empty()) return all.swap(more);
   std::ranges::move(more, std::back_inserter(all));
 }
 

@@ -23,7 +23,7 @@ Stream::Stream(Schema schema, std::unique_ptr<Driver> driver)
       backoff_(std::max(2 * schema.period_ns, kMillisecond), kLongestBackoff),
       schema_(std::move(schema)),
       health_{.counter_errors = std::vector<std::atomic<std::uint8_t>>(schema_.counters.size())} {
-  if (schema_.pma_view) pma_.emplace(schema_.counters);
+  if (schema_.pma_view) pma_ = std::make_unique<simd::PmaViewer>(schema_.counters);
   for (std::size_t i = 0; i < schema_.counters.size(); ++i) {
     const std::string& role = schema_.counters[i].role;
     if (role == "rx_bytes" || role == "tx_bytes") traffic_counters_.push_back(i);

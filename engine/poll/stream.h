@@ -108,6 +108,7 @@ class Stream {
 
   Pacer pacer_;
   std::unique_ptr<Driver> driver_;
+  std::unique_ptr<simd::PmaViewer> pma_;
   Phase phase_ = Phase::idle;
   bool troubled_ = false;  ///< The last read failed.
   std::atomic<double> share_{0};
@@ -118,7 +119,6 @@ class Stream {
   std::uint64_t missed_ = 0;
   simd::Extender extender_;
   std::optional<ring::Writer> writer_;
-  std::optional<simd::PmaViewer> pma_;
   simd::LaneArray<Flags> carried_;  ///< The flags of the reads between two frames.
 
   std::atomic<Nanos> read_period_{0};

@@ -17,6 +17,7 @@ GUEST_TESTS = LAB / "guest"
 PYTEST = ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "/usr/bin/python3", "-m", "pytest", "-q"]
 # The ConnectX has guests of its own: its devices would be in every other test's way, and QEMU is slower with it.
 GUESTS = {"6.1": ("6.1", ""), "6.12": ("6.12", ""), **{f"connectx-{series}": (series, "dual") for series in IOMEM}}
+LONG_GUESTS = {"connectx-6.1"}  # Each boot takes minutes, and the other two guests run nearly the same tests.
 
 
 def suits(guest, needs):
@@ -37,7 +38,8 @@ def cases():
     for guest in GUESTS:
         for name, test in tests.items():
             if suits(guest, test["needs"]):
-                marks = [pytest.mark.xdist_group(f"guest-{guest}"), *[pytest.mark.long] * test["long"]]
+                is_long = test["long"] or guest in LONG_GUESTS
+                marks = [pytest.mark.xdist_group(f"guest-{guest}"), *[pytest.mark.long] * is_long]
                 yield pytest.param(guest, name, id=f"{guest}:{name}", marks=marks)
 
 

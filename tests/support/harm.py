@@ -7,6 +7,9 @@ from support import product
 CALLS = "open,openat,creat,mmap,mprotect,ioctl,sendto,sendmsg,socket,init_module,finit_module,iopl,ioperm"
 # RDMA_NL_NLDEV's GET, PORT_GET, SYS_GET, RES_QP_GET, GET_CHARDEV, STAT_GET and STAT_GET_STATUS.
 NETLINK_QUERIES = {5 << 10 | command for command in (1, 5, 6, 10, 15, 17, 24)}
+# By type and the command in the first bytes: CTRL_CMD_GETFAMILY; RTM_GETDCB's IEEE_GET; ETHTOOL_MSG_FEC_GET, whose
+# family is numbered when the kernel starts.
+NETDEV_QUERIES = re.compile(r'nlmsg_type=(0x10 [^}]*}, "\\x03|0x4e [^}]*}, "\\x00\\x15|0x[12]\w [^}]*}, "\\x1d\\x01)')
 # strace does not show an ethtool command. The double in unit/ethtool fails on any but the reads.
 IOCTL_QUERIES = re.compile(r"SIOCGIF\w+|TCGETS|TIOCGWINSZ|SIOCETHTOOL")
 
@@ -46,7 +49,7 @@ def is_harmful(call, sysfs):
     if name == "ioctl":
         return not IOCTL_QUERIES.search(call)
     if name in ("sendto", "sendmsg"):
-        return netlink_type(call) not in NETLINK_QUERIES
+        return netlink_type(call) not in NETLINK_QUERIES and not NETDEV_QUERIES.search(call)
     return name in ("init_module", "finit_module", "iopl", "ioperm")
 
 

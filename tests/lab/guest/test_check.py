@@ -55,7 +55,8 @@ def test_its_readings_agree_with_dcb_and_ethtool_and_it_changes_nothing(card):
                [fec[name] for name in ("corrected_blocks", "uncorrectable_blocks", "corrected_bits")]
         for way in ("rx", "tx"):
             assert totals[f"pause_{way}"] == sum(statistics[f"{way}_prio{each}_pause"] for each in lossless) > 0
-        assert totals["pause_rx_duration"] == pytest.approx(statistics["rx_prio3_pause_duration"] / 1e6)
+        microseconds = sum(statistics[f"rx_prio{each}_pause_duration"] for each in lossless)
+        assert totals["pause_rx_duration"] == pytest.approx(microseconds / 1e6)
         assert (port["module_temperature"], port["chip_temperature"], port["unchecked"]) == (48, 61, [])
     assert [port["settings"]["trust"] for port in found["ports"]] == ["pcp", "dscp"]
     assert dscp_priorities(found["ports"][1]["settings"]["dscp"]) == dict(mapping)

@@ -46,7 +46,7 @@ TEST(Catalog, EveryRowIsReachableAndHasHelpAndAKnownRole) {
 }
 
 TEST(Catalog, EveryRoleHasACounterAndItsSummandsShareAScale) {
-  std::set<std::string> used;
+  std::set<std::string> used{"module_temperature", "chip_temperature"};  // Sensors have these, and are in no family.
   for (const catalog::Family& family : catalog::families()) {
     std::map<std::pair<std::string, int>, Scale> scales;
     for (const catalog::Row& row : family.rows) {
