@@ -35,7 +35,7 @@ Json rounded(std::optional<double> value) {
 Json sparse(Json members) {
   Json kept = Json::object();
   for (auto& [key, value] : members.get_ref<Json::object_t&>()) {
-    if (!value.is_null() && !(value.is_boolean() && !value.get<bool>())) kept[key] = std::move(value);
+    if (!value.is_null() && (!value.is_boolean() || value.get<bool>())) kept[key] = std::move(value);
   }
   return kept;
 }

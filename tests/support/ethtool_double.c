@@ -26,8 +26,8 @@ static int find_name(struct ifreq* request) {
   for (const struct dirent* entry; error != 0 && (entry = readdir(folder)) != NULL;) {
     FILE* file = open_file(entry->d_name, "ifindex");
     if (file == NULL) continue;
-    int index = 0;
-    if (fscanf(file, "%d", &index) == 1 && index == request->ifr_ifindex) {
+    char index[16];
+    if (fscanf(file, "%15s", index) == 1 && strtol(index, NULL, 10) == request->ifr_ifindex) {
       snprintf(request->ifr_name, IFNAMSIZ, "%.15s", entry->d_name);
       error = 0;
     }
@@ -49,9 +49,9 @@ static int answer(FILE* file, void* command) {
   struct ethtool_gstrings* names = command;
   struct ethtool_stats* values = command;
   unsigned rows = 0;
-  for (unsigned long long value = 0; fscanf(file, "%31s %llu", name, &value) == 2; ++rows) {
+  for (char value[24]; fscanf(file, "%31s %23s", name, value) == 2; ++rows) {
     if (kind == ETHTOOL_GSTRINGS) memcpy(names->data + (size_t)rows * sizeof name, name, sizeof name);
-    if (kind == ETHTOOL_GSTATS) values->data[rows] = value;
+    if (kind == ETHTOOL_GSTATS) values->data[rows] = strtoull(value, NULL, 10);
   }
   if (kind == ETHTOOL_GSSET_INFO) ((struct ethtool_sset_info*)command)->data[0] = rows;
   if (kind == ETHTOOL_GSTRINGS) names->len = rows;

@@ -39,7 +39,8 @@ static void open_end(struct End* end, const char* name) {
 }
 
 static void initialise(struct ibv_qp* qp) {
-  struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT, .port_num = 1, .qp_access_flags = kAccess};
+  struct ibv_qp_attr attr = {
+      .qp_state = IBV_QPS_INIT, .path_mtu = IBV_MTU_1024, .port_num = 1, .qp_access_flags = kAccess};
   require(ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) == 0, "INIT");
 }
 
@@ -52,7 +53,7 @@ static struct ibv_qp* make_qp(const struct End* end) {
 }
 
 static void connect_end(struct End* end, const struct End* peer, unsigned psn) {
-  struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RESET};
+  struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RESET, .path_mtu = IBV_MTU_1024};
   require(ibv_modify_qp(end->qp, &attr, IBV_QP_STATE) == 0, "RESET");
   initialise(end->qp);
   // The long timeout keeps a slow guest from sending a packet twice.

@@ -130,7 +130,7 @@ TEST(Demand, FollowsALastingChangeInCostButNotOneReadThatHung) {
   demand.measure(60 * kSecond, 60 * kSecond);
   EXPECT_LE(demand.cost_ns, 3 * kCommand);
   for (int step = 0; step < 50; ++step) demand.measure(20 * kCommand, 200 * kMillisecond);
-  EXPECT_NEAR(static_cast<double>(demand.cost_ns), 20 * kCommand, kCommand / 2);
+  EXPECT_NEAR(static_cast<double>(demand.cost_ns), 20 * kCommand, 0.5 * kCommand);
 }
 
 }  // namespace
