@@ -13,8 +13,8 @@ from pathlib import Path
 sys.path.insert(0, "@SOURCE@/tests")
 from support import product, sysfs_tree  # type: ignore[import]  # noqa: E402
 
-# Long enough for two readings of each device's state.
-DEVICES, SECONDS = (20, 0.2) if "RDMASCOPE_BENCH_BRIEF" in os.environ else (256, 10)
+# Long enough for a reading of each device's state.
+DEVICES, SECONDS = (20, 0.2) if "RDMASCOPE_BENCH_BRIEF" in os.environ else (256, 20)
 
 
 def cpu_seconds(pid: int) -> float:

@@ -80,7 +80,8 @@ void share_rtnl(std::span<Demand* const> host) {
 }
 
 void share_idle(std::span<Demand* const> idle, std::size_t devices) {
-  const double stretch = static_cast<double>(devices) / kMostIdleDevices;
+  // Squared, since the more devices there are, the colder each read finds the caches.
+  const double stretch = std::pow(static_cast<double>(devices) / kMostIdleDevices, 2);
   for (Demand* demand : idle) {
     const Nanos period = std::min(round_up(static_cast<double>(demand->wanted_ns) * stretch), demand->idle_period_ns);
     if (stretch <= 1 || period <= demand->period_ns) continue;

@@ -13,7 +13,7 @@ inline constexpr double kFirmwareShare = 0.25;
 /// The part of the time for which all of a host's streams together hold the kernel's network lock.
 inline constexpr double kRtnlShare = 0.01;
 
-/// Idle devices together are read only as often as this many would be, since each read wakes a thread.
+/// Idle devices together are read at most as often as this many would be, since each read wakes a thread.
 inline constexpr std::size_t kMostIdleDevices = 16;
 
 enum class Priority : std::uint8_t {

@@ -37,7 +37,7 @@ DeviceManager::DeviceManager(Context& context)
       streams_(context),
       retry_(kFirstRetry, kLongestRetry),
       repair_(kFirstRetry, kLongestRetry),
-      state_reads_{.wanted_ns = kReadStateEvery},
+      state_reads_{.wanted_ns = kReadStateEvery, .idle_period_ns = 4 * kReadStateEvery},
       settings_reads_{
           .burden = Burden::thread,
           .wanted_ns = kSlowPeriodsBetweenSettings * std::min(context.request.slow_period_ns, kLongestRetry)} {}

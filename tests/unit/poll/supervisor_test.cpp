@@ -186,7 +186,7 @@ TEST_F(SupervisorTest, SlowsIdleDevicesOnlyWhenTheyAreManyAndUntilTheyHaveTraffi
   EXPECT_NE(pace(0).limit, PeriodLimit::idle);
   grow_to(4 * plan::kMostIdleDevices);
   until([&] { return pace(0).limit == PeriodLimit::idle; }, 100 * kMillisecond);
-  EXPECT_EQ(pace(0).period_ns, 4 * wanted);
+  EXPECT_EQ(pace(0).period_ns, 16 * wanted);
   until([&] { return ++best->bytes, pace(0).limit != PeriodLimit::idle; }, 10 * kMillisecond);
 }
 
