@@ -147,13 +147,13 @@ def test_on_a_connectx_qps_are_read_only_when_asked_for_and_within_what_the_fast
         return [each for each in commands if each.name == "QUERY_QP"]
 
     with job(SLURM_CGROUP, "mlx5_0", "mlx5_0") as many:
-        many.order("idle 200")
+        many.order("idle 8")  # An emulated command takes milliseconds, and QPs get only spare time.
         with card.logged() as commands:
             rdmascope("run", "--ring", tmp_path / "plain", "--duration", "1s")
         assert queries(commands) == []
         with engine(tmp_path, "--owners") as poller, card.logged() as commands:
             found = json.loads(rdmascope("who", "--json", "--ring", poller.ring, "--duration", "30s").stdout)
-    assert [(each["job"], each["qps"]) for each in found["processes"]] == [("4242", 200)]
+    assert [(each["job"], each["qps"]) for each in found["processes"]] == [("4242", 8)]
     assert harm_in(commands) == []
     length = commands[-1].end - commands[0].posted
     port = found["ports"][0]
