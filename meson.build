@@ -1,7 +1,7 @@
 project(
   'rdmascope',
   ['c', 'cpp'],
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'BSD-3-Clause',
   meson_version: '>= 1.0',
   default_options: ['c_std=gnu11', 'cpp_std=gnu++20', 'debug=false', 'optimization=2', 'warning_level=2'],
