@@ -8,7 +8,7 @@ rounds_dep = declare_dependency(
 benchmarks = {}
 benchmarks += {'sysfs': [files('sysfs.cpp'), [sysfs_dep, poll_internals_dep]]}
 in_ibsim = declare_dependency(compile_args: '-DFABRIC_SCRIPT="@0@"'.format(meson.project_source_root() / 'tests/lab/ibsim/fabric.py'))
-benchmarks += {'mad': [files('mad.cpp'), [mad_dep, in_ibsim]]}
+benchmarks += {'mad': [files('mad.cpp'), [mad_dep, mad_libraries, in_ibsim]]}
 benchmarks += {'kernels': [files('kernels.cpp'), simd_dep]}
 benchmarks += {'tick': [files('tick.cpp'), [poll_internals_dep, bar_tree_dep]]}
 benchmarks += {'engine': [files('engine.cpp'), [poll_dep, pmd_dep, bar_tree_dep, child_dep]]}

@@ -1,4 +1,6 @@
-# Each folder adds its library to this list.
+subdir('glue')
+
+# Each folder of a source adds its library to this list.
 pmd_deps = []
 subdir('sysfs')
 subdir('bar')

@@ -1,10 +1,10 @@
 #include "pmd/mad/fabric.h"
 
 #include <fmt/core.h>
-#include <infiniband/mad.h>
 
-#include <cstring>
+#include <algorithm>
 #include <deque>
+#include <span>
 #include <utility>
 
 #include "pmd/mad/request.h"
@@ -16,9 +16,25 @@ namespace {
 constexpr std::uint32_t kSupportsExtendedSpeeds = 1 << 14;
 constexpr std::uint32_t kHasCapabilityMask2 = 1 << 15;
 constexpr std::uint32_t kSupportsExtendedSpeeds2 = 1 << 11;  // In CapabilityMask2.
-// The libibmad of Debian 12 does not know this field of PortInfo.
-constexpr Field kLinkSpeedExtActive2{449, 2};
 constexpr unsigned kPortDown = 1;
+constexpr unsigned kSwitchNode = 2;
+
+// Fields of NodeInfo.
+constexpr Field kNodeType{16, 8};
+constexpr Field kNumPorts{24, 8};
+constexpr Field kNodeGuid{96, 64};
+
+// Fields of PortInfo.
+constexpr Field kBaseLid{128, 16};
+constexpr Field kCapabilityMask{160, 32};
+constexpr Field kLinkWidthActive{248, 8};
+constexpr Field kPortState{260, 4};
+constexpr Field kPortPhysicalState{264, 4};
+constexpr Field kLmc{277, 3};
+constexpr Field kLinkSpeedActive{280, 4};
+constexpr Field kLinkSpeedExtActive2{449, 2};
+constexpr Field kCapabilityMask2{480, 16};
+constexpr Field kLinkSpeedExtActive{496, 4};
 
 /// Puts all the questions, pipelined, and returns when each has an answer or has failed.
 std::deque<Request> ask(Session& session, const std::vector<Question>& questions) {
@@ -32,17 +48,22 @@ std::deque<Request> ask(Session& session, const std::vector<Question>& questions
   }
 }
 
-/// The attribute of a subnet management reply, which libibmad takes apart.
+/// The attribute of a subnet management reply.
 class Record {
  public:
-  explicit Record(const Mad& reply) { std::memcpy(bytes_.data(), reply.data() + kAttributeAt, bytes_.size()); }
+  explicit Record(const Mad& reply) : reply_(reply) {}
 
-  std::uint32_t operator[](MAD_FIELDS field) { return ::mad_get_field(bytes_.data(), 0, field); }
-  std::uint64_t wide(MAD_FIELDS field) { return ::mad_get_field64(bytes_.data(), 0, field); }
-  [[nodiscard]] std::string text() const { return {bytes_.data(), ::strnlen(bytes_.data(), bytes_.size())}; }
+  std::uint32_t operator[](Field field) const { return static_cast<std::uint32_t>(wide(field)); }
+  [[nodiscard]] std::uint64_t wide(Field field) const { return extract(reply_, field); }
+  [[nodiscard]] std::string text() const {
+    const std::span attribute = std::span(reply_).subspan(kAttributeAt, kBytes);
+    return {attribute.begin(), std::ranges::find(attribute, 0)};
+  }
 
  private:
-  alignas(std::uint64_t) std::array<char, IB_SMP_DATA_SIZE> bytes_{};
+  static constexpr std::size_t kBytes = 64;
+
+  const Mad& reply_;
 };
 
 /// By the kernel's reckoning, so that a link has one rate whichever end reports it.
@@ -55,26 +76,25 @@ std::uint64_t rate_of(const Mad& port_info, const Node& node) {
   const auto look_up = [](const Table& table, std::uint32_t code) { return table.contains(code) ? table.at(code) : 0; };
 
   Record info(port_info);
-  if (info[IB_PORT_STATE_F] == kPortDown) return 0;
+  if (info[kPortState] == kPortDown) return 0;
   // Each newer field overrides the older ones, which go on showing a speed.
-  std::uint64_t lane = look_up(kMegabits, info[IB_PORT_LINK_SPEED_ACTIVE_F]);
-  if (const std::uint32_t code = info[IB_PORT_LINK_SPEED_EXT_ACTIVE_F]; node.extended_speeds && code != 0) {
+  std::uint64_t lane = look_up(kMegabits, info[kLinkSpeedActive]);
+  if (const std::uint32_t code = info[kLinkSpeedExtActive]; node.extended_speeds && code != 0) {
     lane = look_up(kExtendedMegabits, code);
   }
-  if (const auto code = static_cast<std::uint32_t>(extract(port_info, kLinkSpeedExtActive2));
-      node.extended_speeds2 && code != 0) {
+  if (const std::uint32_t code = info[kLinkSpeedExtActive2]; node.extended_speeds2 && code != 0) {
     lane = look_up(kExtended2Megabits, code);
   }
-  return look_up(kLanes, info[IB_PORT_LINK_WIDTH_ACTIVE_F]) * lane * 1'000'000;
+  return look_up(kLanes, info[kLinkWidthActive]) * lane * 1'000'000;
 }
 
 /// From the PortInfo of the port that `lid` leads to.
 void note_address(Node& node, std::uint16_t lid, Record info) {
-  node.extended_speeds = (info[IB_PORT_CAPMASK_F] & kSupportsExtendedSpeeds) != 0;
-  node.extended_speeds2 = (info[IB_PORT_CAPMASK_F] & kHasCapabilityMask2) != 0 &&
-                          (info[IB_PORT_CAPMASK2_F] & kSupportsExtendedSpeeds2) != 0;
-  const auto base = static_cast<std::uint16_t>(info[IB_PORT_LID_F]);
-  const auto lmc = static_cast<std::uint8_t>(info[IB_PORT_LMC_F]);
+  node.extended_speeds = (info[kCapabilityMask] & kSupportsExtendedSpeeds) != 0;
+  node.extended_speeds2 =
+      (info[kCapabilityMask] & kHasCapabilityMask2) != 0 && (info[kCapabilityMask2] & kSupportsExtendedSpeeds2) != 0;
+  const auto base = static_cast<std::uint16_t>(info[kBaseLid]);
+  const auto lmc = static_cast<std::uint8_t>(info[kLmc]);
   // Queries go to the base LID. If its range does not hold the one that answered, it may be another node's.
   if (base == 0 || !in_lid_range(lid, base, lmc)) return;
   node.base_lid = base;
@@ -82,9 +102,9 @@ void note_address(Node& node, std::uint16_t lid, Record info) {
 }
 
 void note_type(Node& node, Record info) {
-  node.is_switch = info[IB_NODE_TYPE_F] == IB_NODE_SWITCH;
-  node.last_port = info[IB_NODE_NPORTS_F];
-  node.metadata["node_guid"] = sysfs::format_guid(info.wide(IB_NODE_GUID_F));
+  node.is_switch = info[kNodeType] == kSwitchNode;
+  node.last_port = info[kNumPorts];
+  node.metadata["node_guid"] = sysfs::format_guid(info.wide(kNodeGuid));
 }
 
 }  // namespace
@@ -135,7 +155,7 @@ void Fabric::identify(const std::set<Target>& targets) {
       note_type(node, record);
     } else {
       node.ports[target.port] = {.rate_bps = rate_of(request.reply(), node),
-                                 .metadata = port_states(record[IB_PORT_STATE_F], record[IB_PORT_PHYS_STATE_F])};
+                                 .metadata = port_states(record[kPortState], record[kPortPhysicalState])};
     }
   }
 }

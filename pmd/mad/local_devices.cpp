@@ -1,15 +1,17 @@
 #include "pmd/mad/local_devices.h"
 
 #include <endian.h>
-#include <infiniband/umad.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <tuple>
 
+#include "engine/base/error.h"
 #include "pmd/mad/fabric.h"
 #include "pmd/mad/mad.h"
+#include "pmd/mad/umad.h"
 #include "pmd/sysfs/identity.h"
 #include "pmd/sysfs/parse.h"
 
@@ -50,17 +52,19 @@ class UmadDiscovery final : public Discovery {
 }  // namespace
 
 std::vector<std::string> local_device_names() {
+  const Umad& umad = load_umad();
   std::vector<std::string> names;
-  umad_device_node* list = ::umad_get_ca_device_list();
+  umad_device_node* list = umad.umad_get_ca_device_list();
   for (const umad_device_node* node = list; node != nullptr; node = node->next) names.emplace_back(node->ca_name);
-  ::umad_free_ca_device_list(list);
+  umad.umad_free_ca_device_list(list);
   std::ranges::sort(names);
   return names;
 }
 
 Device describe_local_device(const Presence& presence) {
+  const Umad& umad = load_umad();
   umad_ca_t adapter{};
-  if (::umad_get_ca(presence.name.c_str(), &adapter) < 0) throw Error("libibumad cannot describe " + presence.name);
+  if (umad.umad_get_ca(presence.name.c_str(), &adapter) < 0) throw Error("libibumad cannot describe " + presence.name);
   Device device{presence};
   device.node_type = static_cast<NodeType>(adapter.node_type);
   device.metadata = {{"node_guid", sysfs::format_guid(be64toh(adapter.node_guid))},
@@ -71,7 +75,7 @@ Device describe_local_device(const Presence& presence) {
   for (const umad_port_t* port : adapter.ports) {
     if (port != nullptr) device.ports.push_back(describe_port(*port));
   }
-  ::umad_release_ca(&adapter);
+  umad.umad_release_ca(&adapter);
   return device;
 }
 
@@ -81,10 +85,14 @@ bool is_active_infiniband(const Port& port) {
          (state == port.metadata.end() || state->second.starts_with('4'));
 }
 
-std::shared_ptr<Discovery> make_discovery(const Options& options) {
+std::shared_ptr<Discovery> make_discovery(const Options& options) try {
   // Unless it has been replaced or wrapped, libibumad sees what sysfs has already shown.
   const bool may_differ = options.names_source("mad") || std::getenv("LD_PRELOAD") != nullptr;
-  return may_differ && options.sysfs_root == "/sys" ? std::make_shared<UmadDiscovery>() : nullptr;
+  if (!may_differ || options.sysfs_root != "/sys") return nullptr;
+  std::ignore = load_umad();
+  return std::make_shared<UmadDiscovery>();
+} catch (const Error&) {
+  return nullptr;  // The source says that the library is missing, for each port that needs it.
 }
 
 }  // namespace rdmascope::pmd::mad

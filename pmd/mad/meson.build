@@ -1,8 +1,7 @@
-ibmad = dependency('libibmad')
-ibumad = dependency('libibumad')
+umad = [glue_dep, dependency('libibumad').partial_dependency(compile_args: true)]
 
 mad_dep = declare_dependency(
-  dependencies: [model_dep, sysfs_dep, fmt, ibmad, ibumad],
+  dependencies: [model_dep, sysfs_dep, fmt, umad],
   link_with: static_library(
     'mad',
     files(
@@ -16,7 +15,7 @@ mad_dep = declare_dependency(
       'targets.cpp',
       'wire.cpp',
     ),
-    dependencies: [model_dep, sysfs_dep, fmt, ibmad, ibumad],
+    dependencies: [model_dep, sysfs_dep, fmt, umad],
   ),
 )
 pmd_deps += mad_dep

@@ -1,13 +1,13 @@
 #include "pmd/mad/session.h"
 
 #include <fmt/core.h>
-#include <infiniband/umad.h>
 
 #include <algorithm>
 #include <climits>
 #include <cstring>
 
 #include "engine/base/error.h"
+#include "pmd/mad/umad.h"
 
 namespace rdmascope::pmd::mad {
 namespace {
@@ -40,24 +40,24 @@ int cause_of(int result) noexcept { return errno != 0 ? errno : -result; }
 
 }  // namespace
 
-Session::Session(const std::string& device, std::uint32_t port) : window_(kRequestsInAll) {
+Session::Session(const std::string& device, std::uint32_t port) : umad_(load_umad()), window_(kRequestsInAll) {
   const int number = static_cast<int>(port);
   // Asked first, since umad_open_port() would print a warning of its own.
   std::array<char, PATH_MAX> path{};
-  if (::umad_get_issm_path(device.c_str(), number, path.data(), static_cast<int>(path.size())) < 0) {
+  if (umad_.umad_get_issm_path(device.c_str(), number, path.data(), static_cast<int>(path.size())) < 0) {
     throw Error(fmt::format("{}/{} has no MAD device; run `modprobe ib_umad`", device, port));
   }
   errno = 0;
-  fd_ = ::umad_open_port(device.c_str(), number);
+  fd_ = umad_.umad_open_port(device.c_str(), number);
   if (const int error = cause_of(fd_); fd_ < 0) {
     throw Error(
         fmt::format("cannot open the MAD device of {}/{}: {}; run as root, and in a container pass it /dev/infiniband",
                     device, port, errno_text(error)));
   }
   errno = 0;
-  performance_agent_ = ::umad_register(fd_, static_cast<int>(Class::performance), 1, 0, nullptr);
+  performance_agent_ = umad_.umad_register(fd_, static_cast<int>(Class::performance), 1, 0, nullptr);
   if (const int error = cause_of(performance_agent_); performance_agent_ < 0) {
-    ::umad_close_port(fd_);
+    umad_.umad_close_port(fd_);
     throw Error(
         fmt::format("{}/{} does not allow performance management MADs: {}; see the kernel's log, or read "
                     "this host's own ports with --source sysfs",
@@ -69,7 +69,7 @@ Session::~Session() {
   // The kernel would drop replies to a closed port, but a fabric simulator's library crashes on them.
   const Nanos deadline = monotonic_now() + kLongestFarewell;
   while (unanswered_ > 0 && !dead() && monotonic_now() < deadline) wait(deadline);
-  ::umad_close_port(fd_);
+  umad_.umad_close_port(fd_);
 }
 
 Mailbox& Session::take_mailbox() {
@@ -101,7 +101,7 @@ Window& Session::window_of(std::uint16_t lid) {
 
 bool Session::allow_subnet_queries() {
   const std::lock_guard lock(mutex_);
-  if (subnet_agent_ < 0) subnet_agent_ = ::umad_register(fd_, static_cast<int>(Class::subnet), 1, 0, nullptr);
+  if (subnet_agent_ < 0) subnet_agent_ = umad_.umad_register(fd_, static_cast<int>(Class::subnet), 1, 0, nullptr);
   return subnet_agent_ >= 0;
 }
 
@@ -127,15 +127,15 @@ int Session::send(const Question& question, Mailbox& mailbox) noexcept {
   const bool subnet = question.attribute.management_class == Class::subnet;
   const Mad mad = encode_get(question, mailbox.transaction);
   Envelope<kMadBytes> envelope;
-  std::memcpy(::umad_get_mad(envelope.umad()), mad.data(), mad.size());
-  ::umad_set_addr(envelope.umad(), question.target.lid, subnet ? 0 : 1, 0,
-                  subnet ? 0 : static_cast<int>(kGeneralServicesKey));
+  std::memcpy(umad_.umad_get_mad(envelope.umad()), mad.data(), mad.size());
+  umad_.umad_set_addr(envelope.umad(), question.target.lid, subnet ? 0 : 1, 0,
+                      subnet ? 0 : static_cast<int>(kGeneralServicesKey));
 
   // The owner has finished with the last reply. Pairs with the acquire in deliver().
   mailbox.state.store(mailbox.transaction, std::memory_order_release);
   errno = 0;
-  const int result = ::umad_send(fd_, subnet ? subnet_agent_ : performance_agent_, envelope.umad(), kMadBytes,
-                                 kReplyTimeout / kMillisecond, 0);
+  const int result = umad_.umad_send(fd_, subnet ? subnet_agent_ : performance_agent_, envelope.umad(), kMadBytes,
+                                     kReplyTimeout / kMillisecond, 0);
   if (result >= 0) {
     ++unanswered_;
     return 0;
@@ -157,7 +157,7 @@ void Session::wait(Nanos deadline) noexcept {
   // umad_poll() counts in milliseconds, and to round up would make another port miss its deadline.
   if (left < kMillisecond) {
     sleep_for(std::min(left, kShortNap));
-  } else if (::umad_poll(fd_, static_cast<int>(left / kMillisecond)) != 0) {
+  } else if (umad_.umad_poll(fd_, static_cast<int>(left / kMillisecond)) != 0) {
     return;
   }
   receive();
@@ -169,15 +169,15 @@ bool Session::receive() noexcept {
   // Bounded, so that a flood of replies cannot hold the thread.
   for (int i = 0; i < 2 * kRequestsInAll; ++i) {
     int length = kLongestReply;
-    if (::umad_recv(fd_, envelope.umad(), &length, 0) < 0) {
+    if (umad_.umad_recv(fd_, envelope.umad(), &length, 0) < 0) {
       if (errno == EIO || errno == ENODEV) dead_.store(true, std::memory_order_relaxed);
       break;
     }
     any = true;
     --unanswered_;
     Mad reply;
-    std::memcpy(reply.data(), ::umad_get_mad(envelope.umad()), reply.size());
-    if (length >= static_cast<int>(kHeaderBytes)) deliver(reply, length, ::umad_status(envelope.umad()));
+    std::memcpy(reply.data(), umad_.umad_get_mad(envelope.umad()), reply.size());
+    if (length >= static_cast<int>(kHeaderBytes)) deliver(reply, length, umad_.umad_status(envelope.umad()));
   }
   received_at_.store(monotonic_now(), std::memory_order_relaxed);
   return any;

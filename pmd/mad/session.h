@@ -13,6 +13,8 @@
 
 namespace rdmascope::pmd::mad {
 
+struct Umad;
+
 /// The kernel returns a request that has had no reply for this long.
 inline constexpr Nanos kReplyTimeout = 500 * kMillisecond;
 
@@ -80,6 +82,7 @@ class Session {
   bool receive() noexcept;
   void deliver(const Mad& reply, std::size_t length, int error) noexcept;
 
+  const Umad& umad_;
   int fd_ = -1;
   int performance_agent_ = -1;
   int subnet_agent_ = -1;

@@ -1,27 +1,36 @@
 #include "pmd/mlx5/devx.h"
 
 #include <endian.h>
-#include <infiniband/mlx5dv.h>
-#include <infiniband/verbs.h>
 
 #include <algorithm>
 #include <cerrno>
 
+#include "pmd/mlx5/verbs.h"
 #include "pmd/sysfs/identity.h"
 
 namespace rdmascope::pmd::mlx5 {
 namespace {
 
+/// A failure is tried again at the next call, so a package that is installed later is found.
+const Verbs& load_verbs() try {
+  static const Verbs kVerbs;
+  return kVerbs;
+} catch (const Error& failure) {
+  throw Unreachable(Unreachable::Cause::absent, failure.what());
+}
+
 class DevxChannel final : public Channel {
  public:
-  explicit DevxChannel(ibv_context* context) : Channel(Route::devx), context_(context, ibv_close_device) {}
+  DevxChannel(const Verbs& verbs, ibv_context* context)
+      : Channel(Route::devx), verbs_(verbs), context_(context, verbs.ibv_close_device) {}
 
  private:
   int transfer(const Command& command, std::uint8_t* reply) noexcept override {
     const std::span<const std::uint8_t> input = command.input();
-    return mlx5dv_devx_general_cmd(context_.get(), input.data(), input.size(), reply, command.reply_size());
+    return verbs_.mlx5dv_devx_general_cmd(context_.get(), input.data(), input.size(), reply, command.reply_size());
   }
 
+  const Verbs& verbs_;
   std::unique_ptr<ibv_context, int (*)(ibv_context*)> context_;
 };
 
@@ -46,24 +55,26 @@ Unreachable devx_failure(int error) {
 }  // namespace
 
 std::unique_ptr<Channel> open_devx(const std::string& sysfs_root, const Device& device) {
+  const Verbs& verbs = load_verbs();
   int count = 0;
-  const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(ibv_get_device_list(&count), ibv_free_device_list);
+  const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(verbs.ibv_get_device_list(&count),
+                                                                  verbs.ibv_free_device_list);
   const std::span<ibv_device*> devices(list.get(), list ? count : 0);
   const auto found =
-      std::ranges::find_if(devices, [&](ibv_device* one) { return device.name == ibv_get_device_name(one); });
+      std::ranges::find_if(devices, [&](ibv_device* one) { return device.name == verbs.ibv_get_device_name(one); });
   if (found == devices.end()) {
-    throw Unreachable(Unreachable::Cause::absent,
-                      "libibverbs does not list the device; load ib_uverbs, install ibverbs-providers, and in a "
-                      "container pass /dev/infiniband in");
+    throw Unreachable(
+        Unreachable::Cause::absent,
+        "libibverbs does not list the device; load ib_uverbs, and in a container pass /dev/infiniband in");
   }
-  if (const auto reason = sysfs::mistaken_identity(sysfs_root, device, be64toh(ibv_get_device_guid(*found)))) {
+  if (const auto reason = sysfs::mistaken_identity(sysfs_root, device, be64toh(verbs.ibv_get_device_guid(*found)))) {
     throw Unreachable(Unreachable::Cause::absent, *reason);
   }
   // ibv_open_device would quietly settle for a context without DEVX.
   mlx5dv_context_attr attributes{.flags = MLX5DV_CONTEXT_FLAGS_DEVX};
-  ibv_context* const context = mlx5dv_open_device(*found, &attributes);
+  ibv_context* const context = verbs.mlx5dv_open_device(*found, &attributes);
   if (context == nullptr) throw devx_failure(errno);
-  return std::make_unique<DevxChannel>(context);
+  return std::make_unique<DevxChannel>(verbs, context);
 }
 
 }  // namespace rdmascope::pmd::mlx5

@@ -1,4 +1,4 @@
-verbs = [dependency('libibverbs'), dependency('libmlx5')]
+verbs = [glue_dep, dependency('libmlx5').partial_dependency(compile_args: true)]
 mlx5_dep = declare_dependency(
   dependencies: [model_dep, sysfs_dep, fmt, verbs],
   link_with: static_library(

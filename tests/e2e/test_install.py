@@ -144,7 +144,8 @@ def test_the_package_declares_its_libraries_config_files_and_licences(deb, unpac
     depends = set(re.findall(r"[a-z][\w.+-]+", run("dpkg-deb", "--field", deb, "Depends").stdout))
     needed = re.findall(r"NEEDED.*\[(lib.*)\]", run("readelf", "-d", unpacked.command).stdout)
     owners = run("dpkg-query", "--search", *(f"*-gnu/{library}" for library in needed)).stdout
-    assert depends >= set(re.findall(r"^[^:\n]+", owners, re.M)) >= {"libc6", "ibverbs-providers"}
+    assert depends >= set(re.findall(r"^[^:\n]+", owners, re.M)) >= {"libc6"}
+    assert "ibverbs-providers, libibumad3" in run("dpkg-deb", "--field", deb, "Recommends").stdout
     assert not [name for name in depends if re.search("dpdk|librte|-dev$", name)]
     assert unpacked.find("conffiles").read_text().split() == [f"/etc/rdmascope/{name}.toml" for name in CONFIGS]
     for holder in ("rdmascope authors", "6WIND", "Dan Vanderkam"):  # Ours, DPDK's and dygraphs'.

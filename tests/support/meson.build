@@ -8,7 +8,8 @@ fake_mlx5 = shared_library('fake_mlx5', 'fake_mlx5.cpp', include_directories: ro
 shared_module('slow_disk', 'slow_disk.c')
 shared_module('failing_reads', 'failing_reads.c', c_args: '-D_GNU_SOURCE')
 shared_module('ethtool_double', 'ethtool_double.c', c_args: '-D_GNU_SOURCE')
-shared_library('umad_double', 'umad_double.c', dependencies: [ibmad, ibumad, threads])
+mad_libraries = [dependency('libibmad'), dependency('libibumad')]
+shared_library('umad_double', 'umad_double.c', dependencies: [mad_libraries, threads])
 shared_module('count_allocations', 'count_allocations.c', c_args: '-fno-builtin')
 child_dep = declare_dependency(
   dependencies: base_dep,

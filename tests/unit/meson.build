@@ -22,7 +22,8 @@ unit_tests += {
 }
 unit_tests += {'bar': [files('bar/bus_guard_test.cpp', 'bar/reader_test.cpp'), bar_tree_dep]}
 unit_tests += {'sysfs': [files('sysfs/sysfs_test.cpp'), sysfs_dep]}
-unit_tests += {'mad': [files('mad/mad_test.cpp', '../support/umad_double.c'), mad_dep]}
+exports_doubles = declare_dependency(link_args: '-rdynamic')
+unit_tests += {'mad': [files('mad/mad_test.cpp', '../support/umad_double.c'), [mad_dep, mad_libraries, exports_doubles]]}
 unit_tests += {'serve': [files('serve/collector_test.cpp', 'serve/http_server_test.cpp'), serve_dep]}
 unit_tests += {
   'capture': [files('capture/csv_test.cpp', 'capture/flight_test.cpp', 'capture/format_test.cpp'), [export_dep, record_dep]],
