@@ -1,11 +1,11 @@
-"""Dependencies run one way, as doc/architecture.md's table says."""
+"""Dependencies run one way, as doc/internals.md's table says."""
 import re
 
 import pytest
 
 from support.product import ROOT
 
-TABLE = re.findall(r"^\| `(engine/\w+|pmd)` \|.*\|(.*)\|$", (ROOT / "doc/architecture.md").read_text(), re.MULTILINE)
+TABLE = re.findall(r"^\| `(engine/\w+|pmd)` \|.*\|(.*)\|$", (ROOT / "doc/internals.md").read_text(), re.MULTILINE)
 
 
 def test_the_table_has_every_folder():

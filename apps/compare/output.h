@@ -17,7 +17,7 @@ struct Result {
 
 /// About a screen, for a fleet of any size.
 [[nodiscard]] std::string to_text(const Result& result);
-/// doc/compare.md lists its keys.
+/// doc/formats.md lists its keys.
 [[nodiscard]] std::string to_json(const Result& result);
 /// One page that loads nothing else.
 [[nodiscard]] std::string to_html(const Result& result);

@@ -5,7 +5,7 @@
 
 #include "engine/analysis/report.h"
 
-/// Each is one JSON object and a newline. doc/events.md lists the keys.
+/// Each is one JSON object and a newline. doc/formats.md lists the keys.
 namespace rdmascope::events {
 
 [[nodiscard]] std::string episode_line(const analysis::Episode& episode, const rate::PortInfo& port);

@@ -39,7 +39,7 @@ struct Coverage {
 [[nodiscard]] std::string to_text(const analysis::Report& report);
 /// Only the findings, and all of them.
 [[nodiscard]] std::string findings_to_text(const analysis::Report& report);
-/// One JSON object, without the plots. doc/analysis.md lists its keys.
+/// One JSON object, without the plots. doc/formats.md lists its keys.
 [[nodiscard]] std::string to_json(const analysis::Report& report);
 
 }  // namespace rdmascope::explain

@@ -3,7 +3,7 @@
 #include "engine/analysis/report.h"
 #include "engine/json/json.h"
 
-/// A job's steps and stragglers as JSON. doc/steps.md lists the keys.
+/// A job's steps and stragglers as JSON. doc/formats.md lists the keys.
 namespace rdmascope::explain {
 
 [[nodiscard]] json::Json step_json(const steps::Step& step, const analysis::Report& report);

@@ -12,7 +12,7 @@
 #include "engine/base/error.h"
 #include "engine/capture/contents.h"
 
-/// The records that a capture is made of, as doc/capture-format.md specifies them.
+/// The records that a capture is made of, as doc/formats.md specifies them.
 namespace rdmascope::capture {
 
 static_assert(std::endian::native == std::endian::little, "structures are stored as they are in memory");

@@ -11,7 +11,7 @@
 
 namespace rdmascope::export_ {
 
-/// Writes frames as one wide table: a row a frame, a column of totals a counter name. See doc/export.md.
+/// Writes frames as one wide table: a row a frame, a column of totals a counter name. See doc/formats.md.
 ///
 /// The columns are those of the streams that it knows at the first row. A counter that turns up later has no column:
 /// it is left out, with a warning. Errors are left in `out` for the caller to find, as after printf.

@@ -9,7 +9,7 @@
 
 namespace rdmascope {
 
-/// What a port is and how it is set up, by the keys of doc/check.md. What could not be read is absent.
+/// What a port is and how it is set up, by the keys of doc/formats.md. What could not be read is absent.
 ///
 /// Settings travel in the metadata of a port's streams, so a change is a new stream.
 using Settings = Metadata;

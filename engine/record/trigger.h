@@ -12,7 +12,7 @@
 namespace rdmascope::record {
 
 /// NAME OP VALUE [for DURATION] [on DEVICE], as in "cnp_sent > 50k/s for 200us" or "tx_bytes stops for 10s". See
-/// doc/recording.md.
+/// doc/slow-job.md.
 struct Trigger {
   /// What `threshold` is.
   enum class Measure : std::uint8_t { level, rate, byte_rate, percent };

@@ -8,7 +8,7 @@
 
 #include "engine/model/frame.h"
 
-/// The bytes of a ring file, as doc/ring-format.md describes them. They are ABI: a change that an older reader could
+/// The bytes of a ring file, as doc/formats.md describes them. They are ABI: a change that an older reader could
 /// not ignore needs a new major version.
 namespace rdmascope::ring::layout {
 

@@ -7,7 +7,7 @@
 #include "engine/base/nanos.h"
 
 /// DCQCN's three parties: the switch that marks, the receiver that notifies and the sender that reacts.
-/// doc/simulator.md gives the source of each parameter. Rates are shares of the line rate, and amounts of data are the
+/// doc/internals.md gives the source of each parameter. Rates are shares of the line rate, and amounts of data are the
 /// nanoseconds that they take on the line, so that one set of parameters serves every speed.
 namespace rdmascope::sim {
 

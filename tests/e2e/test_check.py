@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import pytest
 
 from support.capture_format import Capture
-from support.product import ROOT, command, public_capture, rdmascope, running
+from support.manual import listings
+from support.product import command, public_capture, rdmascope, running
 from support.prometheus import exporter
 from support.sysfs_tree import SysfsTree
 
@@ -264,7 +265,7 @@ def test_serve_never_takes_a_link_that_stays_down_for_a_flap(tree, tmp_path):
 
 
 def test_the_manuals_slurm_health_check_drains_with_the_last_line_as_its_reason(tree, rails, tmp_path):
-    script = (ROOT / "doc/check.md").read_text().partition("```bash\n")[2].partition("```")[0]
+    (script,) = listings("deploying.md#drain-unfit-nodes", "bash")
     doubles = f'rdmascope() {{ {command()[0]} "$@" --sysfs-root {tree} --duration 10ms; }}\n'
     doubles += 'scontrol() { echo "$@"; }\n'
 

@@ -1,11 +1,11 @@
 """`events` on the simulator, and on a sysfs tree whose faults the tests make."""
 import json
-import re
 import signal
 import socket
 import subprocess
 
-from support.product import PATIENCE, ROOT, command, dump, engine, rdmascope, running
+from support.manual import names_in
+from support.product import PATIENCE, command, dump, engine, rdmascope, running
 from support.sysfs_tree import SysfsTree, port
 
 
@@ -26,7 +26,7 @@ def test_it_gives_the_episodes_and_findings_that_analyze_finds_in_the_same_frame
     assert lines_of("--ring", source.ring, "--only", "episodes") == episodes
     assert {line["type"] for line in lines_of("--ring", source.ring, "--only", "findings")} == {"finding"}
     assert all(list(line)[:5] == ["time_ns", "host", "device", "port", "kind"] and line["simulated"] for line in lines)
-    assert set().union(*lines) <= set(re.findall(r"`(\w+)`", (ROOT / "doc/events.md").read_text()))
+    assert set().union(*lines) <= names_in("formats.md#events")
 
 
 def test_a_finding_is_given_once_as_it_begins_changes_and_ends_through_a_restart_of_the_engine(tmp_path):

@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import os
-import re
 import subprocess
 from collections import defaultdict
 from decimal import Decimal
@@ -12,7 +11,8 @@ from decimal import Decimal
 import pytest
 
 from support.capture_format import Capture
-from support.product import PATIENCE, ROOT, command, rdmascope
+from support.manual import listings
+from support.product import PATIENCE, command, rdmascope
 from support.sysfs_tree import SysfsTree, port
 
 pytestmark = pytest.mark.xdist_group("export")
@@ -53,7 +53,8 @@ def test_the_documented_recipe_loads_64_bit_totals_beside_empty_cells_into_panda
     (tmp_path / "run.csv").write_text(rdmascope("dump", "--sysfs-root", tree, "--format", "csv", "--count", 1).stdout)
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "doc/export.md").read_text(), re.S)[1], names)
+    (listing,) = listings("formats.md#csv", "python")
+    exec(listing, names)
     table = names["table"].set_index("device")
     assert (int(table.port_rcv_data["a"]), int(table.port_xmit_data["a"])) == (2**64 - 2, 2**53 + 1)
     assert table.port_rcv_data.isna()["b"] and table.port_xmit_data.isna()["b"] and table.symbol_error["b"] == 3

@@ -5,8 +5,9 @@ import subprocess
 
 import pytest
 
-from support.consumers import AWKWARD, listings, record_awkward
+from support.consumers import AWKWARD, record_awkward
 from support.duckdb_tool import duckdb_fixture  # noqa: F401
+from support.manual import listings
 from support.product import BUILD, PATIENCE, rdmascope
 
 pytestmark = pytest.mark.xdist_group("fleets")
@@ -18,7 +19,7 @@ def fleet(tmp_path_factory, duckdb):
     directory = tmp_path_factory.mktemp("fleet")
     rdmascope("simulate", "incast", "--per-host", "--duration", "100ms", "-o", directory / "fleet.rsc")
     record_awkward(directory, "it's real.rsc")
-    (recipe,) = listings("fleets.md", "bash")
+    (recipe,) = listings("formats.md#parquet-and-sql", "bash")
     path = os.pathsep.join([str(BUILD), os.environ["PATH"], str(duckdb.program.parent)])
     subprocess.run(["bash", "-c", recipe], cwd=directory, env={**os.environ, "PATH": path}, check=True,
                    timeout=PATIENCE)
@@ -36,20 +37,20 @@ def check_awkward_values(duckdb, directory, view):
 
 def test_duckdb_loads_an_exported_csv_exactly(fleet, duckdb):
     rdmascope("export", fleet / "it's real.rsc", "--format", "csv", "-o", fleet / "run.csv")
-    (view,) = listings("export.md", "sql")
+    (view,) = listings("formats.md#csv", "sql")
     check_awkward_values(duckdb, fleet, view)
     times = [line.partition(",")[0] for line in (fleet / "run.csv").read_text().splitlines()[1:]]
     assert [row["t"] for row in duckdb.query(view + "SELECT time_ns::VARCHAR AS t FROM frames", fleet)] == times
 
 
 def test_parquet_keeps_exact_totals_and_nulls_across_hosts_with_different_counters(fleet, duckdb):
-    views = listings("fleets.md", "sql")[0]
+    views = listings("formats.md#parquet-and-sql", "sql")[0]
     assert len(list(fleet.glob("*.parquet"))) == 5
     check_awkward_values(duckdb, fleet, views)
 
 
 def test_the_queries_find_the_simulated_incast(fleet, duckdb):
-    views, peaks, congestion = listings("fleets.md", "sql")
+    views, peaks, congestion = listings("formats.md#parquet-and-sql", "sql")
     episodes = json.loads((fleet / "fleet.rsc.truth.json").read_text())["episodes"]
     incasts = [episode for episode in episodes if episode["cause"] == "incast"]
 

@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from support.consumers import awkward_tree, listings
+from support.consumers import awkward_tree
+from support.manual import listings, text_of
 from support.product import BUILD, PATIENCE, ROOT, dump, engine, rdmascope, wait_for
 from support.sysfs_tree import SysfsTree
 
@@ -41,7 +42,7 @@ def test_it_needs_only_the_language_runtimes():
 
 @pytest.mark.parametrize("language, compiler, standard", [("c", "cc", "c99"), ("cpp", "c++", "c++17")])
 def test_the_manuals_programs_build_cleanly_and_read_exact_totals(tmp_path, language, compiler, standard):
-    (source,) = listings("consumers.md", language)
+    (source,) = listings("libraries.md", language)
     (tmp_path / f"main.{language}").write_text(source)
     output_of(compiler, f"-std={standard}", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Werror", "-I", SOURCES,
               tmp_path / f"main.{language}", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}", "-o", tmp_path / "main")
@@ -134,7 +135,7 @@ def test_a_reader_written_from_the_manual_gets_the_frames_that_dump_does(tmp_pat
         assert running.stop() == 0
     ring = (running.ring / "mlx5_0+1+sysfs.ring").read_bytes()
 
-    rows = re.findall(r"^\| (\d+) \| ([ui])(\d+) \| `(\w+)`", (ROOT / "doc/ring-format.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| (\d+) \| ([ui])(\d+) \| `(\w+)`", text_of("formats.md#the-header"), re.MULTILINE)
     header = {name: int.from_bytes(ring[int(at):int(at) + int(bits) // 8], "little", signed=sign == "i")
               for at, sign, bits, name in rows}
     assert (ring[:8], header["major"], header["file_bytes"]) == (b"RDMARING", 1, len(ring))

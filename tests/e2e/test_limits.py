@@ -1,4 +1,4 @@
-"""A small file never makes a huge allocation or a long run: doc/limits.md, tried under caps on memory and CPU time."""
+"""A small file never makes a huge allocation or a long run: doc/formats.md, tried under caps on memory and CPU time."""
 import gzip
 import json
 import os

@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
+from support.manual import FENCE, anchor_of, names_in
 from support.product import BUILD, PATIENCE, ROOT, dump, rdmascope
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "doc").glob("*.md"))]
 GENERATED = BUILD / "apps/packaging"
 COMMANDS = re.findall(r"^  (\w+)", rdmascope("--help").stdout.partition("Commands:")[2].partition("Examples:")[0], re.M)
-FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 
 
 def name_of(page):
@@ -41,8 +41,7 @@ def links_of(page):
 
 
 def anchors_of(page):
-    titles = re.findall(r"^#+ (.*)", prose_of(page), re.M)
-    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+    return set(map(anchor_of, re.findall(r"^#+ (.*)", prose_of(page), re.M)))
 
 
 def flags_of(command):
@@ -65,8 +64,17 @@ def test_every_link_leads_to_a_file_and_a_heading():
     assert not broken, "\n".join(broken)
 
 
-def test_the_index_has_every_page():
-    assert {page.name for page in PAGES} - set(links_of(ROOT / "doc/README.md")) == {"README.md"}
+@pytest.mark.parametrize("index", ["README.md", "doc/README.md"])
+def test_an_index_has_every_page(index):
+    linked = {os.path.basename(link) for link in links_of(ROOT / index)}
+    assert {page.name for page in PAGES} - linked == {"README.md"}
+
+
+def test_the_pages_that_the_code_names_exist():
+    files = [path for folder in ("apps", "bench", "engine", "pmd", "tests") for path in (ROOT / folder).rglob("*")
+             if path.suffix in (".h", ".cpp", ".py", ".sh", ".toml", ".yml")]
+    named = {page for path in files for page in re.findall(rb"\bdoc/[\w-]+\.md", path.read_bytes())}
+    assert named and [page for page in named if not (ROOT / page.decode()).exists()] == []
 
 
 def test_commands_that_need_hardware_use_flags_that_exist():
@@ -93,11 +101,11 @@ def test_every_json_key_of_dump_list_and_doctor_is_in_the_manual():
             return set(value) | keys([item for item in value.values() if isinstance(item, list)])
         return set()
 
-    documented = set(re.findall(r"`(\w+)`", prose_of(ROOT / "doc/commands.md")))
-    for output in (dump("--demo", "--pma-view", "--count", 1),
-                   json.loads(rdmascope("doctor", "--demo", "--json", "--duration", "10ms").stdout),
-                   json.loads(rdmascope("list", "--demo", "--json").stdout)):
-        assert keys(output) and keys(output) <= documented
+    outputs = {"dump": dump("--demo", "--pma-view", "--count", 1),
+               "doctor": json.loads(rdmascope("doctor", "--demo", "--json", "--duration", "10ms").stdout),
+               "list": json.loads(rdmascope("list", "--demo", "--json").stdout)}
+    for command, output in outputs.items():
+        assert keys(output) and keys(output) <= names_in(f"formats.md#{command}")
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -13,7 +13,8 @@ from fractions import Fraction
 
 import pytest
 
-from support.consumers import AWKWARD, PYTHON_PATH, awkward_tree, listings, record_awkward
+from support.consumers import AWKWARD, PYTHON_PATH, awkward_tree, record_awkward
+from support.manual import listings
 from support.product import PATIENCE, ROOT, dump, engine, rdmascope, wait_for
 
 STREAM = "mlx5_0/1/sysfs"
@@ -204,7 +205,7 @@ def test_an_interrupted_read_makes_no_false_peak(scope, simulated):
 
 
 def test_the_manuals_listings_and_the_worked_example_run(simulated, live):
-    from_capture, from_ring = listings("python.md", "python")
+    from_capture, from_ring = listings("libraries.md", "python")
     assert "node4 sim0/1/sim" in python("-c", from_capture, cwd=simulated.parent)
     from_ring = from_ring.replace("streams(", f"streams('{live.ring}'").replace(".name)", f".name, '{live.ring}')")
     assert f"counters from {STREAM}>" in python("-c", from_ring)

@@ -12,6 +12,7 @@ from decimal import Decimal
 import pytest
 
 from support.bar_tree import X710, Nic
+from support.manual import text_of
 from support.product import PATIENCE, ROOT, command, engine, public_capture, rdmascope
 from support.prometheus import Metrics, exporter, node_exporter_metrics, promtool
 from support.sysfs_tree import PMA_CASTS, PMA_ERRORS, PMA_TRAFFIC, SysfsTree, port
@@ -229,8 +230,9 @@ def test_a_port_that_is_taken_is_an_error_and_is_never_shared(tmp_path, tree):
 def test_the_manual_lists_every_metric():
     sources = "".join(path.read_text() for path in [*(ROOT / "apps/serve").glob("*_metrics.cpp"),
                                                     ROOT / "engine/model/node_exporter.h"])
-    manual = (ROOT / "doc/prometheus.md").read_text() + (ROOT / "doc/owners.md").read_text()
-    names = re.findall(r'"node_infiniband_(\w+)"', sources) + re.findall(r'"(rdmascope_\w+)"', sources)
+    manual = "".join(map(text_of, ["prometheus.md", "counter-reference.md#roles",
+                                   "counter-reference.md#node_exporters-names"]))
+    names = re.findall(r'"((?:node_infiniband|rdmascope)_\w+)"', sources)
     roles = re.findall(r'{"(\w+)", Unit::(\w+),', (ROOT / "engine/model/families/common.h").read_text())
     names += [role + "_seconds" * (unit == "seconds") for role, unit in roles if role not in GAUGE_ROLES]
     assert len(names) > 130

@@ -11,6 +11,7 @@ from support import forgery
 from support.bar_tree import Nic
 from support.cache import run
 from support.forgery import field
+from support.manual import text_of
 from support.product import ROOT
 from support.sysfs_tree import SysfsTree
 
@@ -51,7 +52,7 @@ def _schemas():
     reference = (ROOT / "doc/counter-reference.md").read_text()
     gauges = re.findall(r"^\| `\S+` \| `(\w+)` \|.*\| gauge \|", reference, re.MULTILINE)
     counters = [field(17, field(1, role) + field(2, role) + GAUGE * (role in gauges)) for role in roles()]
-    node_names = (ROOT / "doc/prometheus.md").read_text().partition("## node_exporter's names")[2]
+    node_names = text_of("counter-reference.md#node_exporters-names")
     counters += map(forgery.counter, re.findall(r"^\| `(\w+)` \|", node_names, re.MULTILINE))
     for first in range(0, len(counters), 3):
         yield forgery.schema(f"nic{first}", b"".join(counters[first:first + 3]))

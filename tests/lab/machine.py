@@ -2,6 +2,7 @@
 """Boots one of Debian's kernels under QEMU and runs a shell command in it, as root, in the current directory.
 
 The guest sees this machine's files under a throw-away overlay and has no network beyond its own two NICs.
+The exit status is the command's, or 125 if the lab itself failed.
 """
 import argparse
 import os

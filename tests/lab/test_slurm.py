@@ -1,7 +1,6 @@
 """The manual's recipes for jobs, under Debian's Slurm. slurm.sh starts it, out of reach of this host's network."""
 import json
 import os
-import re
 import subprocess
 
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from kernels import LAB
 from support.cache import unpacked
 from support.capture_format import Capture
+from support.manual import listings
 from support.product import BUILD, ROOT, rdmascope
 
 pytestmark = [pytest.mark.long, pytest.mark.skipif(os.geteuid() != 0, reason="slurmd needs root")]
@@ -25,8 +25,7 @@ exit 6
 
 def test_a_job_is_recorded_on_every_node_from_start_to_end_and_its_timeout_is_marked(tmp_path):
     slurm = unpacked("slurmctld", "slurmd", "slurm-client", "slurm-wlm-basic-plugins")
-    manual = (ROOT / "doc/incidents.md").read_text()
-    (script,) = re.findall(r"^```bash\n(#!/bin/bash\n#SBATCH.*?)^```", manual, re.M | re.S)
+    (script,) = listings("deploying.md#record-a-job", "bash")
     (tmp_path / "job.sh").write_text(script.replace("/usr/share/rdmascope", str(ROOT / "apps/examples")))
     (tmp_path / "train.sh").write_text(TRAINING)
     (tmp_path / "train.sh").chmod(0o755)

@@ -1,4 +1,4 @@
-"""Decodes a capture from doc/capture-format.md alone, sharing no code with the product."""
+"""Decodes a capture from doc/formats.md alone, sharing no code with the product."""
 import struct
 import zlib
 from collections import namedtuple

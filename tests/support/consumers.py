@@ -1,17 +1,10 @@
 """What the tests of the library, the Python module and the fleet recipe share."""
-import re
-
-from support.product import BUILD, ROOT, dump, running
+from support.product import BUILD, dump, running
 from support.sysfs_tree import SysfsTree, port
 
 PYTHON_PATH = BUILD / "apps/python"
 # None of the first three survives a float.
 AWKWARD = {"np_cnp_sent": 2**64 - 3, "out_of_buffer": 2**63 + 1, "rp_cnp_handled": 2**53 + 1, "rp_cnp_ignored": 0}
-
-
-def listings(page, language):
-    """The fenced blocks of one language in a page of the manual."""
-    return re.findall(rf"^```{language}\n(.*?)^```$", (ROOT / "doc" / page).read_text(), re.MULTILINE | re.DOTALL)
 
 
 def awkward_tree(directory):

@@ -7,6 +7,7 @@
 #include "engine/base/quantity.h"
 #include "engine/base/text.h"
 #include "engine/model/catalog.h"
+#include "engine/model/node_exporter.h"
 #include "pmd/bar/family.h"
 
 namespace rdmascope::describe {
@@ -85,6 +86,12 @@ std::string registers(const SharedBlock& shared) {
   return text;
 }
 
+std::string node_exporter_names() {
+  std::string text = "\n## node_exporter's names\n\n| Counter | Metric of `serve` |\n|---|---|\n";
+  for (const auto& [counter, metric] : kNodeMetrics) text += fmt::format("| `{}` | `{}` |\n", counter, metric);
+  return text;
+}
+
 }  // namespace
 
 std::string counter_reference() {
@@ -92,7 +99,7 @@ std::string counter_reference() {
   for (const catalog::Family& family : catalog::families()) page += kernel_counters(family);
   page += "\n## BAR registers\n";
   for (const SharedBlock& block : bar_blocks()) page += registers(block);
-  return page;
+  return page + node_exporter_names();
 }
 
 }  // namespace rdmascope::describe

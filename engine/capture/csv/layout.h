@@ -9,7 +9,7 @@
 #include "engine/model/frame.h"
 #include "engine/model/schema.h"
 
-/// The CSV of `dump` and `export`, as its writer and its reader both know it. See doc/export.md.
+/// The CSV of `dump` and `export`, as its writer and its reader both know it. See doc/formats.md.
 namespace rdmascope::capture::csv {
 
 /// The columns that come before the counters, in order.

@@ -7,7 +7,7 @@
 
 namespace rdmascope::capture::csv {
 
-/// Plays the CSV of `dump` and `export`, or another sampler's. See doc/export.md.
+/// Plays the CSV of `dump` and `export`, or another sampler's. See doc/formats.md.
 [[nodiscard]] std::unique_ptr<Player> read(Input input, const PlayOptions& options);
 
 }  // namespace rdmascope::capture::csv

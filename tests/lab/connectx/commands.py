@@ -206,6 +206,10 @@ class Command:
             vars(self).update(registers.describe(mailbox, self.op_mod))
 
     def facts(self):
-        """What the log records, and what a fault can match."""
+        """What the log records, and what a fault can match.
+
+        The kernel's uid is 0, and each DEVX context and each open of fwctl has its own. `writes` is true for a write
+        of a register or a setting, but not for making or destroying an object. `clears` is only logged.
+        """
         names = "name", "opcode", "uid", "op_mod", "register", "group", "priority", "writes", "clears"
         return {"function": self.function.number} | {name: getattr(self, name) for name in names}

@@ -75,7 +75,10 @@ class Requests:
         return self._card.functions[function].counters.values()
 
     def play(self, *scenarios, hosts=("node1",), stretch=200, seed=1, duration="50ms", margin=0.005):
-        """Plays scenarios in turn, function i being hosts[i]. `duration` and `margin` are in simulated time."""
+        """Plays scenarios in turn, function i being hosts[i]. `duration` and `margin` are in simulated time.
+
+        Time is slowed by `stretch` and counts are multiplied by it, so that rates stay those of the link.
+        """
         replays = [scenario.Replay(host, stretch) for host in hosts]
         for name in scenarios:
             rows, episodes = scenario.simulate(name, seed, duration)

@@ -1,4 +1,10 @@
-"""Fixtures of the tests that run inside the guest, and their reports to the host."""
+"""Fixtures of the tests that run inside the guest, and their reports to the host.
+
+To write a guest test, use the fixtures below, the helpers of rig.py, and support.product as on the host. A test that
+uses `card` runs in the guests with a ConnectX, and any other on Linux 6.1 and 6.12. Emulation is slow, so narrow that
+with the marks of pytest.ini where the kernel's version does not matter. All tests share one boot, so each must undo
+what it changes. On the host, ../test_guest.py reports each test as GUEST:FILE::TEST, and `-k` there selects some.
+"""
 import json
 import os
 import signal
@@ -34,7 +40,7 @@ def pytest_collection_finish(session):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup():
     if "RDMASCOPE_IN_GUEST" not in os.environ:
-        pytest.exit("these tests load modules and change NICs, so they run only in the guest: see doc/testing.md", 2)
+        pytest.exit("these tests load modules and change NICs, so they run only in the guest: see doc/internals.md", 2)
     signal.signal(signal.SIGALRM, lambda *_: pytest.fail(f"it ran for over {TEST_TIMEOUT} s"))
     signal.alarm(TEST_TIMEOUT)
 

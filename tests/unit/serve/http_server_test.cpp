@@ -78,7 +78,7 @@ class Server : public ::testing::Test {
 };
 
 TEST_F(Server, ClosesAConnectionAtItsGreatestAgeAndNoSooner) {
-  static_assert(HttpServer::kMaxAge == 30 * kSecond, "doc/limits.md says so");
+  static_assert(HttpServer::kMaxAge == 30 * kSecond, "doc/formats.md says so");
   start(kSecond);
   const Nanos before = monotonic_now();
   const Fd unread = stuck(8 * kMiB);
