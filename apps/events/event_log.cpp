@@ -62,13 +62,11 @@ Report EventLog::recent_report(const PortInfo& info, const std::vector<Episode>&
   return report;
 }
 
-Report EventLog::sibling_report() const {
+Report EventLog::sibling_report(std::span<const PortId> ids) const {
   Report report{.parameters = parameters_};
+  for (const PortInfo& info : analyzer_.ports()) report.ports.push_back({info});
   std::vector<const PortInfo*> live;
-  for (const PortInfo& info : analyzer_.ports()) {
-    report.ports.push_back({info});
-    if (info.live) live.push_back(&info);
-  }
+  for (const PortId id : ids) live.push_back(&analyzer_.ports()[id]);
   report.findings = compare_siblings(live);
   return report;
 }
@@ -107,25 +105,37 @@ void EventLog::review(const PortInfo& info, const Report& own, const Report& sib
   port.last_seen = std::move(seen);
 }
 
-void EventLog::review_ports(Look look) {
+std::vector<PortId> EventLog::ports_being_read() const {
+  std::vector<PortId> ids;
+  for (const PortInfo& info : analyzer_.ports()) {
+    if (info.live) ids.push_back(info.id);
+  }
+  return ids;
+}
+
+/// Nothing is known of the other ports, so their findings do not end.
+void EventLog::review_ports(std::span<const PortId> ids, Look look) {
   if (only_ == Only::episodes) return;
   const std::vector<Episode> open = analyzer_.open_episodes();
-  const Report siblings = sibling_report();
-  // Nothing is known of a port that is not being read, so its findings do not end.
-  for (const PortInfo& info : analyzer_.ports()) {
-    if (info.live && info.frames > 1) review(info, recent_report(info, open), siblings, look);
+  const Report siblings = sibling_report(ids);
+  for (const PortId id : ids) {
+    const PortInfo& info = analyzer_.ports()[id];
+    // A second look at the same frames confirms nothing.
+    const bool has_news = std::exchange(ports_[id].frames_seen, info.frames) != info.frames;
+    if (info.frames > 1 && (has_news || look == Look::last)) review(info, recent_report(info, open), siblings, look);
   }
 }
 
 void EventLog::tick(Nanos monotonic) {
   if (monotonic < next_look_) return;
   next_look_ = monotonic + kLookPeriod;
-  review_ports(Look::routine);
+  review_ports(ports_being_read(), Look::routine);
 }
 
 void EventLog::finish() {
-  review_ports(Look::last);
-  static_cast<void>(analyzer_.finish());
+  const std::vector<PortId> ids = ports_being_read();
+  analyzer_.flush();  // First, since an episode's last samples can change its cause.
+  review_ports(ids, Look::last);
 }
 
 std::string EventLog::take_lines() { return std::exchange(lines_, ""); }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,15 +32,17 @@ class EventLog {
     std::deque<analysis::Episode> recent;
     std::map<analysis::Cause, analysis::Severity> given;
     std::map<analysis::Cause, analysis::Severity> last_seen;
+    std::uint64_t frames_seen = 0;
   };
   /// A burst that has just begun may look like another cause, so a change must last for two looks. Not so at the end.
   enum class Look : bool { routine, last };
 
   void add(const analysis::Episode& episode);
   [[nodiscard]] analysis::Report recent_report(const rate::PortInfo& info, const std::vector<analysis::Episode>& open);
-  [[nodiscard]] analysis::Report sibling_report() const;
+  [[nodiscard]] analysis::Report sibling_report(std::span<const rate::PortId> ids) const;
+  [[nodiscard]] std::vector<rate::PortId> ports_being_read() const;
   void review(const rate::PortInfo& info, const analysis::Report& own, const analysis::Report& siblings, Look look);
-  void review_ports(Look look);
+  void review_ports(std::span<const rate::PortId> ids, Look look);
 
   analysis::Parameters parameters_;
   Only only_;
