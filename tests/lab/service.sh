@@ -46,8 +46,9 @@ use_recorder() {
   as_member rdmascope analyze /var/lib/rdmascope >analysis
   cp -r /var/lib/rdmascope captures
 
+  # The link was also down as it was made, which is only a warning.
   ip link set eth0 down
-  until grep -q '^{.*"kind":"link_down"' /run/journal; do sleep 0.2; done
+  until grep -q '^{.*"kind":"link_down".*"severity":"critical"' /run/journal; do sleep 0.2; done
   ip link set eth0 up
   busybox wget -q -O health http://127.0.0.1:14791/healthz
 }

@@ -52,9 +52,9 @@ def test_run_record_and_analyze_find_the_incast_and_the_pause_storm_with_pause_i
     with card.logged() as commands, engine(tmp_path) as poller:
         with running(tmp_path, "record", "--ring", poller.ring, "-o", capture) as recorder:
             recorder.wait_for(capture.exists, "the recording to start")
-            # Some 40 frames for each event, however slow the emulation is today.
+            # Nine tenths of the incast's marks come in 0.45 ms. That must stay several frames if the period doubles.
             period = max(stream.period for stream in announced(poller) if stream.name == FAST)
-            replay = card.play("incast", "slow_receiver", stretch=max(200, round(period * 5000)))
+            replay = card.play("incast", "slow_receiver", stretch=max(600, round(period * 30000)), margin=0.002)
             recorder.wait_for(lambda: time.sleep(0.2) or time.time_ns() > replay.end_ns, "the replay to end")
             assert recorder.stop() == 0
     found = json.loads(rdmascope("analyze", capture, "--json").stdout)["episodes"]
