@@ -30,12 +30,10 @@ class DirectoryPlayer final : public Player, private FrameSink {
 
   void take_contents(const Player& file) {
     const Contents& more = file.contents();
-    const auto append = [](auto& all, const auto& items) {
-      const std::size_t room = Contents::kMostListed - all.size();
-      std::copy_n(items.begin(), std::min(items.size(), room), std::back_inserter(all));
-    };
-    append(contents_.clocks, more.clocks);
-    append(contents_.events, more.events);
+    for (const HostClock& clock : more.clocks) note_clock(clock);
+    add_events(contents_.events, more);
+    const std::size_t room = Contents::kMostListed - contents_.settings.size();
+    std::copy_n(more.settings.begin(), std::min(more.settings.size(), room), std::back_inserter(contents_.settings));
     contents_.complete = contents_.complete && more.complete;
     for (const std::string& warning : more.warnings) warn(file.name() + ": " + warning);
   }

@@ -36,7 +36,8 @@ std::vector<std::string> recordings_in(const std::string& directory) {
                 (subdirectory.empty() ? "give files of other names one by one"
                                       : "to read directories within it, name them, as in " + subdirectory));
   }
-  std::ranges::sort(files);
+  // A recorder writes NAME.rsc before NAME.000001.rsc.
+  std::ranges::sort(files, {}, [](std::string_view file) { return std::pair(file.substr(0, file.rfind('.')), file); });
   return files;
 }
 

@@ -53,6 +53,15 @@ void Player::deliver(FrameSink& sink, StreamId id, const FrameBlock& block) {
   sink.frames(id, block);
 }
 
+void Player::note_clock(const HostClock& clock) {
+  if (const auto place = clock_places_.find(clock.host); place != clock_places_.end()) {
+    keep_worse(contents_.clocks[place->second], clock);
+  } else if (contents_.clocks.size() < Contents::kMostListed) {
+    clock_places_.emplace(clock.host, contents_.clocks.size());
+    contents_.clocks.push_back(clock);
+  }
+}
+
 void Player::warn(std::string sentence) {
   constexpr std::size_t kMostWarnings = 20;
   if (contents_.warnings.size() < kMostWarnings) {

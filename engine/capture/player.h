@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
@@ -38,6 +39,8 @@ class Player {
   /// Counts the frames and passes them on.
   void deliver(FrameSink& sink, StreamId id, const FrameBlock& block);
   void warn(std::string sentence);
+  /// Keeps the worst state of each host's clock.
+  void note_clock(const HostClock& clock);
 
   Contents contents_;
 
@@ -45,6 +48,7 @@ class Player {
   std::string name_;
   std::set<std::size_t> kinds_;  ///< A hash for each different stream so far.
   std::size_t kinds_weight_ = 0;
+  std::map<std::string, std::size_t> clock_places_;  ///< By host.
 };
 
 struct PlayOptions {

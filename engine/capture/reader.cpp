@@ -118,7 +118,7 @@ class Reader final : public Player {
           end_stream(sink, found);
         break;
       case RecordType::clock:
-        note(decode_clock(payload));
+        note_clock(decode_clock(payload));
         break;
       case RecordType::event:
         if (contents_.events.size() < Contents::kMostListed) contents_.events.push_back(decode_event(payload));
@@ -188,17 +188,6 @@ class Reader final : public Player {
     for (FrameBlock tile; (tile = decoder_.next()).frames != 0;) deliver(sink, stream.id, tile);
   }
 
-  void note(const HostClock& clock) {
-    const auto [place, added] = clock_places_.try_emplace(clock.host, contents_.clocks.size());
-    if (!added) {
-      keep_worse(contents_.clocks[place->second], clock);
-    } else if (contents_.clocks.size() < Contents::kMostListed) {
-      contents_.clocks.push_back(clock);
-    } else {
-      clock_places_.erase(place);
-    }
-  }
-
   void end_stream(FrameSink& sink, std::map<StreamKey, Stream>::iterator stream) {
     const StreamId id = stream->second.id;
     weight_ -= stream->second.weight;
@@ -253,7 +242,6 @@ class Reader final : public Player {
   std::string schema_bytes_;
   std::map<StreamKey, Stream> streams_;
   std::map<std::string, StreamKey> keys_by_name_;
-  std::map<std::string, std::size_t> clock_places_;
   std::size_t weight_ = 0;
   std::uint32_t next_number_ = 0;
   std::uint64_t orphans_ = 0;

@@ -43,6 +43,13 @@ def test_a_directory_stands_for_its_recordings(job):
     assert "would overwrite" in rdmascope("export", job, "-o", job / "a.csv", status=2).stderr
 
 
+def test_a_directory_is_exported_in_the_order_in_which_a_recorder_names_its_files(tmp_path):
+    for part, name in enumerate(["run.csv", "run.000001.csv", "run.000002.csv"]):
+        (tmp_path / name).write_text(rows("gpu1", start=(NOON + 10 * part) * SECOND, seconds=2))
+    times = [line.partition(",")[0] for line in rdmascope("export", tmp_path).stdout.splitlines()[1:]]
+    assert len(times) == 9 and times == sorted(times)
+
+
 def test_a_directory_without_recordings_says_where_to_look(job):
     assert f"name them, as in {job}" in rdmascope("analyze", job.parent, status=1).stderr
 
