@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "apps/cli/command.h"
 #include "apps/cli/settings.h"
 #include "apps/cli/status_line.h"
 #include "apps/cli/times.h"
@@ -17,7 +18,6 @@ namespace rdmascope::analyze {
 namespace {
 
 constexpr std::size_t kBarWidth = 30;
-constexpr int kCheckFailed = 3;
 
 std::string progress_bar(double share, Nanos elapsed) {
   std::string bar = fmt::format("Analysing [{:<{}}] {:3.0f}%",
@@ -58,7 +58,7 @@ std::optional<analysis::Severity> failing_severity(const cli::Arguments& argumen
 
 int exit_status(std::span<const analysis::Finding> findings, std::optional<analysis::Severity> failing) {
   const auto fails = [&](const analysis::Finding& finding) { return failing && finding.severity >= *failing; };
-  return std::ranges::any_of(findings, fails) ? kCheckFailed : 0;
+  return std::ranges::any_of(findings, fails) ? cli::kCheckFailed : 0;
 }
 
 }  // namespace rdmascope::analyze

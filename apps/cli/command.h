@@ -40,6 +40,9 @@ enum OptionGroup : unsigned {
   kLive = kSelection | kDuration | kSources | kPacing | kRing,
 };
 
+/// The exit status when a check that was asked for did not pass.
+inline constexpr int kCheckFailed = 3;
+
 struct Command {
   std::string_view name;
   std::string_view summary;  ///< One line.

@@ -10,8 +10,6 @@
 namespace rdmascope::commands {
 namespace {
 
-constexpr int kNotFit = 3;
-
 int check_host(const cli::Arguments& arguments) {
   const check::Criteria criteria{analyze::failing_severity(arguments).value_or(analysis::Severity::warning),
                                  arguments.number("min-ports").value_or(1)};
@@ -22,7 +20,7 @@ int check_host(const cli::Arguments& arguments) {
   const check::Verdict verdict = check::judge(analyzer.finish(), std::move(failures), criteria);
   cli::print(arguments.has("json") ? check::to_json(verdict) : check::to_text(verdict));
   if (!verdict.failures.empty() && !verdict.unfit()) throw Error("cannot check " + verdict.failures.front());
-  return verdict.passed() ? 0 : kNotFit;
+  return verdict.passed() ? 0 : cli::kCheckFailed;
 }
 
 }  // namespace

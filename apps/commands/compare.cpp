@@ -14,8 +14,6 @@
 namespace rdmascope::commands {
 namespace {
 
-constexpr int kLimitNotKept = 3;
-
 std::vector<compare::Limit> limits_from(const cli::Arguments& arguments) {
   std::vector<compare::Limit> limits;
   for (const cli::Arguments::Value& value : arguments.values("fail-if")) {
@@ -53,7 +51,7 @@ int compare_recordings(const cli::Arguments& arguments) {
   for (const compare::Limit& limit : limits) {
     if (limit.check(comparison) == compare::Limit::Outcome::passed) continue;
     if (!as_text) log::info("failed: " + limit_words(limit, comparison));
-    status = kLimitNotKept;
+    status = cli::kCheckFailed;
   }
   return status;
 }

@@ -132,7 +132,7 @@ Report analyze_files(std::span<const std::string> paths, const FileOptions& file
   std::uint64_t bytes = 0;
   const capture::PlayOptions play_options{.line_rate_bps = files.line_rate_bps, .bytes_read = &bytes_read};
   const auto in_parallel = [&](std::size_t count, const std::function<void(std::size_t)>& work) {
-    for_each_in_parallel(count, std::min(usable_cpus(), kMostThreads), work, [&] {
+    for_each_in_parallel(count, std::min(usable_cpu_count(), kMostThreads), work, [&] {
       if (files.progress && bytes > 0)
         files.progress(std::min(1.0, static_cast<double>(bytes_read) / static_cast<double>(bytes)));
     });

@@ -13,7 +13,7 @@
 namespace rdmascope {
 
 /// How many CPUs this process may run on.
-[[nodiscard]] inline std::size_t usable_cpus() noexcept {
+[[nodiscard]] inline std::size_t usable_cpu_count() noexcept {
   cpu_set_t set;
   return ::sched_getaffinity(0, sizeof set, &set) == 0 ? static_cast<std::size_t>(CPU_COUNT(&set)) : 1;
 }

@@ -1,5 +1,10 @@
 #pragma once
 
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
 #include "engine/ring/layout.h"
 
 /// Copies to and from a slot. The accesses are relaxed: the fences around a stamp give them their order.
