@@ -2,6 +2,8 @@ import pytest
 
 from support import sanitizers
 
+pytest_plugins = ["support.skips"]
+
 
 def pytest_configure(config):
     if sanitizers.sanitizer():
