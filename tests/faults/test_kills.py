@@ -1,22 +1,27 @@
-"""Kills and stops an engine, a reader and a recorder at random moments.
+"""Kills and stops an engine and each kind of its readers at random moments.
 
-RDMASCOPE_BLOWS and RDMASCOPE_SEED choose a longer or another run.
+RDMASCOPE_KILLS and RDMASCOPE_SEED choose a longer or another run.
 """
 import os
 import random
+import re
 import signal
 import struct
 import time
 from collections import Counter
 from itertools import pairwise
+from pathlib import Path
 
 from support.bar_tree import E1000, Nic
 from support.capture_format import Capture
 from support.product import PATIENCE, Process, rdmascope
 
-BLOWS = int(os.environ.get("RDMASCOPE_BLOWS", 300))
+KILLS = int(os.environ.get("RDMASCOPE_KILLS", 150))
 SEED = int(os.environ.get("RDMASCOPE_SEED", 1))
 HEAD_OFFSET = 128
+REASON = "a test"
+ROLES = ("engine", "reader", "recorder", "flight recorder", "trigger", "events")
+OUTCOMES = ("reader frames", "reader lost", "recorder frames", "flight recorder frames", "triggers", "ends")
 
 
 class Campaign:
@@ -36,7 +41,11 @@ class Campaign:
         args = {"engine": ["run", "--sysfs-root", self.nic.root, "--source", "bar", "--counters", "P[RT]C*",
                            "--period", "500us", "--ring-size", "4K"],  # So small that a stop laps a reader.
                 "reader": ["dump"],
-                "recorder": ["record", "-o", folder / "part.rsc", "--rotate-time", "100ms"]}[role]
+                "recorder": ["record", "-o", folder / "part.rsc", "--rotate-time", "100ms"],
+                "flight recorder": ["record", "-o", folder / "{time}.rsc", "--pre", "30ms", "--post", "5ms",
+                                    "--wait-for-engine"],
+                "trigger": ["trigger", "--wait", "--reason", REASON],
+                "events": ["events", "--wait-for-engine"]}[role]
         born = time.time_ns()
         self.at_work[role] = process = Process(folder, [*args, "--ring", self.ring])
         process.folder, process.born = folder, born
@@ -56,14 +65,15 @@ class Campaign:
             if next_seq != lost:  # Otherwise it is the first of a new engine.
                 assert next_seq - seq == 1 + lost == after[0] - before[0]
 
-    def check_captures(self, folder):
-        files = sorted(folder.glob("*.rsc"))
+    def check_captures(self, role, folder):
+        files = sorted(folder.glob("*.rsc"), key=lambda path: path.stem)
         for path in files:
             capture = Capture(path)
             assert capture.closed or path == files[-1]
             for stream in capture.streams:
-                self.check_frames("recorder", [(frame.seq, frame.lost, frame.time_ns, list(frame.values.values()))
-                                               for frame in stream.frames])
+                self.check_frames(role, [(frame.seq, frame.lost, frame.time_ns, list(frame.values.values()))
+                                         for frame in stream.frames])
+            assert all(event.reason == REASON for event in capture.events)
             if capture.frames() and not capture.closed:
                 rows = rdmascope("export", path, "--format", "csv", "-o", "-").stdout.splitlines()
                 assert len(rows) == 1 + len(capture.frames())
@@ -73,13 +83,20 @@ class Campaign:
         process = self.at_work[role]
         status = process.popen.wait(PATIENCE)
         del self.at_work[role]
-        found_no_engine = role != "engine" and status == 1 and "engine" in process.stderr.splitlines()[-1]
-        assert status in (0, -signal.SIGKILL, -signal.SIGTERM) or found_no_engine, process.stderr
+        peer = "engine|recorder" if role == "trigger" else "engine"
+        lost_its_peer = role != "engine" and status == 1 and re.search(peer, process.stderr.splitlines()[-1])
+        assert status in (0, -signal.SIGKILL, -signal.SIGTERM) or lost_its_peer, process.stderr
+        self.seen["kills"] += status == -signal.SIGKILL
         if role == "reader":
             self.check_frames(role, [(frame["seq"], frame["lost"], frame["time_ns"], list(frame["values"].values()))
                                      for frame in process.frames()])
-        if role == "recorder":
-            self.check_captures(process.folder)
+        if role == "events":
+            assert process.frames() == [], "a finding where nothing is wrong"
+        if role == "trigger" and status == 0:
+            assert all(Capture(Path(path)).events for path in process.stdout.splitlines())
+            self.seen["triggers"] += 1
+        if role.endswith("recorder"):
+            self.check_captures(role, process.folder)
             assert status != 0 or all(Capture(path).closed for path in process.folder.glob("*.rsc"))
         return process
 
@@ -93,7 +110,7 @@ class Campaign:
             self.seen["ends"] += 1
 
     def strike(self):
-        for role in ("engine", "reader", "recorder"):
+        for role in ROLES:
             if role in self.at_work and self.at_work[role].popen.poll() is not None:
                 assert role != "engine", self.at_work[role].stderr
                 self.bury(role)
@@ -103,7 +120,7 @@ class Campaign:
                     self.await_engine()
         time.sleep(self.dice.uniform(0, 0.02))
         role = self.dice.choice(list(self.at_work))
-        (how,) = self.dice.choices([signal.SIGSTOP, signal.SIGKILL, signal.SIGTERM], weights=(6, 3, 1))
+        (how,) = self.dice.choices([signal.SIGSTOP, signal.SIGKILL, signal.SIGTERM], weights=(4, 5, 1))
         victim = self.at_work[role].popen
         victim.send_signal(how)
         if how == signal.SIGSTOP:
@@ -118,8 +135,9 @@ class Campaign:
 def test_no_kill_or_stop_tears_a_frame_hangs_a_reader_spoils_a_capture_or_needs_cleaning_up(tmp_path):
     campaign = Campaign(tmp_path)
     try:
-        for _ in range(BLOWS):
+        while campaign.seen["kills"] < KILLS or not all(campaign.seen[what] for what in OUTCOMES):
             campaign.strike()
+            assert campaign.seen["kills"] < KILLS + 2000, f"some outcomes never came: {campaign.seen}"
         if "engine" not in campaign.at_work:
             campaign.start("engine")
         campaign.await_engine()
@@ -131,4 +149,3 @@ def test_no_kill_or_stop_tears_a_frame_hangs_a_reader_spoils_a_capture_or_needs_
         for process in campaign.at_work.values():
             process.stop(signal.SIGKILL)
     print(dict(campaign.seen))
-    assert all(campaign.seen[what] for what in ("reader frames", "reader lost", "recorder frames", "ends"))

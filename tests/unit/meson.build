@@ -4,8 +4,14 @@ unit_tests = {}
 unit_tests += {'base': [files('base/json_test.cpp', 'base/quantity_test.cpp', 'base/text_test.cpp'), json_dep]}
 unit_tests += {
   'analysis': [
-    files('analysis/accuracy_test.cpp', 'analysis/analyzer_test.cpp', 'analysis/health_test.cpp', 'analysis/topology_test.cpp'),
-    [explain_dep, record_dep, sim_dep],
+    files(
+      'analysis/accuracy_test.cpp',
+      'analysis/analyzer_test.cpp',
+      'analysis/events_test.cpp',
+      'analysis/health_test.cpp',
+      'analysis/topology_test.cpp',
+    ),
+    [events_dep, record_dep, sim_dep],
   ],
 }
 unit_tests += {'simd': [files('simd/rules_test.cpp', 'simd/targets_test.cpp'), simd_dep]}
@@ -37,4 +43,4 @@ foreach area, parts : unit_tests
 endforeach
 
 # Optimised, since it takes a million steps.
-executable('test_model', 'poll/model_test.cpp', dependencies: [poll_internals_dep, test_deps])
+executable('test_model', 'poll/model_test.cpp', dependencies: [poll_internals_dep, rate_dep, test_deps])

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <random>
 
 #include "engine/owners/ledger.h"
 #include "engine/owners/tally.h"
@@ -105,6 +106,45 @@ TEST_F(Owners, AQpAtLineRateIsExactThroughManyWraps) {
   const Usage found = usage();
   EXPECT_FALSE(found.shares.at(0).lower_bound());
   EXPECT_NEAR(static_cast<double>(found.shares[0].tx_packets.value()), 12e6 * to_seconds(found.length()), 12e6 * 0.15);
+}
+
+class OwnersAtRandom : public Owners, public testing::WithParamInterface<unsigned> {};
+INSTANTIATE_TEST_SUITE_P(Seeds, OwnersAtRandom, testing::Range(0U, 8U));
+
+TEST_P(OwnersAtRandom, GetNoPacketThatWasNotTheirsAndMissNoneWithoutSayingSo) {
+  std::mt19937 dice(GetParam());
+  auto make = [&, domain = 0U](std::uint32_t number) mutable {
+    kernel_.qps[number] = {
+        .pid = kAlice + number / 2, .domain = ++domain, .send_psn = static_cast<std::uint32_t>(dice() % kPsnRange)};
+  };
+  constexpr std::uint32_t kQps = 24;
+  for (std::uint32_t number = 2; number < kQps; ++number) make(number);
+  start(4 * kSecond);
+  std::map<std::uint32_t, std::uint64_t> sent;
+  for (int turn = 0; turn < 60; ++turn) {
+    const std::uint32_t number = 2 + dice() % (kQps - 2);
+    test::KernelDouble::Qp& qp = kernel_.qps[number];
+    const std::uint32_t packets = dice() % (2U << (dice() % 25));
+    qp.send_psn += packets;
+    port_packets_ += packets;
+    sent[qp.pid] += packets;
+    if (const std::uint32_t again = std::min(packets, 1000U); dice() % 5 == 0) {
+      run(static_cast<Nanos>(dice() % 200) * kMillisecond);
+      qp.send_psn -= again;
+      run(static_cast<Nanos>(dice() % 200) * kMillisecond);
+      qp.send_psn += again;
+      port_packets_ += again;
+    }
+    if (dice() % 20 == 0) make(number);
+    run(static_cast<Nanos>(dice() % 700) * kMillisecond);
+  }
+  const Usage found = usage();
+  for (const auto& [pid, packets] : sent) {
+    const Share share = share_of(found, pid);
+    EXPECT_LE(share.tx_packets.value(), packets) << pid;
+    EXPECT_TRUE(share.lower_bound() || share.tx_packets == packets) << pid << " sent " << packets;
+  }
+  EXPECT_FALSE(std::ranges::all_of(found.shares, &Share::lower_bound));
 }
 
 TEST_F(Owners, PacketsThatAreSentAgainCountOnce) {

@@ -144,19 +144,25 @@ class Register {
 };
 
 inline std::vector<Counter> every_kind_of_counter() {
-  return {{.name = "wraps24", .unit = Unit::packets, .bits = 24},
-          {.name = "wraps32", .unit = Unit::events, .bits = 32},
-          {.name = "wide_sum", .unit = Unit::events, .bits = 32},
-          {.name = "stale32", .unit = Unit::packets, .bits = 32, .refresh_ns = 10 * kMillisecond},
-          {.name = "wraps40", .unit = Unit::bytes, .bits = 40},
-          {.name = "wraps48", .unit = Unit::bytes, .bits = 48},
-          {.name = "wraps56", .unit = Unit::packets, .bits = 56},
-          {.name = "stale64", .unit = Unit::bytes, .refresh_ns = kSecond},
-          {.name = "sticks4", .unit = Unit::events, .bits = 4, .behaviour = Behaviour::saturates},
-          {.name = "sticks16", .unit = Unit::events, .bits = 16, .behaviour = Behaviour::saturates},
-          {.name = "sticks32", .unit = Unit::bytes, .scale = {4, 1}, .bits = 32, .behaviour = Behaviour::saturates},
-          {.name = "clears24", .unit = Unit::packets, .bits = 24, .behaviour = Behaviour::clears_on_read},
-          {.name = "gauge", .unit = Unit::flows, .bits = 32, .behaviour = Behaviour::gauge}};
+  return {
+      {.name = "wraps24", .role = "cnp_sent", .unit = Unit::packets, .bits = 24},
+      {.name = "wraps32", .unit = Unit::events, .bits = 32},
+      {.name = "wide_sum", .unit = Unit::events, .bits = 32},
+      {.name = "stale32", .role = "ecn_marked_rx", .unit = Unit::packets, .bits = 32, .refresh_ns = 10 * kMillisecond},
+      {.name = "wraps40", .unit = Unit::bytes, .bits = 40},
+      {.name = "wraps48", .role = "rx_bytes", .unit = Unit::bytes, .bits = 48},
+      {.name = "wraps56", .unit = Unit::packets, .bits = 56},
+      {.name = "stale64", .unit = Unit::bytes, .refresh_ns = kSecond},
+      {.name = "sticks4", .unit = Unit::events, .bits = 4, .behaviour = Behaviour::saturates},
+      {.name = "sticks16", .unit = Unit::events, .bits = 16, .behaviour = Behaviour::saturates},
+      {.name = "sticks32",
+       .role = "tx_bytes",
+       .unit = Unit::bytes,
+       .scale = {4, 1},
+       .bits = 32,
+       .behaviour = Behaviour::saturates},
+      {.name = "clears24", .unit = Unit::packets, .bits = 24, .behaviour = Behaviour::clears_on_read},
+      {.name = "gauge", .unit = Unit::flows, .bits = 32, .behaviour = Behaviour::gauge}};
 }
 
 }  // namespace rdmascope::model

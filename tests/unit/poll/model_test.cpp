@@ -1,5 +1,5 @@
-// The engine from its driver interface to a ring's reader, in made-up time, against a device whose true counts are
-// known. RDMASCOPE_MODEL_STEPS and RDMASCOPE_MODEL_SEED choose a longer or another run.
+// The engine from its driver interface to a ring's reader and its rates, in made-up time, against a device whose true
+// counts are known. RDMASCOPE_MODEL_STEPS and RDMASCOPE_MODEL_SEED choose a longer or another run.
 #include <gtest/gtest.h>
 
 #include <array>
@@ -10,6 +10,7 @@
 #include "engine/ring/files.h"
 #include "engine/ring/reader.h"
 #include "tests/unit/poll/model_device.h"
+#include "tests/unit/poll/model_rates.h"
 
 namespace rdmascope::model {
 namespace {
@@ -22,12 +23,13 @@ struct Tally {
   std::uint64_t missing = 0;
   std::uint64_t wraps = 0;
   std::uint64_t handovers = 0;
+  std::uint64_t peaks = 0;  ///< Intervals whose rate may be shown as a peak.
 };
 
 class World {
  public:
   World(std::uint64_t seed, const ring::Directory& directory, Tally& tally)
-      : dice_(seed), directory_(directory), tally_(tally) {
+      : dice_(seed), directory_(directory), tally_(tally), rates_(tally.peaks) {
     for (const Counter& counter : every_kind_of_counter()) lanes_.push_back({.device = Register(counter, dice_)});
     open();
   }
@@ -42,6 +44,7 @@ class World {
       pass(std::max<Nanos>(stream_->due() - now_, 0) + (dice_.one_in(300) ? stall() : 0));
       if (dice_.one_in(400)) reset(dice_.one_in(2));
       if (dice_.one_in(200)) outage_ = 1 + dice_.below(dice_.one_in(10) ? 5 : 2);
+      if (dice_.one_in(500)) change_budget();
       if (gone_ || dice_.one_in(1000)) hand_over(gone_ || dice_.one_in(2));
     }
     stream_->step(clock_, now_);
@@ -70,6 +73,12 @@ class World {
   Nanos stall() { return static_cast<Nanos>(dice_.of_any_size(37)); }  // Up to two minutes.
 
   void pass(Nanos time) { clock_ = poll::LocalClock(now_ += time); }
+
+  /// As a card's budget does when the cost of a read changes.
+  void change_budget() {
+    const Nanos period = std::min(kMicrosecond << dice_.below(17), stream_->longest_safe_period());
+    stream_->set_pace({period, 200, PeriodLimit::firmware}, 1 / static_cast<double>(1 + dice_.below(8)));
+  }
 
   void reset(bool announced) {
     for (Lane& lane : lanes_) {
@@ -123,6 +132,7 @@ class World {
     stream_->restore(memories_);
     stream_->start(directory_, {.bytes = 1, .first_seq = next_seq_});
     reader_.emplace(directory_.path() + "/" + ring::file_name_of(schema.name));
+    rates_.begin_stream(schema);
   }
 
   /// To a new stream, as after a change of the link's rate or, if `replugged`, the device's removal and return.
@@ -152,12 +162,16 @@ class World {
                                 << ". It went from " << lane.total.value_or(0) << " to " << values_[i] << " with flags "
                                 << int{lane.device.history.flags} << "; the true increase is "
                                 << lane.device.truth - lane.truth;
-      if ((flags_[i] & kMissing) != 0) continue;
+      const bool missing = (flags_[i] & kMissing) != 0;
+      rates_.note(lane.device.counter, header_.time_ns, missing ? 0 : values_[i] - lane.total.value_or(values_[i]),
+                  !lane.device.history.invisible);
+      if (missing) continue;
       lane.total = values_[i];
       lane.truth = lane.device.truth;
       lane.device.shown();
     }
     ASSERT_EQ(header_.flags, any);
+    rates_.add({1, kCounters, &header_, values_.data(), flags_.data()});
   }
 
   /// What is wrong with a value, or null.
@@ -198,6 +212,7 @@ class World {
   Dice dice_;
   const ring::Directory& directory_;
   Tally& tally_;
+  RateCheck rates_;
   Nanos now_ = 1000 * kSecond;
   poll::LocalClock clock_{now_};
 
@@ -240,14 +255,14 @@ TEST(Model, TotalsNeverFallAndEqualTheTruthUnlessAFlagSaysWhy) {
   }
   std::printf(
       "%lu steps: %lu exact increases, %lu more called uncertain, %lu wraps, %lu missing, %lu explained by a flag, %lu "
-      "invisible; %lu "
-      "hand-overs\n",
-      steps, tally.exact, tally.doubted, tally.wraps, tally.missing, tally.explained, tally.invisible, tally.handovers);
+      "invisible; %lu hand-overs; %lu rates checked\n",
+      steps, tally.exact, tally.doubted, tally.wraps, tally.missing, tally.explained, tally.invisible, tally.handovers,
+      tally.peaks);
   // Flags and excuses must not be what lets it pass, and the faults must have happened.
   EXPECT_GT(tally.exact, 3 * (tally.explained + tally.missing));
   EXPECT_GT(tally.exact, 200 * tally.doubted);
   EXPECT_GT(tally.exact, 200 * tally.invisible);
-  for (const std::uint64_t count : {tally.wraps, tally.missing, tally.explained, tally.handovers}) {
+  for (const std::uint64_t count : {tally.wraps, tally.missing, tally.explained, tally.handovers, tally.peaks}) {
     EXPECT_GT(count, steps / 2000);
   }
 }

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "engine/rate/meter.h"
+#include "tests/unit/poll/model_device.h"
+
+namespace rdmascope::model {
+
+/// Checks the rates that readers make of the model's frames: they invent no count, and no peak that the link could not
+/// carry.
+class RateCheck final : public rate::IntervalSink {
+ public:
+  explicit RateCheck(std::uint64_t& peaks) : peaks_(peaks) {}
+
+  void begin_stream(const Schema& schema) {
+    if (stream_) meter_.end_stream(*stream_);
+    stream_ = stream_ ? *stream_ + 1 : 0;
+    meter_.begin_stream(*stream_, schema);
+  }
+
+  /// One value of the frame that add() is about to get. `sound` is false if the device's readings hid the truth.
+  void note(const Counter& counter, Nanos time_ns, std::uint64_t increase, bool sound) {
+    if (counter.role.empty()) return;
+    Account& account = accounts_[counter.role];
+    account.counter = &counter;
+    account.unclaimed += static_cast<double>(increase) * counter.scale.multiplier;
+    account.slack = std::max(account.slack, account.unclaimed * 1e-9);
+    if (!sound) account.unsound_until = time_ns;
+  }
+
+  void add(const FrameBlock& frame) { meter_.frames(stream_.value(), frame); }
+
+ private:
+  struct Account {
+    const Counter* counter = nullptr;
+    double unclaimed = 0;  ///< What the totals have grown by, less the intervals so far.
+    double slack = 1;      ///< For rounding.
+    Nanos unsound_until = rate::kBeforeTime;
+    Nanos until = rate::kBeforeTime;
+  };
+
+  void intervals(const rate::PortInfo& port, rate::Signal signal, std::span<const rate::Interval> intervals) override {
+    Account& account = accounts_.at(port.signals[signal].role);
+    const Counter& counter = *account.counter;
+    const double most = max_per_second(counter, kRateBps) * counter.scale.multiplier;
+    for (const rate::Interval& interval : intervals) {
+      ASSERT_GE(interval.start_ns, std::exchange(account.until, interval.end_ns)) << counter.name;
+      ASSERT_GT(interval.length(), 0) << counter.name;
+      ASSERT_GE(interval.amount, 0) << counter.name;
+      ASSERT_GE(account.unclaimed -= interval.amount, -account.slack) << counter.name << ": counts were made up";
+      if (interval.trust != rate::Trust::exact || interval.start_ns <= account.unsound_until) continue;
+      ++peaks_;
+      ASSERT_LE(interval.amount - counter.scale.multiplier, 2 * most * to_seconds(interval.length()))
+          << counter.name << ": a false peak of " << interval.length() << " ns";
+    }
+  }
+
+  std::uint64_t& peaks_;
+  std::map<std::string, Account> accounts_;  ///< By role.
+  std::optional<StreamId> stream_;
+  rate::Meter meter_{*this, {}};
+};
+
+}  // namespace rdmascope::model
