@@ -18,6 +18,7 @@ from support.sysfs_tree import SysfsTree, port
 from support.telemetry import client
 
 FIRST = Path(__file__).with_name("0.1")
+SECOND = Path(__file__).with_name("0.2")
 # Their keys are data: names of counters, or of a driver's attributes.
 MAPS = {"values", "flags", "metadata"}
 # Queries spell out their values.
@@ -59,10 +60,26 @@ def paths(value, path):
                 yield from paths(item, f"{path}.{key}")
 
 
-def keys(scratch):
-    def output(*args, **options):
-        return json.loads(rdmascope(*args, **options).stdout)
+def output(*args, **options):
+    return json.loads(rdmascope(*args, **options).stdout)
 
+
+def keys_of_verdicts(scratch):
+    before, after = scratch / "before", scratch / "after"
+    for job, fault in (before, "none"), (after, "late_host"):
+        rdmascope("simulate", "training", "-o", job, "--hosts", 4, "--rails", 2, "--period", "500us", "--fault", fault)
+    for recording in after, *SECOND.glob("*.rsc"):
+        yield from paths(output("analyze", recording, "--json"), "analyze ")
+    yield from paths(output("compare", before, after, "--json", "--fail-if", "step_time>+5%", status=3), "compare ")
+    yield from paths(output("info", SECOND, "--json"), "info ")
+    yield from paths(output("check", *stand_ins.rails(scratch), "--duration", "50ms", "--json", status=3), "check ")
+    yield from paths(output("who", "--demo", "--duration", "300ms", "--json"), "who ")
+    lines = rdmascope("events", "--ring", stand_ins.rings(SECOND, scratch / "second")).stdout.splitlines()
+    yield from paths(list(map(json.loads, lines)), "events ")
+
+
+def keys(scratch):
+    yield from keys_of_verdicts(scratch)
     devices, _ = stand_ins.host(scratch)
     capture = FIRST / "incast.rsc"
     rdmascope("simulate", "incast", "--period", "1ms", "-o", scratch / "run.rsc", "--truth", scratch / "truth")
@@ -118,6 +135,14 @@ def metrics(scratch):
         # Which cause is caught under way is a matter of chance.
         ongoing = server.scrape(lambda page: page.all("rdmascope_ongoing_episode_seconds"))
         yield from (re.sub("=.*}", "}", name) for name in names_in(ongoing) if "_ongoing_" in name)
+    with exporter(scratch, *stand_ins.rails(scratch), "--slow-period", "100ms") as server:
+        yield from names_in(server.scrape(lambda page: page.all("rdmascope_condition") and
+                                          len(page.all("rdmascope_temperature_celsius")) == 4))
+    with exporter(scratch, "--demo", "--device", "sim0", "--period", "10ms", "--owners") as server:
+        owners = server.scrape(lambda page: page.all("rdmascope_owner_packets_total") and
+                               page.all("rdmascope_owners_port_packets_total") and
+                               page.all("rdmascope_owners_age_seconds"))
+        yield from (name for name in names_in(owners) if name.startswith("rdmascope_owner"))
     with stand_ins.rings_of_every_role(scratch) as rings, exporter(scratch, "--ring", rings) as server:
         yield from names_in(server.scrape(lambda page: shows_all(page, 0)))
 

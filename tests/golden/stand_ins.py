@@ -35,6 +35,14 @@ def host(scratch):
     return ("--sysfs-root", tree, "--source", "sysfs,bar"), device
 
 
+def rails(scratch):
+    """Options for two ConnectX rails, one of which has a PCIe link at half its width."""
+    tree = SysfsTree(scratch / "rails")
+    tree.add_rail(0)
+    tree.add_rail(1).change({"device/current_link_width": 8})
+    return "--sysfs-root", tree
+
+
 def kernel_with_an_optional_counter(scratch):
     """An environment in which `counters` finds the port mlx5_0/1."""
     library = scratch / "rdma_core_double.so"
@@ -51,6 +59,7 @@ def roles():
 def _schemas():
     reference = (ROOT / "doc/counter-reference.md").read_text()
     gauges = re.findall(r"^\| `\S+` \| `(\w+)` \|.*\| gauge \|", reference, re.MULTILINE)
+    gauges += ["module_temperature", "chip_temperature"]  # From hwmon, which has no table in the reference.
     counters = [field(17, field(1, role) + field(2, role) + GAUGE * (role in gauges)) for role in roles()]
     node_names = text_of("counter-reference.md#node_exporters-names")
     counters += map(forgery.counter, re.findall(r"^\| `(\w+)` \|", node_names, re.MULTILINE))

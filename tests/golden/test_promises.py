@@ -1,12 +1,11 @@
 """What earlier releases wrote can still be read, and what they offered is still there. Additions pass."""
 import csv
-import json
 import re
 import subprocess
 
 import pytest
 
-from golden.interface import FIRST, KINDS
+from golden.interface import FIRST, KINDS, SECOND, output
 from golden.stand_ins import rings
 from support.product import ROOT, dump, engine, rdmascope
 
@@ -27,7 +26,7 @@ def test_the_first_capture_is_read_exactly():
 
 
 def test_the_first_capture_still_shows_its_incast():
-    episodes = json.loads(rdmascope("analyze", FIRST / "incast.rsc", "--json").stdout)["episodes"]
+    episodes = output("analyze", FIRST / "incast.rsc", "--json")["episodes"]
     assert {(episode["host"], episode["cause"]) for episode in episodes} == {
         ("node1", "incast"), ("node2", "sender_throttled"), ("node3", "sender_throttled")}
 
@@ -50,6 +49,34 @@ def test_the_first_config_means_the_same(tmp_path):
     assert len(frames) == 2 and "pma" in frames[0]
     with engine(tmp_path, "--config", FIRST / "config.toml") as process:
         assert re.findall(r"(sim\d)/1/sim: .* every (\d) ms", process.stderr) == [("sim0", "5"), ("sim1", "2")]
+
+
+def test_the_second_releases_captures_keep_their_totals_triggers_owners_and_settings():
+    rows = list(csv.DictReader(rdmascope("export", SECOND / "flight.rsc").stdout.splitlines()))
+    assert (len(rows), sum(int(row["ip4InOctets"]) for row in rows if row["stream"] == "sim0/1/sim")) == \
+           (656, 8438983180830)
+    report = output("analyze", SECOND / "flight.rsc", "--json")
+    assert [(one["time_ns"], one["host"], one["reason"]) for one in report["triggers"]] == \
+           [(1798557853601221179, "node1", "job 4711: NCCL timeout")]
+    assert {(share["job"], share["pid"]) for share in report["episodes"][0]["owners"]["shares"]} == \
+           {("81234", None), (None, 5230)}
+    ports = {port["device"]: port for port in output("info", SECOND / "rails.rsc", "--json")["ports"]}
+    assert (ports["mlx5_0"]["settings"]["fw_ver"], ports["mlx5_3"]["settings"]["function"]) == ("28.41.1000", "virtual")
+    assert [(one["setting"], one["before"], one["after"]) for one in ports["mlx5_2"]["setting_changes"]] == \
+           [("mtu", "9000", "1500")]
+
+
+def test_the_second_ring_is_read_exactly(tmp_path):
+    frames = dump("--ring", rings(SECOND, tmp_path))
+    assert [frame["seq"] for frame in frames] == list(range(28, 112))
+    assert (frames[-1]["time_ns"], frames[-1]["roles"]["rx_bytes"]) == (1798557855017152331, 2677835500)
+
+
+def test_the_second_config_means_the_same():
+    config = "--config", SECOND / "config.toml", "--json"
+    parameters = output("analyze", FIRST / "incast.rsc", *config)["parameters"]
+    assert (parameters["full_load"], parameters["merge_gap"], parameters["min_events"]) == (0.9, 2_000_000, 20)
+    assert output("check", *config, status=3)["ports_up"] == 1
 
 
 def abi_errors(release, header_folder):
