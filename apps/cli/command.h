@@ -15,6 +15,7 @@ struct Option {
   std::string_view help;
   char letter = 0;
   bool required = false;
+  std::string_view implied;  ///< If not empty, the value may be left out, and is then this.
 };
 
 /// Also that of `doctor`, which takes no other option of polling.

@@ -14,6 +14,9 @@ void add_option(CLI::App& app, const Option& option, std::string_view title) {
   const std::string help(option.help);
   CLI::Option* added = option.value.empty() ? app.add_flag(names, help)->disable_flag_override()
                                             : app.add_option(names, help)->type_name(std::string(option.value));
+  if (!option.implied.empty()) {
+    added->expected(0, 1)->default_str(std::string(option.implied))->option_text("[" + std::string(option.value) + "]");
+  }
   added->take_all()->required(option.required)->group(std::string(title));
 }
 

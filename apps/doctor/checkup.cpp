@@ -227,7 +227,6 @@ void drop_bystanders(std::vector<DeviceFinding>& findings) {
 
 std::vector<DeviceFinding> check_up(const Backends& backends, const plan::Request& request, Nanos length) {
   std::vector<plan::ProbeResult> inventory = plan::take_inventory(backends, request, plan::ProbeDepth::streams);
-  if (inventory.empty()) throw Error(plan::no_device_message(!request.selection.excluded.empty()));
   const std::vector<Forecast> forecasts = forecast_streams(inventory, request.firmware_share);
   plan::check_counters(request.selection, inventory);
   std::map<std::string, std::size_t> functions;  // By card.

@@ -28,6 +28,7 @@ struct SourceFinding {
   Nanos shortest_period_ns = 0;
   std::vector<std::string> stuck;
   std::vector<std::string> unreadable;
+  std::vector<std::string> without_role;
 };
 
 /// How much one counter grew, by two sources.

@@ -1,4 +1,5 @@
-#include "engine/json/json.h"
+#include "apps/doctor/json.h"
+
 #include "apps/doctor/render.h"
 #include "engine/base/text.h"
 
@@ -23,6 +24,7 @@ Json json_of(const SourceFinding& source) {
           {"shortest_period_ns", if_usable(source.shortest_period_ns)},
           {"stuck", source.stuck},
           {"unreadable", source.unreadable},
+          {"without_role", source.without_role},
           {"metadata", source.metadata}};
 }
 
@@ -44,6 +46,8 @@ Json json_of(const StreamFinding& stream) {
           {"limited_by", stream.pace.limit == PeriodLimit::none ? Json() : Json(to_string(stream.pace.limit))}};
 }
 
+}  // namespace
+
 Json json_of(const PortFinding& port) {
   Json json{{"port", port.port},
             {"lid", port.remote_lid},
@@ -59,8 +63,6 @@ Json json_of(const PortFinding& port) {
   return json;
 }
 
-}  // namespace
-
 std::string as_json(std::span<const DeviceFinding> findings) {
   Json devices = Json::array();
   for (const auto& [device, failure, ports] : findings) {
@@ -71,8 +73,7 @@ std::string as_json(std::span<const DeviceFinding> findings) {
     for (const PortFinding& port : ports) json["ports"].push_back(json_of(port));
     devices.push_back(std::move(json));
   }
-  // As ASCII, since it would otherwise leave in names the 8-bit controls that terminals obey.
-  return devices.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+  return indented(devices);
 }
 
 }  // namespace rdmascope::doctor

@@ -86,6 +86,9 @@ SourceFinding Probe::finding() const {
                         .counters = schema_.counters.size(),
                         .metadata = schema_.metadata,
                         .reads = costs_.size()};
+  for (const Counter& counter : schema_.counters) {
+    if (counter.role.empty()) finding.without_role.push_back(counter.name);
+  }
   if (!problem_.empty()) finding.problems.push_back(problem_);
   if (!finding.usable) return finding;
 

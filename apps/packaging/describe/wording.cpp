@@ -7,8 +7,9 @@
 namespace rdmascope::describe {
 
 std::string spelling(const cli::Option& option) {
+  const std::string value = option.implied.empty() ? std::string(option.value) : fmt::format("[{}]", option.value);
   return fmt::format("{}--{}{}{}", option.letter != 0 ? fmt::format("-{}, ", option.letter) : "", option.name,
-                     option.value.empty() ? "" : " ", option.value);
+                     value.empty() ? "" : " ", value);
 }
 
 std::string synopsis(const cli::Command& command) {

@@ -1,6 +1,7 @@
 """A default run on the emulated ConnectX: what it finds, what it costs, and how it takes the firmware's faults."""
 import json
 import time
+from pathlib import Path
 
 import pytest
 
@@ -106,12 +107,22 @@ def test_no_count_is_lost_while_firmware_is_slow_busy_refusing_or_bonded(card, t
 
 
 @pytest.mark.kernel("6.12")
-def test_without_fwctl_doctor_says_what_that_costs_and_how_to_get_it(card):
+def test_without_fwctl_doctor_says_what_that_costs_and_how_to_get_it(card, tmp_path):
     (device,) = json.loads(rdmascope("doctor", "--json", "--device", "mlx5_0", "--source", "fwctl,ethtool",
-                                     "--duration", "1ms").stdout)
+                                     "--duration", "1ms", "--report", tmp_path / "report").stdout)
     (port,) = device["ports"]
     (reason,) = [source["reason"] for source in port["sources"] if source["source"] == "fwctl"]
     assert "Linux 6.15" in reason and "pause comes from ethtool" in reason and port["pause_source"] == "ethtool"
+
+    text, files = (tmp_path / "report").read_text(), Path("/sys/class/infiniband/mlx5_0")
+    (netdev,) = (files / "device/net").iterdir()
+    names = "mlx5_0", netdev.name, (files / "device").resolve().name
+    addresses = (path.read_text().strip() for path in (files / "node_guid", netdev / "address"))
+    assert [secret for secret in (*names, *addresses) if secret in text] == [] and reason in text
+    report = json.loads(text)
+    assert report["host"]["kernel"].startswith("6.12") and report["host"]["container"] is None
+    assert report["devices"][0].items() >= {"kernel_driver": "mlx5_core", "driver_out_of_tree": False,
+                                            "firmware": (files / "fw_ver").read_text().strip()}.items()
 
 
 @pytest.mark.kernel("newest")
