@@ -1,5 +1,5 @@
 compare_deps = [explain_dep, report_dep, fmt]
-app_deps += declare_dependency(
+compare_dep = declare_dependency(
   dependencies: compare_deps,
   link_with: static_library(
     'compare',
@@ -7,3 +7,4 @@ app_deps += declare_dependency(
     dependencies: compare_deps,
   ),
 )
+app_deps += compare_dep

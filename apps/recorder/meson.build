@@ -1,5 +1,5 @@
 recorder_deps = [cli_dep, explain_dep, engine_deps, fmt]
-app_deps += declare_dependency(
+recorder_dep = declare_dependency(
   dependencies: recorder_deps,
   link_with: static_library(
     'recorder',
@@ -14,3 +14,4 @@ app_deps += declare_dependency(
     dependencies: recorder_deps,
   ),
 )
+app_deps += recorder_dep

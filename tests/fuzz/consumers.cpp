@@ -1,13 +1,15 @@
 // What a parser lets through must be safe for everything behind it.
+#include "tests/fuzz/consumers.h"
+
 #include <array>
 #include <cmath>
 #include <cstdlib>
 
+#include "apps/compare/output.h"
 #include "apps/explain/explain.h"
 #include "engine/analysis/analyzer.h"
 #include "engine/base/error.h"
 #include "engine/base/log.h"
-#include "engine/base/text.h"
 #include "engine/export/csv_writer.h"
 #include "engine/export/jsonl_writer.h"
 #include "engine/export/trace_writer.h"
@@ -19,13 +21,6 @@ namespace {
 // More would only slow the search. tests/e2e/test_limits.py tries the large files.
 constexpr std::size_t kMostAnalysed = 20'000;
 constexpr std::size_t kMostWritten = 16;
-
-void require_text(std::string_view output) {
-  require(std::ranges::none_of(output, [](unsigned char c) { return c < ' ' && c != '\n'; }));
-  if (std::ranges::any_of(output, [](unsigned char c) { return c > '~'; })) {
-    for (const std::string& line : split(output, '\n')) require(printable(line) == line);
-  }
-}
 
 class Output {
  public:
@@ -67,8 +62,8 @@ class Consumers final : public FrameSink {
     for (FrameSink* sink : sinks_) sink->end_stream(id);
   }
 
-  void finish() {
-    const analysis::Report report = analyzer_.finish();
+  analysis::Report finish() {
+    analysis::Report report = analyzer_.finish();
     for (const analysis::Episode& episode : report.episodes) {
       require(episode.start_ns <= episode.end_ns && episode.time_lost_ns.value_or(0) >= 0);
       for (const analysis::Count& count : episode.counts) require(std::isfinite(count.total) && count.total >= 0);
@@ -76,10 +71,10 @@ class Consumers final : public FrameSink {
     for (const analysis::Plot& plot : report.plots) {
       for (const auto& point : plot.points) require(point.start_ns < point.end_ns && std::isfinite(point.mean));
     }
-    require_text(explain::to_text(report));
-    require_text(explain::to_json(report));
+    check_output(report);
     trace_.finish(report, {});
     csv_.finish();
+    return report;
   }
 
  private:
@@ -94,7 +89,26 @@ class Consumers final : public FrameSink {
 
 }  // namespace
 
-bool consume(const std::function<void(FrameSink&)>& play) {
+void check_output(const analysis::Report& report) {
+  Nanos latest = 0;
+  for (const steps::Step& step : report.job.steps) {
+    require(latest <= step.start_ns && step.start_ns <= step.end_ns && std::isfinite(step.bytes));
+    latest = step.start_ns;
+  }
+  require_text(explain::to_text(report));
+  require_text(explain::to_json(report));
+  check_comparison(report, report);
+}
+
+void check_comparison(const analysis::Report& before, const analysis::Report& after) {
+  static const std::array kLimits{compare::Limit("step_time>+5%"), compare::Limit("errors>0")};
+  const compare::Comparison comparison = compare::side_by_side(before, after);
+  if (&before == &after) require(std::ranges::none_of(comparison.overall, &compare::Change::notable));
+  require_text(compare::to_text({comparison, kLimits}));
+  require_text(compare::to_json({comparison, kLimits}));
+}
+
+bool consume(const std::function<void(FrameSink&)>& play, analysis::Report* report) {
   log::redirect(require_text);
   Consumers consumers;
   bool taken = true;
@@ -103,7 +117,8 @@ bool consume(const std::function<void(FrameSink&)>& play) {
   } catch (const Error&) {
     taken = false;
   }
-  consumers.finish();
+  analysis::Report found = consumers.finish();
+  if (report != nullptr) *report = std::move(found);
   return taken;
 }
 

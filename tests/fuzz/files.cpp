@@ -4,6 +4,9 @@
 #include <limits>
 #include <vector>
 
+#include "apps/info/summary.h"
+#include "apps/report/html.h"
+#include "engine/analysis/files.h"
 #include "engine/capture/player.h"
 #include "engine/capture/writer.h"
 #include "engine/export/trace_outline.h"
@@ -11,6 +14,7 @@
 #include "engine/model/schema_codec.h"
 #include "engine/record/trigger.h"
 #include "engine/ring/tap.h"
+#include "tests/fuzz/consumers.h"
 #include "tests/fuzz/targets.h"
 
 namespace rdmascope::fuzz {
@@ -58,22 +62,31 @@ struct Digest final : FrameSink {
   }
 };
 
-}  // namespace
-
 /// The input is records without their checksums and compression, which no fuzzer would get past: a type, a 16-bit
 /// length and a payload. Type 0 is bytes as they are.
 bool capture_target(std::string_view input) {
   std::string file;
   for (std::uint32_t number = 0; !input.empty(); ++number) {
     const RecordType type{take_padded<std::uint8_t>(input)};
-    std::string_view plain = take_bytes(input, take_padded<std::uint16_t>(input));
+    std::string_view plain = take_sized(input);
     const bool compressed = type == RecordType::stream || type == RecordType::block;
     const std::size_t lead = sizeof(capture::StreamKey) * (type == RecordType::block ? 2 : 1);
     std::string payload(take_bytes(plain, compressed ? lead : plain.size()));
     if (compressed) capture::compress(plain, payload);
     file += type < RecordType::start ? payload : capture::make_record(type, number, payload);
   }
-  return plays(file);
+  if (!plays(file)) return false;
+  // Only these two read the records of clocks, triggers and settings.
+  const std::array paths{file_of(file)};
+  try {
+    const info::Summary summary = info::summarise(paths);
+    require_text(info::to_text(summary));
+    require_text(info::to_json(summary));
+    check_output(analysis::analyze_files(paths, {}, {}));
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
 }
 
 /// Well-formed captures of any values, which go deeper into the analysis: a line rate, two streams' periods and refresh
@@ -124,6 +137,47 @@ bool frames_target(std::string_view input) {
   Digest read;
   require(capture::play(file_of(file), read).complete && read.sum == written.sum);
   return plays(file);
+}
+
+/// Three hosts that send in steps. After a period, each step has, for each host, the frames that it waits, those for
+/// which it sends, and its share of the line rate; and then the step's length in frames.
+void play_job(std::string_view input, FrameSink& sink) {
+  constexpr std::size_t kHosts = 3;
+  struct Part {
+    std::uint8_t waits, sends, share;
+  };
+  Schema schema = congestion_schema();
+  schema.period_ns = static_cast<Nanos>(take_magnitude(input) % kSecond);
+  for (StreamId host = 0; host < kHosts; ++host) {
+    schema.host += "h";
+    sink.begin_stream(host, schema);
+  }
+  const std::uint64_t full = schema.rate_bps / 8 / kSecond * static_cast<std::uint64_t>(schema.period_ns);
+  std::array<std::array<std::uint64_t, kRoles.size()>, kHosts> values{};
+  const std::array<Flags, kRoles.size()> flags{};
+  for (FrameHeader header; !input.empty();) {
+    const auto parts = take_padded<std::array<Part, kHosts>>(input);
+    const unsigned frames = take_padded<std::uint8_t>(input) % 64;
+    for (unsigned frame = 0; frame < frames; ++frame, ++header.seq) {
+      header.time_ns += schema.period_ns + 1;
+      for (StreamId host = 0; host < kHosts; ++host) {
+        const auto [waits, sends, share] = parts[host];
+        if (frame >= waits && frame - waits < sends) values[host][0] = values[host][1] += full * share / 255;
+        sink.frames(host, {1, kRoles.size(), &header, values[host].data(), flags.data()});
+      }
+    }
+  }
+}
+
+/// Two jobs, which are compared.
+bool job_target(std::string_view input) {
+  analysis::Report before;
+  analysis::Report after;
+  consume([&](FrameSink& sink) { play_job(take_sized(input), sink); }, &before);
+  consume([&](FrameSink& sink) { play_job(input, sink); }, &after);
+  check_comparison(before, after);
+  require(!report::to_html(after, {}).empty());
+  return !before.job.steps.empty() && !after.job.steps.empty();
 }
 
 bool csv_target(std::string_view input) { return plays(input); }
@@ -185,6 +239,16 @@ bool trigger_target(std::string_view input) {
   } catch (const UsageError&) {
     return false;
   }
+}
+
+}  // namespace
+
+std::span<const Target> file_targets() {
+  static constexpr Target kTargets[] = {
+      {"capture", capture_target}, {"csv", csv_target},       {"frames", frames_target}, {"job", job_target},
+      {"ring", ring_target},       {"schema", schema_target}, {"trace", trace_target},   {"trigger", trigger_target},
+  };
+  return kTargets;
 }
 
 }  // namespace rdmascope::fuzz

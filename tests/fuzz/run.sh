@@ -1,5 +1,5 @@
 #!/bin/bash
-# run.sh [TARGET] [SECONDS]: builds the fuzzers in build/fuzz and runs one, or each in turn.
+# run.sh [TARGET] [SECONDS]: builds the fuzzer in build/fuzz and runs one target, or each in turn.
 set -euo pipefail
 cd "$(dirname "$(realpath "$0")")/../.."
 inputs=tests/fuzz/inputs build=build/fuzz
@@ -18,13 +18,14 @@ checks='-fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-san
   -Dunity=on -Dunity_size=100 \
   -Db_lundef=false -Dcpp_args="$checks -D_GLIBCXX_ASSERTIONS" -Dcpp_link_args=-fsanitize=address,undefined >&2
 
+ninja -C $build -j 1 tests/fuzz/fuzzer >&2
+
 export UBSAN_OPTIONS=print_stacktrace=1
 for target in "${targets[@]}"; do
-  ninja -C $build -j 1 "tests/fuzz/fuzz_$target" >&2
   mkdir -p "$build/corpus/$target"
   log=$build/$target.log
-  if ! "$build/tests/fuzz/fuzz_$target" -max_total_time="$seconds" -print_funcs=0 -max_len=4096 -timeout=10 -malloc_limit_mb=64 \
-    -artifact_prefix="$build/$target-" "$build/corpus/$target" "$inputs/$target" 2>"$log"; then
+  if ! FUZZ_TARGET=$target $build/tests/fuzz/fuzzer -max_total_time="$seconds" -print_funcs=0 -max_len=8192 -timeout=10 \
+    -malloc_limit_mb=64 -artifact_prefix="$build/$target-" "$build/corpus/$target" "$inputs/$target" 2>"$log"; then
     grep -v '^#[0-9]' "$log" | tail -n 60 >&2
     echo "dev: $target found a fault. Once it is fixed, give its input a telling name in $inputs/$target" >&2
     exit 1
