@@ -83,7 +83,7 @@ std::string to_text(const Verdict& verdict) {
   std::string text = table("", "llrllrlrrl", rows);
   text.erase(0, text.find_first_not_of('\n'));
   text += findings_to_text(report);
-  text += by_ports(verdict, "Old totals, from before this check",
+  text += by_ports(verdict, "Counted before this check",
                    [&](const PortVerdict& port) { return old_errors_of(report.ports[port.id]); });
   text += by_ports(verdict, "Not checked", [](const PortVerdict& port) { return join(port.unchecked); });
   if (!verdict.failures.empty()) text += "\nNo answer\n";

@@ -134,7 +134,7 @@ std::string summary_of(const Verdict& verdict) {
   if (!verdict.failures.empty()) return "UNKNOWN: " + verdict.failures.front() + ".";
   const bool whole = std::ranges::all_of(verdict.ports, [](const PortVerdict& port) { return port.unchecked.empty(); });
   const std::size_t lesser = verdict.report.findings.size();
-  return "PASS: " + up + ", and " + (lesser == 0 ? "no fault" : plural(lesser, "lesser finding")) +
+  return "PASS: " + up + ", and " + (lesser == 0 ? "no fault" : plural(lesser, "minor finding")) +
          (whole ? "." : " in what could be checked.");
 }
 

@@ -32,11 +32,11 @@ std::span<const SharedOptions> shared_options() {
       {kPacing,
        "Polling",
        {{"period", "D", "How often to read, such as 10us; by default each source's own", 'p'},
-        {"slow-period", "D", "How often to read counters of neither congestion nor traffic (1s)"},
+        {"slow-period", "D", "How often to read counters other than congestion and traffic (1s)"},
         kFirmwareShareOption,
         {"cores", "LIST", "Pin pollers to these CPUs, such as 2,4-5; by default those nearest the NIC"},
         {"owners", "", "Also count packets by process, Slurm job and pod, within the firmware budget"},
-        {"pma-view", "", "Publish InfiniBand's PortCounters, saturated, in every frame"},
+        {"pma-view", "", "Add InfiniBand's PortCounters, which stop at their maximum, to every sample"},
         {"enable-optional", "LIST", "Switch on these optional counters until exit: globs, such as 'cc_*'"},
         {"ring-size", "SIZE", "Bytes of history for each stream, such as 64M"}}},
   };

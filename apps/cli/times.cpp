@@ -21,11 +21,11 @@ constexpr Nanos kDay = 86400 * kSecond;
 UsageError not_a_time(const std::string& text) {
   return UsageError("'" + text +
                     "' is not a time; give a date with the year first ('2026-12-25 14:30:05'), a time of day (14:30), "
-                    "Unix seconds, or a duration after the first frame (90s)");
+                    "Unix seconds, or a duration after the first sample (90s)");
 }
 
 Nanos known_start(std::optional<Nanos> first_ns) {
-  if (!first_ns) throw UsageError("a pipe's first frame is not known beforehand; give a time_ns, or a file");
+  if (!first_ns) throw UsageError("a pipe's first sample is not known beforehand; give a time_ns, or a file");
   return *first_ns;
 }
 

@@ -46,7 +46,7 @@ class FirstFrames final : public FrameSink {
       if (stream.status.state != ring::WriterState::stalled || stream.status.age_ns < kStuckAfter) return false;
       stuck.push_back(stream.schema->name);
     }
-    for (const std::string& name : stuck) log::warn(name + " has stalled; not waiting for the rest of its frames");
+    for (const std::string& name : stuck) log::warn(name + " has stalled; not waiting for the rest of its samples");
     return true;
   }
 
@@ -84,7 +84,7 @@ int dump(const cli::Arguments& arguments) {
 
 cli::Command dump_command() {
   return {.name = "dump",
-          .summary = "Print frames as JSON lines or CSV",
+          .summary = "Print samples as JSON lines or CSV",
           .details =
               "Reads the rings of --ring DIR or of the default engine. Given polling options, or finding no\n"
               "engine, it polls for itself. Values are totals that never fall; a failed read is null.",
@@ -92,7 +92,7 @@ cli::Command dump_command() {
                        "rdmascope dump --device mlx5_0 --counters 'cnp_*' --period 500us --duration 10s --format csv"},
           .groups = cli::kLive,
           .options = {{"format", "jsonl|csv", "What to print (jsonl)"},
-                      {"count", "N", "Stop after N frames of each stream", 'n'}},
+                      {"count", "N", "Stop after N samples of each stream", 'n'}},
           .run = dump};
 }
 

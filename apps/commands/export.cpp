@@ -108,7 +108,7 @@ int export_frames(const cli::Arguments& arguments) {
     capture::Contents contents = player->contents();
     for (const std::string& warning : contents.warnings) log::warn(player->name() + ": " + warning);
     if (excerpt.frames_passed() == 0)
-      log::warn(player->name() + " has no frames" + (contents.frames == 0 ? "" : " among those asked for"));
+      log::warn(player->name() + " has no samples" + (contents.frames == 0 ? "" : " among those asked for"));
     std::erase_if(contents.events,
                   [&](const auto& event) { return event.time_ns < filter.from_ns || event.time_ns > filter.to_ns; });
     return contents;
@@ -135,7 +135,7 @@ cli::Command export_command() {
       .name = "export",
       .summary = "Turn a capture into CSV for pandas and DuckDB, or into a trace for Perfetto",
       .details =
-          "CSV has a row for each frame and a column of totals for each counter. A trace has rates as counter\n"
+          "CSV has a row for each sample and a column of totals for each counter. A trace has rates as counter\n"
           "tracks and episodes as slices. An OUT that ends in .gz is gzipped.",
       .examples = {"rdmascope export run.rsc --format csv -o run.csv",
                    "rdmascope export run.rsc --format trace --merge rank0.pt.trace.json.gz -o both.json.gz"},

@@ -35,7 +35,7 @@ void sum_up(const std::vector<poll::Engine::StreamState>& streams) {
     published += stream.status.published;
     missed += stream.status.missed_deadlines;
   }
-  log::info(fmt::format("stopping after {} frames and {} missed deadlines", published, missed));
+  log::info(fmt::format("stopping after {} samples and {} missed deadlines", published, missed));
 }
 
 int run_engine(const cli::Arguments& arguments) {

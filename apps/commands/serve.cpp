@@ -34,7 +34,7 @@ cli::Command serve_command() {
       .details =
           "/metrics has node_exporter's node_infiniband_* series, and under rdmascope_* what a\n"
           "scrape cannot otherwise see: peaks, bursts, time at each utilisation, episodes by cause, and\n"
-          "the engine's health. A scrape never touches a device. /healthz is 200 while frames arrive, else 503.",
+          "the engine's health. A scrape never touches a device. /healthz is 200 while samples arrive, else 503.",
       .examples = {"rdmascope serve --listen 0.0.0.0:14791", "rdmascope serve --demo"},
       .groups = cli::kLive,
       .options = {{"listen", "HOST:PORT", "Where to listen (127.0.0.1:14791); port 0 takes any that is free"},

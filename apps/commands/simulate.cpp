@@ -187,7 +187,7 @@ int simulate(const cli::Arguments& arguments) {
                         format_duration(settings.period_ns), output == "-" ? "standard output" : join(paths)));
   if (truth_file) log::info(fmt::format("true episodes: {}, in {}", truth.size(), truth_path));
   if (truth.empty() && settings.scenario != "healthy") {
-    log::warn("the run is too short for a disturbance; give a --duration of at least " +
+    log::warn("the run is too short for an episode; give a --duration of at least " +
               format_duration(settings.spacing()));
   }
   return 0;

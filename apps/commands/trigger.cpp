@@ -67,13 +67,13 @@ cli::Command trigger_command() {
   return {.name = "trigger",
           .summary = "Fire the flight recorders of an engine",
           .details =
-              "Each recorder writes the frames around this moment, with the reason; one that records all the time\n"
+              "Each recorder writes the samples around this moment, with the reason; one that records all the time\n"
               "marks it. Without --ring it fires those of the default engine, and this user's that poll for\n"
               "themselves. It fails if there is none, or if one does not answer.",
           .examples = {"rdmascope trigger --reason 'job 4711: NCCL timeout'", "rdmascope trigger --wait"},
           .groups = cli::kRing,
           .options = {{"reason", "TEXT", "Why, for info, analyze and the report"},
-                      {"wait", "", "Wait until the frames are on the disk, and print their files"}},
+                      {"wait", "", "Wait until the samples are on the disk, and print their files"}},
           .run = fire_recorders};
 }
 

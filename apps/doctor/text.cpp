@@ -80,8 +80,8 @@ std::string heading(const LikePorts& block) {
   if (finding.rate_bps != 0) facts.push_back(format_si(static_cast<double>(finding.rate_bps), "b/s"));
   const std::string about = facts.empty() ? "" : " (" + join(facts) + ")";
   if (block.names.size() == 1) return printable(finding.name + about) + "\n";
-  return printable(fmt::format("{} like ports{}, with the longest of their times", block.names.size(), about)) + "\n" +
-         note("ports", join(block.names));
+  return printable(fmt::format("{} similar ports{}; times are the worst among them", block.names.size(), about)) +
+         "\n" + note("ports", join(block.names));
 }
 
 std::string describe(const LikePorts& block) {
@@ -89,7 +89,7 @@ std::string describe(const LikePorts& block) {
   std::string text = heading(block);
   if (port.sources.empty()) return text + "  no source applies to this port\n";
   if (std::ranges::any_of(port.sources, &SourceFinding::usable)) {
-    text += fmt::format(kRow, "source", "chosen", "read", "read p99", "refresh", "shortest honest period");
+    text += fmt::format(kRow, "source", "counters", "read", "read p99", "refresh", "minimum useful period");
   }
   for (const SourceFinding& source : port.sources) text += describe(source);
   for (const StreamFinding& stream : port.streams) {
@@ -98,9 +98,10 @@ std::string describe(const LikePorts& block) {
                         format_duration(stream.pace.period_ns), stream.why);
   }
   if (!port.frozen.empty()) {
-    text += note("FROZEN", join(port.frozen) +
-                               " stood still under traffic. The driver has stopped refreshing them, and its congestion "
-                               "and error counters are as stale; see the kernel's log, and reload the driver");
+    text +=
+        note("FROZEN", join(port.frozen) +
+                           " did not move under traffic. The driver has stopped refreshing them, and its congestion "
+                           "and error counters are as stale; see the kernel's log, and reload the driver");
   }
   if (port.pause_resolution) {
     text += fmt::format("  pause frames by priority: through {}, at a resolution of {}\n",

@@ -43,7 +43,7 @@ constexpr std::array<CauseWords, kCauseNames.size()> kCauseWords{{
      "Follow PortXmitWait from switch to switch; the bottleneck is the last port at which it grows."},
     {"these counters cannot say why", "Record the peers' ports too."},
     {"congestion is alike on all hosts, and none of them causes it",
-     "Nothing on one host will mend this. If the job is slower than it should be, look at its traffic pattern, the "
+     "Nothing on one host will fix this. If the job is slower than it should be, look at its traffic pattern, the "
      "fabric's oversubscription and the ECN thresholds."},
     {"this host starts its steps late, and the others wait for it",
      "Look at what this host does between steps, not at the network: GPU clocks and throttling, the data loader, other "
@@ -127,7 +127,7 @@ std::string load_in_words(const Episode& episode, const PortInfo& port) {
   if (load.state == LinkLoad::State::full) return share + ": its own link was the bottleneck.";
   if (episode.cause == Cause::fabric_congestion && episode.candidates.empty())
     return share + ": the full queue was not its own link's.";
-  if (load.state == LinkLoad::State::below) return share + ", for many samples on end.";
+  if (load.state == LinkLoad::State::below) return share + ", for many samples in a row.";
   return fmt::format("{}, but that is a mean over samples of {}, and the link may have been full for a part of them.",
                      share, format_duration(load.resolution_ns));
 }
@@ -150,7 +150,7 @@ std::string reason_in_words(const Episode& episode, const PortInfo& port) {
       return unknown ? "It cannot be told whether its own traffic met the congestion or it was a bystander."
                      : "No run of CNPs came with them, so nothing shows that its own traffic was to blame.";
     case Symptom::dip:
-      return "Steady traffic sagged and came back. That may be congestion, or the application.";
+      return "Steady traffic dropped and recovered. That may be congestion, or the application.";
     default:
       return "";
   }

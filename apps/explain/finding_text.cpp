@@ -189,8 +189,8 @@ std::string peers_of(const Finding& finding, const Report& report) {
                                 to_string(causes.contains(id) ? causes.at(id) : Cause::pfc_victim)));
   }
   return fmt::format("Held back at that moment: {}. {}", some_of(names),
-                     2 * counted > ties ? "The counts at both ends agree, so this tie is firm."
-                                        : "Only the timing ties them to this port, which is no proof.");
+                     2 * counted > ties ? "The counts at both ends agree, so this connection is certain."
+                                        : "Only the timing connects them to this port, which is no proof.");
 }
 
 std::string verdict_of(const Report& report) {

@@ -67,7 +67,7 @@ std::string difference_in_words(const Difference& one) {
       one.setting == "dscp" ? shorten_mappings(one.value, one.usual)
                             : std::pair(setting_value(one.setting, one.value), setting_value(one.setting, one.usual));
   return fmt::format("{} is {} here, and {} on {} of the {} {}.", name, own, usual, one.agreeing, one.compared,
-                     one.among == Difference::Among::rails ? "like rails of this host" : "hosts with this port");
+                     one.among == Difference::Among::rails ? "similar rails of this host" : "hosts with this port");
 }
 
 void add_differences(Explanation& text, const Finding& finding) {
@@ -76,10 +76,10 @@ void add_differences(Explanation& text, const Finding& finding) {
     text.evidence.push_back(difference_in_words(all[i]));
   }
   if (all.size() > kMostDifferencesTold) {
-    text.evidence.push_back("So it is with " + plural(all.size() - kMostDifferencesTold, "more setting") + ".");
+    text.evidence.push_back("The same holds for " + plural(all.size() - kMostDifferencesTold, "more setting") + ".");
   }
   if (all.empty() || all.front().odd) return;
-  text.headline = fmt::format("like ports differ in their {}, and none is clearly the odd one",
+  text.headline = fmt::format("similar ports differ in their {}, and none is clearly the odd one",
                               finding.kind == Cause::link_degraded ? "rates" : "settings");
   text.advice = "If they serve different networks, all is well. Otherwise compare them with a host that works.";
 }
@@ -126,7 +126,7 @@ void add_pcie(Explanation& text, const Finding& finding, const PortInfo& port) {
                       ? "Nothing, unless the card's other ports need bandwidth too."
                       : "Move the card to a faster slot, or see whether the BIOS limits it.";
   } else if (finding.kind == Cause::slow_receiver && state >= PcieState::slot_too_slow) {
-    text.advice = "Mend the PCIe link first: reseat the card and its riser, or move it to a faster slot.";
+    text.advice = "Fix the PCIe link first: reseat the card and its riser, or move it to a faster slot.";
   } else if (finding.kind == Cause::slow_receiver && state != PcieState::unknown) {
     text.advice = fmt::format("The PCIe link is not degraded, so look behind it: {}", kBehindPcie);
   }
@@ -166,7 +166,7 @@ void add_bit_errors(Explanation& text, const Finding& finding, const PortInfo& p
                                       format_error_rate(readings.bit_error_rate().value_or(0)),
                                       readings.bits_from_line_rate ? ", of the bits that the line rate allows" : ""));
   if (std::ranges::all_of(finding.counts, [](const Count& count) { return count.signal == Signal::fec_corrected; })) {
-    text.headline = "the link has nearly more bit errors than FEC can mend";
+    text.headline = "the link has almost too many bit errors for FEC to correct";
   }
 }
 

@@ -23,16 +23,16 @@ void note_faults(const PortInfo& port, std::vector<std::string>& notes) {
     std::string_view with;
   };
   std::vector<std::string> passed;
-  for (const Kind& kind : {Kind{faults.lost, "lost frame"},
-                           {faults.late, "late frame"},
-                           {faults.resets, "frame", " with a reset"},
-                           {faults.missing, "frame", " with a missing value"},
-                           {faults.saturated, "frame", " with a saturated counter"},
-                           {faults.uncertain, "frame", " with an implausible value"}}) {
+  for (const Kind& kind : {Kind{faults.lost, "lost sample"},
+                           {faults.late, "late sample"},
+                           {faults.resets, "sample", " with a reset"},
+                           {faults.missing, "sample", " with a missing value"},
+                           {faults.saturated, "sample", " with a maxed counter"},
+                           {faults.uncertain, "sample", " with an implausible value"}}) {
     if (kind.frames != 0) passed.push_back(plural(kind.frames, kind.noun).append(kind.with));
   }
   if (!passed.empty()) notes.push_back("no peak was taken from " + listed(passed));
-  if (faults.repeated != 0) notes.push_back(plural(faults.repeated, "frame") + " came twice, and counted once");
+  if (faults.repeated != 0) notes.push_back(plural(faults.repeated, "sample") + " came twice, and counted once");
   if (faults.clock_steps != 0) {
     notes.push_back(fmt::format(
         "the clock was set {} by {}; rates leave that step out, and times before and after it do not compare",
@@ -79,7 +79,7 @@ void note_signals(const PortSummary& port, std::vector<std::string>& notes) {
   for (const auto& [owner, roles] : borrowed)
     notes.push_back(some_of(roles) + ": the whole link's, as " + owner + " counts");
   if (!unread.empty())
-    notes.push_back("no rate is known for " + listed(unread) + ": read only once, or missing or saturated throughout");
+    notes.push_back("no rate is known for " + listed(unread) + ": read only once, or missing or maxed throughout");
   if (info.frames < 2) notes.emplace_back("a rate takes two samples, and there are fewer");
   if (info.frames > 1 && !watched)
     notes.emplace_back("there are no ECN, CNP, pause, credit or loss counters, so congestion may go unseen");
@@ -156,7 +156,7 @@ std::vector<std::string> notes_of(const Report& report) {
   }
   for (const std::string& note : sentences) notes.push_back(some_of(concerned[note]) + ": " + note + ".");
   if (report.episodes_omitted > 0) {
-    notes.push_back(fmt::format("The {} least episodes are in no list or finding; the ports' figures include them.",
+    notes.push_back(fmt::format("The {} smallest episodes are in no list or finding; the ports' figures include them.",
                                 with_commas(static_cast<double>(report.episodes_omitted))));
   }
   return notes;

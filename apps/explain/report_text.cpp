@@ -80,7 +80,7 @@ class Page {
       text += i <= room_.findings ? "\n" : "";
       text += i < room_.findings ? finding(i + 1, all[i]) : headline(i + 1, all[i], describe(all[i], report_));
     }
-    if (all.size() > shown) text += "\n... and " + plural(all.size() - shown, "lesser finding") + ".\n";
+    if (all.size() > shown) text += "\n... and " + plural(all.size() - shown, "less important finding") + ".\n";
     text += coverage() + errors() + stragglers();
     return text + (is_fleet() ? rails() : timeline() + congestion() + traffic()) + notes() + parameters();
   }
@@ -151,7 +151,7 @@ class Page {
     const bool sent = std::ranges::any_of(report_.ports, [](const PortSummary& port) { return port.tx.has_value(); });
     return "\n" + (sent ? paragraph("Steps         ", steps_in_words(report_)) : "") +
            (examined.empty() ? "" : paragraph("Examined      ", listed(examined) + ".")) +
-           (unseen.empty() ? "" : paragraph("Not examined  ", listed(unseen) + ", for want of counters."));
+           (unseen.empty() ? "" : paragraph("Not examined  ", listed(unseen) + ", as their counters are missing."));
   }
 
   /// Every error total that moved: by port, and summed over the ports that do not fit.

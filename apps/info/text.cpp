@@ -15,12 +15,12 @@ using explain::plural;
 std::string line(std::string_view text) { return printable(text) + '\n'; }
 
 std::string frames_in_words(const Extent& extent) {
-  return plural(extent.frames, "frame") +
+  return plural(extent.frames, "sample") +
          (extent.lost == 0 ? "" : ", " + explain::with_commas(static_cast<double>(extent.lost)) + " lost");
 }
 
 std::string time_in_words(const Extent& extent) {
-  if (extent.frames == 0) return "no frames";
+  if (extent.frames == 0) return "no samples";
   return format_duration(extent.last_ns - extent.first_ns) + " from " + explain::format_time(extent.first_ns);
 }
 

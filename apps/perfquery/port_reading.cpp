@@ -111,7 +111,7 @@ PortReading read_port(cli::Session& session, const PortName& name) {
   reading.schema.counters.clear();
   for (const Stream& stream : streams) {
     if (!has_frame(stream)) {
-      log::warn(stream.schema->name + " has given no frame, so its counters are left out");
+      log::warn(stream.schema->name + " has given no sample, so its counters are left out");
       continue;
     }
     if (stream.status.state != ring::WriterState::live) {

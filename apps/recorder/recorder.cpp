@@ -173,7 +173,7 @@ class Recording {
   [[nodiscard]] std::string progress() const {
     const record::Archive::Totals& totals = archive_.totals();
     std::string text =
-        fmt::format("{}, {}, {} lost", counted(totals.frames, "frame"), format_size(totals.bytes), totals.lost);
+        fmt::format("{}, {}, {} lost", counted(totals.frames, "sample"), format_size(totals.bytes), totals.lost);
     if (totals.files > 1) text += ", " + counted(totals.files, "file");
     if (flight_)
       text +=
@@ -183,7 +183,7 @@ class Recording {
 
   void summarise() const {
     const record::Archive::Totals& totals = archive_.totals();
-    std::string text = fmt::format("wrote {} in {}", counted(totals.frames, "frame"), format_size(totals.bytes));
+    std::string text = fmt::format("wrote {} in {}", counted(totals.frames, "sample"), format_size(totals.bytes));
     if (totals.values != 0) {
       text += fmt::format(" ({:.2f} bytes a value)",
                           static_cast<double>(totals.bytes) / static_cast<double>(totals.values));
@@ -192,7 +192,7 @@ class Recording {
     if (flight_) text += totals.events == 0 ? ": nothing triggered" : " around " + counted(totals.events, "event");
     log::info(text);
     if (totals.lost != 0) {
-      log::warn(counted(totals.lost, "frame") +
+      log::warn(counted(totals.lost, "sample") +
                 " went by unrecorded, which costs resolution and no counts; give the recorder a core that no poller "
                 "has, a faster disk or a larger --ring-size");
     }

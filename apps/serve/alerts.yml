@@ -110,7 +110,7 @@ groups:
         labels: {severity: info}
         annotations:
           summary: >-
-            Only {{ $value | humanizePercentage }} of the frames of {{ $labels.stream }} on {{ $labels.instance }}
+            Only {{ $value | humanizePercentage }} of the samples of {{ $labels.stream }} on {{ $labels.instance }}
             arrive; lengthen its period or give it a core
 
       - alert: RdmascopeCounterSaturated

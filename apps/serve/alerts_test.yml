@@ -154,7 +154,7 @@ tests:
         alertname: RdmascopeLosingResolution
         exp_alerts:
           - exp_labels: {severity: info, instance: a, stream: s}
-            exp_annotations: {summary: Only 50% of the frames of s on a arrive; lengthen its period or give it a core}
+            exp_annotations: {summary: Only 50% of the samples of s on a arrive; lengthen its period or give it a core}
       - eval_time: 25m
         alertname: RdmascopeCounterSaturated
         exp_alerts:

@@ -13,17 +13,17 @@ constexpr Metric kBuild{"rdmascope_build_info", gauge, "The version of rdmascope
 constexpr Metric kEngineUp{"rdmascope_engine_up", gauge, "Whether an engine holds the directory of rings."};
 
 constexpr Metric kStreamInfo{"rdmascope_stream_info", gauge, "A stream's source and its writer's state; always 1."};
-constexpr Metric kStreamUp{"rdmascope_stream_up", gauge, "Whether frames arrive. If not, its values are left out."};
-constexpr Metric kAge{"rdmascope_stream_age_seconds", gauge, "Time since the latest frame."};
+constexpr Metric kStreamUp{"rdmascope_stream_up", gauge, "Whether samples arrive. If not, its values are left out."};
+constexpr Metric kAge{"rdmascope_stream_age_seconds", gauge, "Time since the latest sample."};
 constexpr Metric kPeriod{"rdmascope_stream_period_seconds", gauge, "How often the source is read."};
-constexpr Metric kFrames{"rdmascope_stream_frames_total", counter, "Frames that this exporter has read."};
-constexpr Metric kLost{"rdmascope_stream_lost_frames_total", counter, "Frames overwritten before it could read them."};
+constexpr Metric kFrames{"rdmascope_stream_frames_total", counter, "Samples that this exporter has read."};
+constexpr Metric kLost{"rdmascope_stream_lost_frames_total", counter, "Samples overwritten before it could read them."};
 constexpr Metric kMissed{"rdmascope_stream_missed_deadlines_total", counter, "Reads that the poller had to skip."};
-constexpr Metric kRead{"rdmascope_stream_read_seconds_total", counter, "Time that the reads of those frames took."};
-constexpr Metric kFlagged{"rdmascope_stream_flagged_frames_total", counter, "Frames in which some value had a flag."};
+constexpr Metric kRead{"rdmascope_stream_read_seconds_total", counter, "Time that the reads of those samples took."};
+constexpr Metric kFlagged{"rdmascope_stream_flagged_frames_total", counter, "Samples in which some value had a flag."};
 
 constexpr Metric kTotal{"rdmascope_hardware_total", counter, "A counter since its last reset, in the hardware's unit."};
-constexpr Metric kValue{"rdmascope_hardware_value", gauge, "A reading that is no count, in the hardware's unit."};
+constexpr Metric kValue{"rdmascope_hardware_value", gauge, "A gauge's reading, in the hardware's unit."};
 constexpr Metric kPart{"rdmascope_hardware_part_total", counter, "A counter of a part of a port, such as a QP set."};
 constexpr Metric kStuck{"rdmascope_hardware_saturated", gauge, "Whether a counter is stuck at its maximum."};
 constexpr Metric kUnread{"rdmascope_hardware_missing", gauge, "1 while a counter cannot be read; otherwise absent."};
@@ -32,7 +32,7 @@ constexpr Metric kResets{"rdmascope_hardware_resets_total", counter, "Resets of 
 constexpr Metric kPortInfo{"rdmascope_port_info", gauge, "What kind of port it is, and if it is simulated; always 1."};
 constexpr Metric kLineRate{"rdmascope_line_rate_bytes_per_second", gauge, "The link's rate."};
 constexpr Metric kUtilisation{"rdmascope_utilisation_ratio", histogram, "Seconds spent at each share of line rate."};
-constexpr Metric kBursts{"rdmascope_burst_seconds", histogram, "Lengths of stretches at half the line rate or more."};
+constexpr Metric kBursts{"rdmascope_burst_seconds", histogram, "Lengths of bursts at half the line rate or more."};
 constexpr Metric kPeakBytes{"rdmascope_peak_bytes_per_second", gauge, "The highest throughput within the peak window."};
 constexpr Metric kPeakEvents{"rdmascope_peak_events_per_second", gauge, "A signal's highest rate within that window."};
 constexpr Metric kPeakPaused{"rdmascope_peak_paused_ratio", gauge, "The most of a sample spent paused in that window."};
@@ -40,7 +40,8 @@ constexpr Metric kResolution{"rdmascope_resolution_seconds", gauge, "The length 
 
 constexpr Metric kEpisodes{"rdmascope_episodes_total", counter, "Congestion episodes that have ended."};
 constexpr Metric kEpisodeTime{"rdmascope_episode_seconds_total", counter, "Time spent in those episodes."};
-constexpr Metric kTimeLost{"rdmascope_time_lost_seconds_total", counter, "How far those episodes set traffic back."};
+constexpr Metric kTimeLost{"rdmascope_time_lost_seconds_total", counter,
+                           "The delay that those episodes cost the traffic."};
 constexpr Metric kOngoing{"rdmascope_ongoing_episode_seconds", gauge, "How long an episode under way has lasted."};
 constexpr Metric kCondition{"rdmascope_condition", gauge, "1 while a condition held in the last minute; else absent."};
 constexpr Metric kWholeLink{"rdmascope_whole_link_info", gauge,

@@ -72,8 +72,8 @@ constexpr Column kColumns[] = {
     {"marks", "ECN", "/s", true, mean<ecn_marked_rx>},
     {"cnp_out", "CNP/s", "out", true, mean<cnp_sent>},
     {"cnp_in", "CNP/s", "in", true, cnps_in},
-    {"pause_out", "PAUSE", "out", true, pause<pause_tx_duration, pause_tx>},
-    {"pause_in", "PAUSE", "in", true, pause<pause_rx_duration, pause_rx>},
+    {"pause_out", "PFC", "tx", true, pause<pause_tx_duration, pause_tx>},
+    {"pause_in", "PFC", "rx", true, pause<pause_rx_duration, pause_rx>},
     {"wait", "WAIT", "/s", true, mean<xmit_wait>},
     {"errors", "ERR", "/s", true, errors},
 };

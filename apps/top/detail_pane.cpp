@@ -55,7 +55,8 @@ int draw_detail(Canvas& canvas, Rows rows, const Board& board, const View& view,
                  Style::faint);
   }
   for (const auto& [name, notice] : port.notices) {
-    if (y < rows.end()) canvas.write(1, y++, fmt::format("{}: {}", name, notice.subject), Style::warning);
+    const std::string_view label = name == "saturated" ? std::string_view("counter maxed") : name;
+    if (y < rows.end()) canvas.write(1, y++, fmt::format("{}: {}", label, notice.subject), Style::warning);
   }
 
   // Traffic always, and the rest if it has moved. Packets stand in where there are no bytes.

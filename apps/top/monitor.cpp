@@ -58,7 +58,7 @@ void note_flags(PortRow& port, const Schema& schema, const FrameBlock& block) {
   Flags noted = 0;
   for (std::size_t frame = block.frames; frame-- > 0;) {
     const FrameHeader& header = block.headers[frame];
-    if (header.lost != 0) port.notices["lost"] = {header.time_ns, "frames that this view was too slow for"};
+    if (header.lost != 0) port.notices["lost"] = {header.time_ns, "samples that this view was too slow to read"};
     if ((header.flags & ~noted) == 0) continue;
     for (const auto [flag, name] : kFlagNames) {
       if ((header.flags & ~noted & flag) == 0) continue;

@@ -19,28 +19,28 @@ struct Hint {
   std::string_view meaning;
 };
 
-constexpr Hint kKeyHints[] = {{"q", "quit"}, {"?", "help"},      {"j/k", "select"}, {"enter", "explain"},
-                              {"s", "sort"}, {"space", "pause"}, {"+/-", "zoom"},   {"r", "reverse"}};
+constexpr Hint kKeyHints[] = {{"q", "quit"}, {"?", "help"},       {"j/k", "select"}, {"enter", "explain"},
+                              {"s", "sort"}, {"space", "freeze"}, {"+/-", "zoom"},   {"r", "reverse"}};
 constexpr Hint kHintsInHelp[] = {{"q", "quit"}, {"esc", "back"}};
 
 constexpr Hint kHelp[] = {
     {"up down j k", "Select a port; also page up, page down, home and end"},
-    {"enter", "That port alone, with the evidence for its latest episode"},
+    {"enter", "Show only that port, with the evidence for its latest episode"},
     {"s S left right", "Sort by the next or the previous column; r reverses"},
-    {"space p", "Freeze the view; it goes on measuring"},
+    {"space p", "Freeze the view; measuring continues"},
     {"+ -", "Less or more time in each bar"},
     {"q", "Quit"},
     {},
     {"mean, peak", "Of the last interval; the peak is its highest single sample"},
-    {"ECN", "Packets that arrived marked"},
-    {"CNP", "Out: this port complains. In: it is told to slow down"},
-    {"PAUSE", "PFC's share of the time, else its frames a second"},
+    {"ECN", "Packets that arrived with a congestion mark"},
+    {"CNP", "Out: asks senders to slow down. In: is told to slow down"},
+    {"PFC", "Pauses sent and received: share of time, or frames a second"},
     {"WAIT, ERR", "Ticks without credits; drops, NAKs, timeouts and link errors"},
-    {"AGE, EVERY", "Of the newest sample; the period, with * if it was stretched"},
-    {"FLAGS", "Lost frames, Missing, Reset, Saturated, Uncertain"},
+    {"AGE, EVERY", "Age of the newest sample; period, with * if the budget set it"},
+    {"FLAGS", "Lost samples, Missing, Reset, Stuck at maximum, Uncertain"},
     {"LOAD", "The busier direction against the line rate; red in episodes"},
     {"-", "The port has no such counter"},
-    {"?", "It has, but no recent rate can be believed"},
+    {"?", "The port has the counter, but no valid recent rate"},
 };
 
 void draw_title(Canvas& canvas, const Board& board, const View& view, std::string_view ports) {
@@ -50,7 +50,7 @@ void draw_title(Canvas& canvas, const Board& board, const View& view, std::strin
   };
   badge(std::ranges::any_of(board.ports, [](auto& port) { return port.second.simulated; }), " SIMULATED ",
         Style::badge);
-  badge(view.paused, " PAUSED ", Style::selected);
+  badge(view.paused, " FROZEN ", Style::selected);
   badge(!board.engine_running, "NO ENGINE", Style::alarm);
 
   // What has no room is left out, the least useful first.
@@ -68,7 +68,7 @@ void draw_key_hints(Canvas& canvas, const View& view) {
   int x = 0;
   for (auto [keys, meaning] : view.helping ? std::span<const Hint>(kHintsInHelp) : kKeyHints) {
     if (keys == "enter" && view.focused) meaning = "back";
-    if (keys == "space" && view.paused) meaning = "go on";
+    if (keys == "space" && view.paused) meaning = "resume";
     if (x + canvas.measure(keys) + 1 + canvas.measure(meaning) > canvas.width()) break;
     x = canvas.write(canvas.write(x, y, keys, Style::strong) + 1, y, meaning, Style::faint) + 2;
   }

@@ -101,7 +101,7 @@ void check_found(const HostResult& all, const FileOptions& files, const std::str
   const std::string first_warning = report.file_warnings.empty() ? "" : ". " + report.file_warnings.front();
   check_hosts(files, names.hosts);
   if (names.devices.empty()) {
-    throw Error(subject + " no frames" +
+    throw Error(subject + " no samples" +
                 (first_warning.empty() ? ", as when a flight recorder has seen no event" : first_warning));
   }
   if (names.devices.size() < Names::kMostKept) selection.check_devices(values_of(names.devices));
@@ -115,7 +115,7 @@ void check_found(const HostResult& all, const FileOptions& files, const std::str
         first_warning);
   }
   if (windowed && std::ranges::all_of(report.ports, [](const PortSummary& port) { return port.info.frames == 0; })) {
-    throw Error(subject + " no frames at the times that were asked for; 'rdmascope info' prints the files' times");
+    throw Error(subject + " no samples at the times that were asked for; 'rdmascope info' prints the files' times");
   }
 }
 

@@ -178,9 +178,9 @@ class Reader final : public Player {
       if (first.time_ns < stream.last->time_ns) throw Malformed("it is earlier than the block before it");
       if (!contents_.complete && first.seq > stream.last->seq && first.seq - stream.last->seq - 1 > first.lost) {
         const std::uint64_t gone = first.seq - stream.last->seq - 1 - first.lost;
-        warn(stream.name.substr(stream.name.find('\0') + 1) + " lacks " + counted(gone, "frame") + " between time_ns " +
-             std::to_string(stream.last->time_ns) + " and " + std::to_string(first.time_ns) + " (" +
-             format_duration(first.time_ns - stream.last->time_ns) + ")");
+        warn(stream.name.substr(stream.name.find('\0') + 1) + " lacks " + counted(gone, "sample") +
+             " between time_ns " + std::to_string(stream.last->time_ns) + " and " + std::to_string(first.time_ns) +
+             " (" + format_duration(first.time_ns - stream.last->time_ns) + ")");
         first.lost += gone;
       }
     }
@@ -204,7 +204,8 @@ class Reader final : public Player {
 
   void finish(FrameSink& sink, std::uint64_t left_over) {
     finished_ = true;
-    if (orphans_ != 0) report_damage(counted(orphans_, "block") + " had to be skipped for want of a schema", 0);
+    if (orphans_ != 0)
+      report_damage(counted(orphans_, "block") + " had to be skipped because their schema is missing", 0);
     if (unclosed_ || next_number_ == 0) {
       report_unclosed(left_over);
     } else if (left_over != 0) {

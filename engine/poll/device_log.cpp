@@ -70,7 +70,7 @@ void DeviceLog::report_asked_period(const StreamEntry& entry, double firmware_sh
                               ? fmt::format("its values refresh only every {}", format_duration(honest))
                               : fmt::format("a read takes {}", cost);
   log::warn(
-      fmt::format("{}: a period of {} is shorter than this source can honour, since {}; the shortest honest "
+      fmt::format("{}: a period of {} is too short for this source, since {}; the minimum useful "
                   "period is {}",
                   schema.name, format_duration(asked), why, format_duration(honest)));
 }

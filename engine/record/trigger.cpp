@@ -183,7 +183,7 @@ Trigger parse_trigger(std::string_view text) {
   parse_value(value.append(sign.implied_value), trigger);
   if (trigger.threshold == 0 && trigger.above == trigger.inclusive) {
     refuse(text, trigger.above ? "it always holds; write '> 0' for any increase"
-                               : "it never holds; write '<= 0' or 'stops' for a standstill");
+                               : "it never holds; write '<= 0' or 'stops' for a counter that stops");
   }
   if (device && device->empty()) refuse_form(text, "a device must follow 'on'");
   trigger.device = device.value_or(trigger.device);

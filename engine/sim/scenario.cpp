@@ -37,7 +37,7 @@ std::span<const Scenario> scenarios() {
       {"credit_stall", "An incast on InfiniBand", {converge}, 4, {0, 1, 2, 3}, Nic::infiniband},
       {"unknown", "Marks at a port that has no traffic counters", {converge}, 4, {0}, Nic::roce_without_traffic},
       {"mixed",
-       "Every RoCE disturbance in turn, among six hosts",
+       "Every RoCE scenario in turn, among six hosts",
        {converge, drain_slowly, collide, drop_packets, collide_unmarked, post_buffers_slowly, converge_ignoring},
        6,
        {0, 1, 2, 3, 4, 5}},

@@ -299,7 +299,7 @@ def test_an_episode_in_slowly_refreshed_counters_is_one_episode(tmp_path, every,
 def test_the_notes_say_which_frames_gave_no_peak(tmp_path):
     trace = Trace().sample().drop_rows(500, 502).blank(1000, 1003)
     assert trace.analyze(tmp_path)["caveats"] == [
-        "trace/1: no peak was taken from 1 late frame and 3 frames with a missing value."]
+        "trace/1: no peak was taken from 1 late sample and 3 samples with a missing value."]
 
 
 def test_a_bond_is_believed(tmp_path):

@@ -45,7 +45,7 @@ def verdicts(port):
     return {comparison["counter"]: comparison["verdict"] for comparison in port["comparisons"]}
 
 
-def test_it_gives_cost_refresh_honest_period_and_stuck_counters(tmp_path):
+def test_it_gives_cost_refresh_minimum_period_and_stuck_counters(tmp_path):
     tree = SysfsTree(tmp_path)
     tree.add_mlx5(values={"link_downed": 255})
     sysfs = checkup(tree)[1]["sysfs"]
@@ -83,12 +83,12 @@ def test_without_a_device_it_points_to_the_demo(tmp_path):
     assert "--demo" in rdmascope("doctor", "--sysfs-root", SysfsTree(tmp_path), status=1).stderr
 
 
-def test_like_ports_are_one_block_and_a_connectx_is_told_nothing_of_intels_models(tmp_path):
+def test_similar_ports_are_one_block_and_a_connectx_is_told_nothing_of_intels_models(tmp_path):
     tree = SysfsTree(tmp_path)
     for number in range(4):
         tree.add_rail(number, {"link_downed": 255 * (number == 2)}).change({"device/vendor": "0x15b3",
                                                                             "device/device": "0x1021"})
     alike, odd = rdmascope("doctor", "--sysfs-root", tree, "--duration", "10ms").stdout.split("\n\n")
-    assert alike.startswith("3 like ports (mlx5, Ethernet, 400 Gb/s)") and "mlx5_0/1, mlx5_1/1, mlx5_3/1" in alike
+    assert alike.startswith("3 similar ports (mlx5, Ethernet, 400 Gb/s)") and "mlx5_0/1, mlx5_1/1, mlx5_3/1" in alike
     assert odd.startswith("mlx5_2/1 (") and "link_downed" in odd and "link_downed" not in alike
     assert "15b3:1021" in alike and "E810" not in alike

@@ -182,7 +182,7 @@ def test_a_period_shorter_than_the_refresh_gets_a_warning_with_the_figure(tmp_pa
     tree = SysfsTree(tmp_path / "sys")
     tree.add_mlx5()
     result = rdmascope("dump", "--sysfs-root", tree, "--period", "1ms", "--count", 1)
-    assert re.search(r"shortest honest period is 1\d ms", result.stderr)
+    assert re.search(r"minimum useful period is 1\d ms", result.stderr)
 
 
 def test_a_change_of_link_rate_makes_a_new_schema_and_totals_go_on(tmp_path):

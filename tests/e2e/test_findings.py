@@ -141,7 +141,7 @@ def test_many_throttled_senders_and_one_marked_receiver_are_an_incast_at_any_per
     finding = only_finding(report)
     assert outline(report) == [("incast", "receiver")] and finding["candidates"] == []
     assert sorted(port["host"] for port in finding["held_back"]) == sorted(senders)
-    assert report["links"][0]["basis"] == "counts" and "this tie is firm" in finding["evidence"]
+    assert report["links"][0]["basis"] == "counts" and "this connection is certain" in finding["evidence"]
 
 
 def test_receivers_that_are_marked_together_share_a_link_and_their_counts_name_their_senders(tmp_path):

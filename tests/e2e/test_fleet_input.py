@@ -90,7 +90,7 @@ def test_an_unclear_time_is_refused_with_the_forms_that_work(job, typed):
 
 
 def test_times_outside_the_recording_are_an_error_and_not_a_clean_bill(job):
-    assert "no frames at the times" in rdmascope("analyze", job, "--from", "2027-01-01", status=1).stderr
+    assert "no samples at the times" in rdmascope("analyze", job, "--from", "2027-01-01", status=1).stderr
 
 
 @pytest.mark.parametrize("severity, status", [("info", 3), ("Warning", 3), ("critical", 0), ("bad", 2)])

@@ -65,7 +65,7 @@ def test_a_capture_holds_every_total_with_its_flags_the_host_and_the_clock(host)
     assert reset.pma[0] is None and reset.pma[14] == 2**32 - 1
     assert {stream.host for stream in capture.streams} == {capture.clocks[0].host} == {socket.gethostname()}
     assert capture.clocks[0].synchronised == (capture.clocks[0].max_error_ns >= 0)
-    assert f"wrote {len(capture.frames())} frames" in recorder.stderr and "\r" not in recorder.stderr
+    assert f"wrote {len(capture.frames())} samples" in recorder.stderr and "\r" not in recorder.stderr
 
 
 def test_a_file_is_overwritten_only_when_asked(host):
@@ -206,7 +206,7 @@ def test_sigusr1_makes_an_event_unless_it_falls_into_the_hold_off(host):
 def test_a_flight_recorder_that_never_fires_says_so_and_leaves_a_valid_capture(host):
     assert "nothing triggered" in host.record("--trigger", "cnp_sent > 1/s", "--duration", "50ms").stderr
     assert Capture(host.file).closed and not Capture(host.file).frames()
-    assert "has no frames" in rdmascope("analyze", host.file, status=1).stderr
+    assert "has no samples" in rdmascope("analyze", host.file, status=1).stderr
 
 
 def test_a_trigger_that_no_stream_can_fire_any_more_is_warned_of(host):
@@ -235,7 +235,7 @@ def test_progress_is_shown_on_a_terminal(host):
     recorder = subprocess.Popen(command("record", *host.polling, "-o", host.file), stderr=theirs)
     try:
         screen = b""
-        while not re.search(rb"\r[^\n]*[1-9]\d* frames, [^\n]*B, \d+ lost", screen):
+        while not re.search(rb"\r[^\n]*[1-9]\d* samples, [^\n]*B, \d+ lost", screen):
             assert select.select([ours], [], [], PATIENCE)[0], screen
             screen += os.read(ours, 4096)
     finally:

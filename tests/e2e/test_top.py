@@ -74,7 +74,7 @@ def test_pause_freezes_the_view_while_measuring_goes_on(tmp_path, tree):
     with terminal(tmp_path, *top_of(tree)) as top:
         top.wait_for("mlx5_0/1")
         top.press("Space")
-        frozen = top.wait_for("PAUSED")
+        frozen = top.wait_for("FROZEN")
         tree.add_mlx5("mlx5_1")
         device.set("link_downed", 255)
         # The message line is the one thing that moves.
@@ -82,7 +82,7 @@ def test_pause_freezes_the_view_while_measuring_goes_on(tmp_path, tree):
         top.press("+", "-")
         assert top.screen().splitlines()[:5] == frozen.splitlines()[:5]
         top.press("Space")
-        top.wait_for(lambda s: names(s) == ["mlx5_0/1", "mlx5_1/1"] and "PAUSED" not in s)
+        top.wait_for(lambda s: names(s) == ["mlx5_0/1", "mlx5_1/1"] and "FROZEN" not in s)
 
 
 def test_it_follows_a_resize_down_to_nothing_and_back(tmp_path):
@@ -111,7 +111,7 @@ def test_an_absent_counter_is_a_dash_and_a_saturated_one_is_named_and_has_no_rat
     with terminal(tmp_path, *top_of(tree)) as top:
         screen = top.wait_for(lambda s: row(s, "ib0/1")[:10] == ["0", "0"] + ["-"] * 7 + ["?"])
         assert row(screen, "ib0/1")[11] == "S"
-        assert "saturated: port_xmit_wait" in screen
+        assert "counter maxed: port_xmit_wait" in screen
         assert "SIMULATED" not in screen
 
 

@@ -117,7 +117,7 @@ function renderSummary() {
   byId("simulated").textContent = mixedData ? "Partly simulated data" : "Simulated data";
   byId("files").textContent = `Analysed: ${report.files.slice(0, MOST_FILES).join(", ")}` +
     (report.files.length > MOST_FILES ? ` and ${amount(report.files.length - MOST_FILES)} more` : "");
-  const coverage = [["Examined: ", report.examined], ["Not examined, for want of counters: ", report.notExamined]];
+  const coverage = [["Examined: ", report.examined], ["Not examined, as their counters are missing: ", report.notExamined]];
   byId("coverage").replaceChildren(...coverage.filter(([, text]) => text !== "")
     .map(([lead, text]) => el("p", {}, el("b", {}, lead), `${text}.`)));
   byId("parameters").textContent = `Parameters: ${report.parameters.join(", ")}`;

@@ -41,7 +41,7 @@ function renderTraffic() {
     rate("Peak", "peak", "The highest sample"),
     rate("Peak at 1\u00a0s", "peak1s", "The peak that one-second averages would have shown; the mean, under a second"),
     { title: "Bursts", value: (row) => row.bursts?.count, show: amount,
-      help: "Stretches at half the line rate or more" },
+      help: "Periods at half the line rate or more" },
     lengths("Burst median / longest", "bursts"),
     lengths("Gap median / longest", "gaps"),
   ], rows, (row) => row.port);

@@ -38,7 +38,7 @@ inline constexpr Row kPma[] = {
      {.unit = Unit::packets, .bits = 8}},
     {"local_link_integrity_errors", "", "Times that physical errors passed the port's threshold.", {.bits = 4}},
     {"excessive_buffer_overrun_errors", "buffer_overrun", "", {.bits = 4}},
-    {"QP1_dropped", "", "General management packets dropped for want of buffers.", {.unit = Unit::packets, .bits = 16}},
+    {"QP1_dropped", "", "General management packets dropped for lack of buffers.", {.unit = Unit::packets, .bits = 16}},
     {"VL15_dropped", "vl15_drop", "", {.bits = 16}},
     // counters_ext/ of older vendor stacks. They come first, since the files beside them are then 32 bits wide.
     {"port_xmit_data_64", "tx_bytes", "Data sent, in 4-byte words at any link width.", {.scale = {4, 1}}},

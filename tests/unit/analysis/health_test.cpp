@@ -129,7 +129,7 @@ TEST(Health, ASlowReceiverQuotesItsPcieLinkAndStalls) {
   ASSERT_THAT(verdicts_of(report), ElementsAre("critical slow_receiver hostnic", "warning pcie_degraded hostnic"));
   EXPECT_THAT(first_evidence(report), HasSubstr("16 GT/s x4, and the card can do 16 GT/s x16"));
   EXPECT_THAT(first_evidence(report), HasSubstr("writes stalled for 62%"));
-  EXPECT_THAT(explain::describe(report.findings[0], report).advice, HasSubstr("Mend the PCIe link"));
+  EXPECT_THAT(explain::describe(report.findings[0], report).advice, HasSubstr("Fix the PCIe link"));
 }
 
 TEST(Health, TheBitErrorRateIsOfTheBitsReceivedOrElseOfTheLineRate) {

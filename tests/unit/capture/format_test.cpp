@@ -154,7 +154,7 @@ TEST(Capture, CountsTheFramesOfAMissingBlockAsLostAndNamesTheirTimes) {
   draft.records[draft.find(RecordType::block, 2)].clear();
   const Played played = play_bytes(draft.bytes());
   EXPECT_EQ(played.streams.at(0).frames.at(20).header.lost, 10);
-  EXPECT_TRUE(says(played.contents, "a/1/test lacks 10 frames between time_ns 1798196400000019000 and"));
+  EXPECT_TRUE(says(played.contents, "a/1/test lacks 10 samples between time_ns 1798196400000019000 and"));
 }
 
 TEST(Capture, FilesJoinedWithCatPlayOneAfterTheOtherEvenIfTheFirstIsCutShort) {
