@@ -16,8 +16,14 @@ bool is_in_word(std::string_view text, std::size_t at) {
 /// MACs, GUIDs, GIDs, IPv6 and PCI addresses have two colons or more. A PCI id has one.
 bool looks_like_address(std::string_view word) { return std::ranges::count(word, ':') >= 2; }
 
+/// The dynamic loader names libraries by their paths, which may be relative.
 bool is_private_path(std::string_view word) {
-  return word.starts_with('/') && word != "/sys" && !word.starts_with("/sys/") && !word.starts_with("/dev/");
+  constexpr std::string_view kPublic[] = {"/sys", "/dev/infiniband", "/dev/fwctl"};
+  if (word.find('/') == std::string_view::npos || word == "/usr") return false;
+  if (word.find(".so") != std::string_view::npos) return true;
+  return word.starts_with('/') && std::ranges::none_of(kPublic, [&](std::string_view folder) {
+           return word.starts_with(folder) && !is_in_word(word, folder.size());
+         });
 }
 
 }  // namespace
@@ -48,14 +54,16 @@ std::string Anonymiser::with_neutral_names(std::string_view text) const {
 std::string Anonymiser::operator()(std::string_view text) const {
   std::vector<std::string> words = split(with_neutral_names(text), ' ');
   for (std::size_t i = 0; i < words.size(); ++i) {
-    const std::size_t length = words[i].find_last_not_of(",.:;") + 1;
-    const std::string_view word = std::string_view(words[i]).substr(0, length);
+    const std::size_t start = words[i].find_first_not_of("('`");
+    const std::size_t end = words[i].find_last_not_of(")'`,.:;") + 1;
+    if (start >= end) continue;
+    const std::string_view word = std::string_view(words[i]).substr(start, end - start);
     if (looks_like_address(word)) {
-      words[i].replace(0, length, "ADDRESS");
+      words[i].replace(start, word.size(), "ADDRESS");
     } else if (is_private_path(word)) {
-      words[i].replace(0, length, "PATH");
+      words[i].replace(start, word.size(), "PATH");
     } else if (i != 0 && words[i - 1] == "LID" && parse_unsigned(word)) {
-      words[i].replace(0, length, "N");
+      words[i].replace(start, word.size(), "N");
     }
   }
   return join(words, " ");

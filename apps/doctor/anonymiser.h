@@ -12,7 +12,7 @@ class Anonymiser {
   /// From now on `name` is shown as `neutral`, wherever it is a whole word or a whole part of a path.
   void rename(const std::string& name, std::string neutral);
 
-  /// `text` with the neutral names. A word that still looks like an address, a LID or a path outside /sys and /dev
+  /// `text` with the neutral names. A word that still looks like an address, a LID or a user's path
   /// gives way to a placeholder.
   [[nodiscard]] std::string operator()(std::string_view text) const;
 

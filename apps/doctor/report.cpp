@@ -1,6 +1,7 @@
 #include "apps/doctor/report.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "apps/doctor/anonymiser.h"
 #include "apps/doctor/host.h"
@@ -123,6 +124,9 @@ class Reporter {
     }
     for (const std::string& alias : device.aliases) neutral.rename(alias, "ALIAS");
     neutral.rename(sysfs_root_, "/sys");
+    if (const char* folders = ::secure_getenv("LD_LIBRARY_PATH")) {  // They may have spaces.
+      for (const std::string& folder : split(folders, ':')) neutral.rename(folder, "PATH");
+    }
     const std::string host = host_name();
     for (const std::string& name : {host, host.substr(0, host.find('.'))}) neutral.rename(name, "HOST");
     return neutral;

@@ -96,6 +96,14 @@ def test_another_nodes_lid_guid_and_description_stay_out(tmp_path):
     assert any(port["of_another_node"] and port["sources"][0]["usable"] for port in report["devices"][1]["ports"])
 
 
+def test_the_folder_of_a_library_that_cannot_be_loaded_stays_out(tmp_path):
+    tree, folder = SysfsTree(tmp_path / "sys"), tmp_path / "home of alice smith/lib"
+    tree.add_mlx5()
+    write_files(folder, {"libibverbs.so.1": ""})
+    _, text, plain = report_of("--sysfs-root", tree, env=os.environ | {"LD_LIBRARY_PATH": str(folder)})
+    assert "alice" in plain and "alice" not in text and "cannot load libibverbs.so.1 (PATH: file too short)" in text
+
+
 def test_the_demo_is_marked_as_simulated():
     report = report_of("--demo")[0]
     assert report["simulated"] and all(device["simulated"] for device in report["devices"])
