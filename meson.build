@@ -15,6 +15,11 @@ add_project_arguments(
   language: 'cpp',
 )
 
+if host_machine.cpu_family() == 'aarch64'
+  # Fused multiply-adds round differently, and one capture must give the same figures on Arm as on x86.
+  add_project_arguments('-ffp-contract=off', language: 'cpp')
+endif
+
 root_include = include_directories('.')
 threads = dependency('threads')
 fmt = dependency('fmt')

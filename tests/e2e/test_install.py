@@ -1,4 +1,7 @@
-"""`meson install` and the .deb, used with the checkout hidden. tests/lab/test_service.py runs the services."""
+"""`meson install` and the packages of the ordinary build, used with the checkout hidden.
+
+tests/lab/test_service.py runs the services, and tests/lab/test_dist.py tests what ./dev dist builds.
+"""
 import json
 import os
 import re
@@ -9,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from support.package import build_deb
+from support.package import PACKAGING, install_wheel, pack, stage
 from support.product import BUILD, PATIENCE, ROOT, engine
 
 pytestmark = pytest.mark.xdist_group("install")
@@ -62,10 +65,20 @@ def public():
 
 
 @pytest.fixture(scope="module")
-def deb(public):
+def builder():
     without_root = ["unshare", "--map-user=1000", "--map-group=1000"]
-    builder = ["env", "--unset=DEBFULLNAME", "DEBEMAIL=Site Operations <hpc@example.org>"]
-    return build_deb(public, builder + (without_root if IS_ROOT and can(*without_root) else []))
+    named = ["env", "--unset=DEBFULLNAME", "DEBEMAIL=Site Operations <hpc@example.org>"]
+    return named + (without_root if IS_ROOT and can(*without_root) else [])
+
+
+@pytest.fixture(scope="module")
+def tree(public, builder):
+    return stage(public, builder)
+
+
+@pytest.fixture(scope="module")
+def deb(tree, public, builder):
+    return pack("deb", tree, public, builder)
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +159,7 @@ def test_the_package_declares_its_libraries_config_files_and_licences(deb, unpac
     owners = run("dpkg-query", "--search", *(f"*-gnu/{library}" for library in needed)).stdout
     assert depends >= set(re.findall(r"^[^:\n]+", owners, re.M)) >= {"libc6"}
     assert "ibverbs-providers, libibumad3" in run("dpkg-deb", "--field", deb, "Recommends").stdout
-    assert not [name for name in depends if re.search("dpdk|librte|-dev$", name)]
+    assert not [name for name in depends if re.search("dpdk|librte|-dev$|ibverbs|ibu?mad", name)]
     assert unpacked.find("conffiles").read_text().split() == [f"/etc/rdmascope/{name}.toml" for name in CONFIGS]
     for holder in ("rdmascope authors", "6WIND", "Dan Vanderkam"):  # Ours, DPDK's and dygraphs'.
         assert holder in unpacked.find("copyright").read_text()
@@ -156,6 +169,38 @@ def test_the_package_declares_its_libraries_config_files_and_licences(deb, unpac
 
 def test_its_maintainer_is_whoever_built_it(deb):
     assert run("dpkg-deb", "--field", deb, "Maintainer").stdout == "Site Operations <hpc@example.org>\n"
+
+
+def test_the_notices_name_what_is_in_the_binaries_and_no_library_of_the_tests(tree):
+    rows = dict(re.findall(r"(?m)^  (\S+) +\S+ +(linked|compiled)", (tree / "share/doc/rdmascope/NOTICES").read_text()))
+    assert rows.items() >= {"dpdk": "linked", "dygraphs": "compiled", "utfcpp": "compiled"}.items()
+    assert not rows.keys() & {"googletest", "benchmark", "rapidcheck"}
+
+
+def test_a_build_that_needs_this_machines_libraries_is_not_called_portable(tree):
+    assert "needs [libstdc++.so.6]" in run(PACKAGING / "check-portable.sh", tree, status=1).stderr
+
+
+def test_the_rpm_has_the_files_of_the_deb_in_rhels_places(tree, unpacked, builder, tmp_path):
+    rpm = pack("rpm", tree, tmp_path, builder)
+    listing = run("rpm", "--dbpath", tmp_path, "-qp", "--queryformat", r"[%{FILENAMES} %{FILEFLAGS:fflags}\n]", rpm)
+    flags = dict(line.split(" ") for line in listing.stdout.splitlines())
+    of_deb = {f"/{path.relative_to(unpacked.root)}" for path in unpacked.root.glob("[eu]*/**/*")
+              if not path.is_dir() and path.name not in ("copyright", "changelog.gz")}
+    assert flags.keys() >= {re.sub(r"lib/\w+-linux-gnu", "lib64", path)
+                            .replace("lib/python3/dist-", "lib64/python3.9/site-") for path in of_deb}
+    assert [path for path in flags if flags[path] == "cn"] == [f"/etc/rdmascope/{name}.toml" for name in CONFIGS]
+    assert flags["/usr/share/licenses/rdmascope/NOTICES"] == "l"
+
+
+def test_the_wheel_installs_with_pip_and_reads_a_ring(tree, builder, tmp_path):
+    wheel = pack("wheel", tree, tmp_path, builder)
+    assert "manylinux" not in wheel.name
+    python = install_wheel(wheel, tmp_path)
+    script = 'import rdmascope as r; print(r.__file__, len(r.Reader("sim0/1/sim", "rings").burst(timeout=60)))'
+    with engine(tmp_path, "--demo", "--period", "1ms", "--no-telemetry"):
+        module, frames = run(python, "-I", "-c", script, cwd=tmp_path).stdout.split()
+    assert Path(module).is_relative_to(tmp_path / "venv") and int(frames) > 0
 
 
 def test_every_line_of_the_sample_configs_is_a_valid_option(unpacked, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from kernels import LAB
 from machine import Guest
 from support.capture_format import Capture
-from support.package import build_deb
+from support.package import pack, stage
 
 pytestmark = pytest.mark.xdist_group("service")
 
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.xdist_group("service")
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
     guest = Guest("6.1", tmp_path_factory.mktemp("guest"))
-    build_deb(guest.folder)
+    pack("deb", stage(tmp_path_factory.mktemp("staged")), guest.folder)
     guest.run(f"timeout -s KILL 1200 {shlex.quote(str(LAB / 'service.sh'))}")
     assert (guest.folder / "left").exists(), guest.read("stdout") + guest.read("stderr")[-6000:]
     return guest
