@@ -120,7 +120,7 @@ def test_without_fwctl_doctor_says_what_that_costs_and_how_to_get_it(card, tmp_p
     addresses = (path.read_text().strip() for path in (files / "node_guid", netdev / "address"))
     assert [secret for secret in (*names, *addresses) if secret in text] == [] and reason in text
     report = json.loads(text)
-    assert report["host"]["kernel"].startswith("6.12") and report["host"]["container"] is None
+    assert report["host"]["kernel"].startswith("6.12") and report["host"]["root"]
     assert report["devices"][0].items() >= {"kernel_driver": "mlx5_core", "driver_out_of_tree": False,
                                             "firmware": (files / "fw_ver").read_text().strip()}.items()
 
