@@ -25,3 +25,4 @@ rm -rf "$work/tree"
 "$packaging/check-portable.sh" "$work/tree"
 mkdir -p "$output"
 for kind in tarball deb rpm wheel; do "$packaging/pack-$kind.sh" "$work/tree" "$output"; done
+"$packaging/image/build-image.sh" "$work/tree" "$arch" "$output"
