@@ -2,8 +2,9 @@
 
 Makes ROOT, the image without rdmascope: glibc, a UTF-8 locale and terminal descriptions, all from Debian's packages.
 
-The DaemonSet mounts the host's /usr over the image's. The host's rdma-core then runs on the loader, glibc and libnl that
-it was built for, wherever the host keeps them. So /usr holds only what every host has too, and /lib leads into it.
+The DaemonSet mounts the host's /usr over the image's. The host's rdma-core then runs on the loader, glibc and libnl
+that it was built for, wherever the host keeps them. So /usr holds only what every host has too, and /lib leads
+into it.
 """
 import shutil
 import sys
@@ -38,7 +39,7 @@ def install(package: str, archive: Archive, unpacked: Path, root: Path) -> str:
     (status / package).write_text(run("dpkg-deb", "--field", next(archive.folder.glob(f"{package}_*.deb"))))
     source, version = archive.source_of(package)
     notice = (unpacked / "usr/share/doc" / package / "copyright").read_text()
-    return f"==== The image has files of {package}, built from Debian's source package {source} {version}. ====\n\n{notice}"
+    return f"==== Files of {package}, built from Debian's source package {source} {version}. ====\n\n{notice}"
 
 
 def main(architecture: str, folder: str) -> None:
