@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <utility>
 
 #include "engine/analysis/plots.h"
@@ -53,9 +52,10 @@ Json plot_json(const Plot& plot, Nanos origin) {
     const std::string peak = point.kind == PlotPoint::Kind::sample    ? ""
                              : point.kind == PlotPoint::Kind::average ? digits(std::max(point.peak, point.mean))
                                                                       : "?";
-    fmt::format_to(std::back_inserter(text), "{}{},{},{},{}", text.empty() ? "" : " ", digits(point.mean), peak,
-                   std::exchange(length_before, length) == length ? "" : std::to_string(length),
-                   gap == 0 ? "" : std::to_string(gap));
+    // Not format_to(): Clang cannot link that against the libfmt 9 that GCC built.
+    text += fmt::format("{}{},{},{},{}", text.empty() ? "" : " ", digits(point.mean), peak,
+                        std::exchange(length_before, length) == length ? "" : std::to_string(length),
+                        gap == 0 ? "" : std::to_string(gap));
     text.erase(text.find_last_not_of(',') + 1);
   }
   return Json::array({plot.port_id, index_of(plot.signal), scale, tick, text});
