@@ -29,10 +29,12 @@ int Query::ask() noexcept {
   const ssize_t size = ::recv(socket_.get(), reply_.data(), reply_.size(), MSG_DONTWAIT);
   if (size < 0) return errno;
   const auto* message = reinterpret_cast<const nlmsghdr*>(reply_.data());
-  if (!mnl_nlmsg_ok(message, static_cast<int>(size)) || message->nlmsg_len < start_) return EBADMSG;
+  // Not mnl_nlmsg_ok(), which compares the length as a signed number.
+  if (message->nlmsg_len < start_ || message->nlmsg_len > static_cast<std::size_t>(size)) return EBADMSG;
   if (message->nlmsg_type == NLMSG_ERROR) {
-    const int error = -value_in<int>(std::span(reply_).subspan(sizeof(nlmsghdr))).value_or(0);
-    return error > 0 ? error : EBADMSG;
+    constexpr int kLargestErrno = 4095;
+    const int negated = value_in<int>(std::span(reply_).subspan(sizeof(nlmsghdr))).value_or(0);
+    return negated < 0 && negated >= -kLargestErrno ? -negated : EBADMSG;
   }
   length_ = message->nlmsg_len - start_;
   return 0;
