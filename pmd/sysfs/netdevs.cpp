@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "engine/base/text.h"
 #include "pmd/sysfs/cards.h"
@@ -10,8 +11,6 @@
 
 namespace rdmascope::pmd::sysfs {
 namespace {
-
-constexpr int kDeepestStack = 4;  // Such as a macvlan on a VLAN on a bond on a NIC.
 
 /// A port's first GID is made from its netdev's MAC address: as an EUI-64 for RoCE, and as it is for iWARP. Nothing if
 /// either is unknown.
@@ -31,19 +30,25 @@ std::vector<std::string> Netdevs::members_of(const std::string& netdev) const {
   return split(read_attribute(path_of(netdev) + "/bonding/slaves"), ' ');
 }
 
-bool Netdevs::rests_on_device(const std::string& netdev, int depth) const {
-  if (link_name(path_of(netdev) + "/device") == parent_) return true;
-  if (depth == kDeepestStack) return false;
+/// Such as a macvlan on a VLAN on a bond on a NIC. Each netdev is visited once, since a copy of /sys may hold a loop.
+bool Netdevs::rests_on_device(const std::string& netdev) const {
   constexpr std::string_view kLower = "lower_";
-  std::vector<std::string> lower = members_of(netdev);
-  for (const std::string& entry : list_directory(path_of(netdev))) {
-    if (entry.starts_with(kLower)) lower.push_back(entry.substr(kLower.size()));
+  std::set<std::string> visited;
+  for (std::vector<std::string> pending{netdev}; !pending.empty();) {
+    const std::string next = std::move(pending.back());
+    pending.pop_back();
+    if (!visited.insert(next).second) continue;
+    if (link_name(path_of(next) + "/device") == parent_) return true;
+    std::ranges::move(members_of(next), std::back_inserter(pending));
+    for (const std::string& entry : list_directory(path_of(next))) {
+      if (entry.starts_with(kLower)) pending.push_back(entry.substr(kLower.size()));
+    }
   }
-  return std::ranges::any_of(lower, [&](const std::string& each) { return rests_on_device(each, depth + 1); });
+  return false;
 }
 
 bool Netdevs::belongs(const std::string& netdev, std::uint32_t port) const {
-  if (!parent_.empty() && rests_on_device(netdev, 0)) return true;
+  if (!parent_.empty() && rests_on_device(netdev)) return true;
   const std::optional<bool> same_address = gid_is_made_from(
       read_attribute(fmt::format("{}/ports/{}/gids/0", path_, port)), read_attribute(path_of(netdev) + "/address"));
   // A copy of /sys may have no netdevs at all.

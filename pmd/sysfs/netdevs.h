@@ -30,7 +30,7 @@ class Netdevs {
 
  private:
   [[nodiscard]] bool belongs(const std::string& netdev, std::uint32_t port) const;
-  [[nodiscard]] bool rests_on_device(const std::string& netdev, int depth) const;
+  [[nodiscard]] bool rests_on_device(const std::string& netdev) const;
   [[nodiscard]] std::vector<std::string> members_of(const std::string& netdev) const;
 
   std::string class_;
