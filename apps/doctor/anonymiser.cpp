@@ -29,7 +29,7 @@ bool is_private_path(std::string_view word) {
 }  // namespace
 
 void Anonymiser::rename(const std::string& name, std::string neutral) {
-  if (!name.empty()) names_.try_emplace(name, std::move(neutral));
+  if (!name.empty()) names_.emplace(name, std::move(neutral));
 }
 
 /// In one pass, so that no neutral name is taken for a real one.

@@ -75,10 +75,11 @@ def test_no_planted_name_or_address_gets_in(tmp_path):
     firmware = Firmware(tmp_path, "mlx5_7", {"guid": 0xabcdef})
 
     report, text, plain = report_of("--sysfs-root", tree, env=firmware.environment)
-    in_messages = ["alice", "rocep59s0", "secret lab-7", "hidden-acme", "iwp61s0", "mlx5_7", "3d:00.2", "0c42", *members]
+    in_messages = ["alice", "rocep59s0", "secret lab-7", "hidden-acme", "iwp61s0", "mlx5_7", "3d:00.2", "0c42",
+                   *members]
     assert [name for name in in_messages if name not in plain] == []
-    planted = [*in_messages, "acme", "secret", "gpu017", "MT2345X01234", "0a14", "c3d4", "7a69", str(0x7a69) + ",", "cdef",
-               tmp_path.name, f"1.2 {host}", f"/{getpass.getuser()}"]
+    planted = [*in_messages, "acme", "secret", "gpu017", "MT2345X01234", "0a14", "c3d4", "7a69", str(0x7a69) + ",",
+               "cdef", tmp_path.name, f"1.2 {host}", f"/{getpass.getuser()}"]
     assert [name for name in planted if name in re.sub(r'_ns": \d+', "", text)] == [] and not ADDRESS.search(text)
     assert [device["device"] for device in report["devices"]] == [f"device{number}" for number in range(5)]
     _, intel, _, bond, broadcom = (device["ports"][0] for device in report["devices"])

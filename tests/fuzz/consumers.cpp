@@ -62,8 +62,8 @@ class Consumers final : public FrameSink {
     for (FrameSink* sink : sinks_) sink->end_stream(id);
   }
 
-  analysis::Report finish() {
-    analysis::Report report = analyzer_.finish();
+  void finish() {
+    const analysis::Report report = analyzer_.finish();
     for (const analysis::Episode& episode : report.episodes) {
       require(episode.start_ns <= episode.end_ns && episode.time_lost_ns.value_or(0) >= 0);
       for (const analysis::Count& count : episode.counts) require(std::isfinite(count.total) && count.total >= 0);
@@ -74,7 +74,6 @@ class Consumers final : public FrameSink {
     check_output(report);
     trace_.finish(report, {});
     csv_.finish();
-    return report;
   }
 
  private:
@@ -108,7 +107,7 @@ void check_comparison(const analysis::Report& before, const analysis::Report& af
   require_text(compare::to_json({comparison, kLimits}));
 }
 
-bool consume(const std::function<void(FrameSink&)>& play, analysis::Report* report) {
+bool consume(const std::function<void(FrameSink&)>& play) {
   log::redirect(require_text);
   Consumers consumers;
   bool taken = true;
@@ -117,8 +116,7 @@ bool consume(const std::function<void(FrameSink&)>& play, analysis::Report* repo
   } catch (const Error&) {
     taken = false;
   }
-  analysis::Report found = consumers.finish();
-  if (report != nullptr) *report = std::move(found);
+  consumers.finish();
   return taken;
 }
 

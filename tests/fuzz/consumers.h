@@ -9,7 +9,7 @@ namespace rdmascope::fuzz {
 
 /// Gives what `play` yields to the analysis and to every writer, and checks what they make of it. False if it throws
 /// an Error.
-bool consume(const std::function<void(FrameSink&)>& play, analysis::Report* report = nullptr);
+bool consume(const std::function<void(FrameSink&)>& play);
 
 /// Checks its steps, what `analyze` prints of it, and that `compare` finds it unchanged against itself.
 void check_output(const analysis::Report& report);

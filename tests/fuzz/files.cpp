@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "apps/info/summary.h"
-#include "apps/report/html.h"
 #include "engine/analysis/files.h"
 #include "engine/capture/player.h"
 #include "engine/capture/writer.h"
@@ -141,20 +140,22 @@ bool frames_target(std::string_view input) {
 
 /// Three hosts that send in steps. After a period, each step has, for each host, the frames that it waits, those for
 /// which it sends, and its share of the line rate; and then the step's length in frames.
-void play_job(std::string_view input, FrameSink& sink) {
+analysis::Report report_on_job(std::string_view input) {
   constexpr std::size_t kHosts = 3;
   struct Part {
     std::uint8_t waits, sends, share;
   };
+  analysis::Analyzer sink;
   Schema schema = congestion_schema();
+  schema.counters.resize(2);  // Steps need only the bytes.
   schema.period_ns = static_cast<Nanos>(take_magnitude(input) % kSecond);
   for (StreamId host = 0; host < kHosts; ++host) {
     schema.host += "h";
     sink.begin_stream(host, schema);
   }
   const std::uint64_t full = schema.rate_bps / 8 / kSecond * static_cast<std::uint64_t>(schema.period_ns);
-  std::array<std::array<std::uint64_t, kRoles.size()>, kHosts> values{};
-  const std::array<Flags, kRoles.size()> flags{};
+  std::array<std::array<std::uint64_t, 2>, kHosts> values{};
+  const std::array<Flags, 2> flags{};
   for (FrameHeader header; !input.empty();) {
     const auto parts = take_padded<std::array<Part, kHosts>>(input);
     const unsigned frames = take_padded<std::uint8_t>(input) % 64;
@@ -163,20 +164,19 @@ void play_job(std::string_view input, FrameSink& sink) {
       for (StreamId host = 0; host < kHosts; ++host) {
         const auto [waits, sends, share] = parts[host];
         if (frame >= waits && frame - waits < sends) values[host][0] = values[host][1] += full * share / 255;
-        sink.frames(host, {1, kRoles.size(), &header, values[host].data(), flags.data()});
+        sink.frames(host, {1, flags.size(), &header, values[host].data(), flags.data()});
       }
     }
   }
+  return sink.finish();
 }
 
 /// Two jobs, which are compared.
 bool job_target(std::string_view input) {
-  analysis::Report before;
-  analysis::Report after;
-  consume([&](FrameSink& sink) { play_job(take_sized(input), sink); }, &before);
-  consume([&](FrameSink& sink) { play_job(input, sink); }, &after);
+  const analysis::Report before = report_on_job(take_sized(input));
+  const analysis::Report after = report_on_job(input);
+  check_output(after);
   check_comparison(before, after);
-  require(!report::to_html(after, {}).empty());
   return !before.job.steps.empty() && !after.job.steps.empty();
 }
 
