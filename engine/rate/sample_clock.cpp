@@ -31,7 +31,7 @@ Nanos median_of(std::vector<Nanos> samples) {
 }  // namespace
 
 void SampleClock::declare(const Schema& stream) {
-  counts_deadlines_ = stream.read_cost_ns > 0;
+  declared_read_ns_ = stream.read_cost_ns;
   if (std::exchange(declared_ns_, stream.period_ns) == stream.period_ns) return;
   period_ns_ = declared_ns_;
   measured_ = false;
@@ -48,7 +48,8 @@ void SampleClock::measure(std::span<const FrameHeader> frames) {
     reads.push_back(frames[i].read_ns);
     if (i > 0 && frames[i].time_ns > frames[i - 1].time_ns) steps.push_back(frames[i].time_ns - frames[i - 1].time_ns);
   }
-  read_ns_ = median_of(reads);
+  // A live reader may start with one frame, whose read may have hung.
+  read_ns_ = reads.size() > kMostReadsSkipped ? median_of(reads) : std::min(median_of(reads), declared_read_ns_);
   if (steps.size() >= (declared_ns_ > 0 ? 8 : 1)) period_ns_ = median_of(steps);
   measured_ = true;
 }
@@ -56,7 +57,7 @@ void SampleClock::measure(std::span<const FrameHeader> frames) {
 /// Deadlines are kept on a clock that is never set. So time that no frame, deadline or slow read accounts for is a
 /// step.
 bool SampleClock::jumps_ahead(const FrameHeader& frame) const noexcept {
-  if (!counts_deadlines_ || (last_.flags & kMissing) != 0 || frame.seq - frame.lost != last_.seq + 1) return false;
+  if (!counts_deadlines() || (last_.flags & kMissing) != 0 || frame.seq - frame.lost != last_.seq + 1) return false;
   const double periods = 1 + static_cast<double>(frame.lost) + frame.missed;
   const double accounted = periods * to_seconds(std::max(period_ns_, declared_ns_)) + to_seconds(last_.read_ns);
   return frame.lost == 0 &&
@@ -66,7 +67,7 @@ bool SampleClock::jumps_ahead(const FrameHeader& frame) const noexcept {
 /// A writer changes its period when the cost of a read changes, and the frames are all that tell of it.
 void SampleClock::follow_period(const FrameHeader& frame, Nanos step) noexcept {
   const Nanos usual = period();
-  const bool on_time = counts_deadlines_ && frame.lost == 0 && frame.missed == 0;
+  const bool on_time = counts_deadlines() && frame.lost == 0 && frame.missed == 0;
   const int side = !on_time || std::abs(step - usual) <= usual / 4 ? 0 : step > usual ? 1 : -1;
   if (side * off_pace_ <= 0) {
     off_pace_ = 0;
@@ -77,6 +78,22 @@ void SampleClock::follow_period(const FrameHeader& frame, Nanos step) noexcept {
   if (std::abs(off_pace_) < kFramesOfNewPeriod) return;
   period_ns_ = std::exchange(off_pace_ns_, 0) / kFramesOfNewPeriod;
   off_pace_ = 0;
+}
+
+/// Whether a read took so much longer than usual that its values may be from well after its timestamp.
+inline bool SampleClock::drags(const FrameHeader& frame, Nanos period) noexcept {
+  const auto is_slow = [&] { return frame.read_ns / 2 > read_ns_ && frame.read_ns - read_ns_ > period / 10; };
+  // After a slow time, the running median would hide slow reads for hundreds of frames. A failed read may be instant.
+  if (frame.read_ns < read_ns_ / 2 && (frame.flags & kMissing) == 0) read_ns_ = 2 * frame.read_ns;
+  if (!is_slow()) [[likely]] {
+    dragged_ = 0;
+    return false;
+  }
+  quickest_drag_ns_ = dragged_ == 0 ? frame.read_ns : std::min(quickest_drag_ns_, frame.read_ns);
+  if (++dragged_ <= kMostReadsSkipped) return true;
+  read_ns_ = quickest_drag_ns_;
+  dragged_ = 0;
+  return is_slow();
 }
 
 inline Timing SampleClock::judge_one(const FrameHeader& frame) noexcept {
@@ -99,9 +116,8 @@ inline Timing SampleClock::judge_one(const FrameHeader& frame) noexcept {
 
   const Nanos usual = period();
   const Nanos since = frame.time_ns - used_ns_;
-  const bool drags = frame.read_ns / 2 > read_ns_ && frame.read_ns - read_ns_ > usual / 10;
-  dragged_ = drags ? dragged_ + 1 : 0;
-  if (!jumped && (since < usual / 2 || (drags && dragged_ <= kMostReadsSkipped))) return Timing::skip;
+  const bool dragged = drags(frame, usual);
+  if (!jumped && (since < usual / 2 || dragged)) return Timing::skip;
   used_ns_ = frame.time_ns;
   if (jumped) tally_.stepped_ns += step - usual;
   if (std::exchange(rewound_, false) || jumped) return Timing::stepped;

@@ -49,13 +49,16 @@ class SampleClock {
   [[nodiscard]] Nanos last_ns() const noexcept { return last_.time_ns; }
 
  private:
+  /// A writer that measures its reads also reports each deadline that it misses.
+  [[nodiscard]] bool counts_deadlines() const noexcept { return declared_read_ns_ > 0; }
   void measure(std::span<const FrameHeader> frames);
   [[nodiscard]] bool jumps_ahead(const FrameHeader& frame) const noexcept;
   void follow_period(const FrameHeader& frame, Nanos step) noexcept;
+  [[nodiscard]] bool drags(const FrameHeader& frame, Nanos period) noexcept;
   [[nodiscard]] Timing judge_one(const FrameHeader& frame) noexcept;
 
   Nanos declared_ns_ = 0;
-  bool counts_deadlines_ = false;  ///< Its writer reports each deadline that it misses.
+  Nanos declared_read_ns_ = 0;
   bool measured_ = false;
   bool started_ = false;
   bool rewound_ = false;
@@ -64,7 +67,8 @@ class SampleClock {
   FrameHeader last_;
   Nanos used_ns_ = 0;  ///< The time of the latest frame that was not skipped.
   unsigned frames_ = 0;
-  unsigned dragged_ = 0;
+  unsigned dragged_ = 0;  ///< Slow reads in a row.
+  Nanos quickest_drag_ns_ = 0;
   int off_pace_ = 0;  ///< Frames in a row that came slower than the period, or if negative, faster.
   Nanos off_pace_ns_ = 0;
   Tally tally_;

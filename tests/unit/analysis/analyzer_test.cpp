@@ -61,6 +61,16 @@ TEST(Analyzer, MakesNoPeakOfAReadThatDraggedOn) {
   expect_calm(analyze({tape}));
 }
 
+TEST(Analyzer, MakesNoPeakOfAReadThatDraggedOnJustAfterReadsBecameSlowerOrQuicker) {
+  for (const auto& [before, after] : {std::pair(100, 200'000), std::pair(600'000, 100)}) {
+    Tape tape = quiet_port();
+    for (FrameHeader& header : tape.headers) header.read_ns = header.seq < 490 ? before : after;
+    tape.headers[500].read_ns = 900 * kMicrosecond;
+    tape.values[2 * 500] += static_cast<std::uint64_t>(kLine / 10 * 700e-6);
+    expect_calm(analyze({tape}));
+  }
+}
+
 TEST(Analyzer, TakesADeclaredRefreshPeriodAsTheResolution) {
   for (const Nanos refresh : {kMillisecond + 100 * kMicrosecond, 2500 * kMicrosecond, 10 * kMillisecond}) {
     const Curve stale = [&](Nanos time) { return steady(kLine / 10)((time + refresh / 3) / refresh * refresh); };
