@@ -18,14 +18,16 @@ inline constexpr std::uint64_t kRateBps = 100'000'000'000;
 
 class Dice {
  public:
-  explicit Dice(std::uint64_t seed) : engine_(seed) {}
-  std::uint64_t below(std::uint64_t bound) { return engine_() % bound; }
+  explicit Dice(std::uint64_t seed) : engine_(std::mt19937_64(seed)()) {}
+  /// From the high bits, which are the good ones of this generator.
+  std::uint64_t below(std::uint64_t bound) { return static_cast<__uint128_t>(engine_()) * bound >> 64; }
   bool one_in(std::uint64_t odds) { return below(odds) == 0; }
   /// Every order of magnitude up to 2^bits is as likely.
   std::uint64_t of_any_size(unsigned bits) { return below(std::uint64_t{2} << below(bits)); }
 
  private:
-  std::mt19937_64 engine_;
+  /// Knuth's MMIX. A step takes some fifty numbers, so it must be quick.
+  std::linear_congruential_engine<std::uint64_t, 6364136223846793005, 1442695040888963407, 0> engine_;
 };
 
 /// What has happened to a counter's readings since its last frame with a value.

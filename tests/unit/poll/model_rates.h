@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <map>
 #include <optional>
+#include <vector>
 
 #include "engine/rate/meter.h"
 #include "tests/unit/poll/model_device.h"
@@ -15,10 +15,13 @@ namespace rdmascope::model {
 /// carry.
 class RateCheck final : public rate::IntervalSink {
  public:
-  explicit RateCheck(std::uint64_t& peaks) : peaks_(peaks) {}
+  RateCheck(Dice& dice, std::uint64_t& peaks) : dice_(dice), peaks_(peaks) {}
 
   void begin_stream(const Schema& schema) {
-    if (stream_) meter_.end_stream(*stream_);
+    if (stream_) {
+      deliver();
+      meter_.end_stream(*stream_);
+    }
     stream_ = stream_ ? *stream_ + 1 : 0;
     meter_.begin_stream(*stream_, schema);
   }
@@ -26,14 +29,20 @@ class RateCheck final : public rate::IntervalSink {
   /// One value of the frame that add() is about to get. `sound` is false if the device's readings hid the truth.
   void note(const Counter& counter, Nanos time_ns, std::uint64_t increase, bool sound) {
     if (counter.role.empty()) return;
-    Account& account = accounts_[counter.role];
+    Account& account = account_of(counter.role);
     account.counter = &counter;
     account.unclaimed += static_cast<double>(increase) * counter.scale.multiplier;
     account.slack = std::max(account.slack, account.unclaimed * 1e-9);
     if (!sound) account.unsound_until = time_ns;
   }
 
-  void add(const FrameBlock& frame) { meter_.frames(stream_.value(), frame); }
+  /// Frames go on in blocks of any size, as a live reader's do.
+  void add(const FrameHeader& header, std::span<const std::uint64_t> values, std::span<const Flags> flags) {
+    headers_.push_back(header);
+    values_.insert(values_.end(), values.begin(), values.end());
+    flags_.insert(flags_.end(), flags.begin(), flags.end());
+    if (dice_.one_in(16)) deliver();
+  }
 
  private:
   struct Account {
@@ -44,8 +53,22 @@ class RateCheck final : public rate::IntervalSink {
     Nanos until = rate::kBeforeTime;
   };
 
+  Account& account_of(std::string_view role) {
+    const auto found = std::ranges::find_if(accounts_, [&](const Account& one) { return one.counter->role == role; });
+    return found != accounts_.end() ? *found : accounts_.emplace_back();
+  }
+
+  void deliver() {
+    const std::size_t frames = headers_.size();
+    if (frames == 0) return;
+    meter_.frames(stream_.value(), {frames, values_.size() / frames, headers_.data(), values_.data(), flags_.data()});
+    headers_.clear();
+    values_.clear();
+    flags_.clear();
+  }
+
   void intervals(const rate::PortInfo& port, rate::Signal signal, std::span<const rate::Interval> intervals) override {
-    Account& account = accounts_.at(port.signals[signal].role);
+    Account& account = account_of(port.signals[signal].role);
     const Counter& counter = *account.counter;
     const double most = max_per_second(counter, kRateBps) * counter.scale.multiplier;
     for (const rate::Interval& interval : intervals) {
@@ -60,8 +83,12 @@ class RateCheck final : public rate::IntervalSink {
     }
   }
 
+  Dice& dice_;
   std::uint64_t& peaks_;
-  std::map<std::string, Account> accounts_;  ///< By role.
+  std::vector<Account> accounts_;
+  std::vector<FrameHeader> headers_;
+  std::vector<std::uint64_t> values_;
+  std::vector<Flags> flags_;
   std::optional<StreamId> stream_;
   rate::Meter meter_{*this, {}};
 };

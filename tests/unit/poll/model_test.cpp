@@ -29,7 +29,7 @@ struct Tally {
 class World {
  public:
   World(std::uint64_t seed, const ring::Directory& directory, Tally& tally)
-      : dice_(seed), directory_(directory), tally_(tally), rates_(tally.peaks) {
+      : dice_(seed), directory_(directory), tally_(tally), rates_(dice_, tally.peaks) {
     for (const Counter& counter : every_kind_of_counter()) lanes_.push_back({.device = Register(counter, dice_)});
     open();
   }
@@ -171,7 +171,7 @@ class World {
       lane.device.shown();
     }
     ASSERT_EQ(header_.flags, any);
-    rates_.add({1, kCounters, &header_, values_.data(), flags_.data()});
+    rates_.add(header_, values_, flags_);
   }
 
   /// What is wrong with a value, or null.
