@@ -33,6 +33,7 @@ class Library {
 
 /// One row of a table of functions: a member with the name and the type that the header declares. `version` is the one
 /// that the linker would bind. An inline function of the header that calls into the library cannot be used.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): a member's name cannot be in parentheses.
+// NOLINTBEGIN(bugprone-macro-parentheses): a member's name cannot be in parentheses.
 #define RDMASCOPE_IMPORT(library, name, version) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>((library).find(#name, version))
+// NOLINTEND(bugprone-macro-parentheses)
