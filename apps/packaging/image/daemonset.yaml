@@ -23,7 +23,7 @@ spec:
 
       # Buys the ethtool source (pause frames, FEC) and the sysfs source (link errors), and gives captures the node's
       # name. The container's own /sys then shows all that is needed, so the host's is not mounted.
-      # Without it, devx and netlink remain. If `rdma system` says "netns exclusive", no device remains.
+      # Without it, devx and netlink remain.
       hostNetwork: true
 
       # Set it to true for `rdmascope who` and `run --owners`: it buys the process and the pod behind each QP.
@@ -54,7 +54,7 @@ spec:
             # There is no CPU limit, since a throttled poller misses samples. The rings count as the engine's memory.
             limits:
               memory: 512Mi
-              # Buys the devx source: a ConnectX's congestion and traffic in one fast frame, and its DCQCN settings.
+              # Buys the devx source: a ConnectX's congestion and traffic in one fast sample, and its DCQCN settings.
               # Use the name under which your RDMA shared device plugin offers the physical functions.
               # Without it, the same counters come more slowly from netlink and sysfs.
               # A hostPath of /dev/infiniband cannot replace it, because the device cgroup forbids the nodes.
@@ -70,14 +70,11 @@ spec:
         # It faces the network, so it has no device and no file of the host, and cannot write to the rings.
         - name: exporter
           image: localhost/rdmascope:@VERSION@
-          # There is no TLS or authentication. With hostNetwork, this is the node's own address.
-          args: [serve, --ring, /run/rdmascope, --listen, "[$(POD_IP)]:14791"]
-          env:
-            - name: POD_IP
-              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+          # There is no TLS or authentication, and with hostNetwork the port is the node's. For IPv6, use "[::]:14791".
+          args: [serve, --ring, /run/rdmascope, --listen, "0.0.0.0:14791"]
           ports:
             - {name: metrics, containerPort: 14791}
-          # /healthz passes while frames arrive. Restarting the exporter would not bring them back, so it is no test of life.
+          # /healthz passes while samples arrive. A restart would not bring them back, so liveness does not use it.
           readinessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
