@@ -34,5 +34,5 @@ find "$root" -type f -name '*.so*' -exec chmod 644 {} +
 document
 write_control_files
 package=$output/rdmascope_${version}_$debian_arch.deb
-dpkg-deb --root-owner-group -Zgzip --build "$root" "$package" >&2
+dpkg-deb --root-owner-group -Zgzip --build "$root" "$package" >/dev/null
 echo "$package"

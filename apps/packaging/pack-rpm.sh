@@ -9,7 +9,7 @@ rm root/usr/share/doc/rdmascope/{LICENSE,NOTICES}
 
 HOME=$work rpmbuild -bb --quiet --target "$arch-linux" --define "_topdir $work/rpm" --define "_rpmdir $work" \
   --define "staged $work/root" --define "debian $here/debian" --define "module /usr/$python_dir/rdmascope" \
-  --define "our_version $version" --define "packager ${maintainer//%/%%}" "$here/rpm/rdmascope.spec" >&2
+  --define "our_version $version" --define "packager ${maintainer//%/%%}" "$here/rpm/rdmascope.spec" >/dev/null
 package=rdmascope-$version-1.$arch.rpm
 mv "$arch/$package" "$output"
 echo "$output/$package"

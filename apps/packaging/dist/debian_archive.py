@@ -18,11 +18,12 @@ def run(*command: str | Path, cwd: Path | None = None) -> str:
 def suites(release: str) -> dict[str, str]:
     """The mirror of each suite of a release. Those of the base release include its security updates."""
     # Without --no-release-info, apt names only those sources whose lists it has fetched.
-    listed = run("apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)").splitlines()
+    listed = run("apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)",
+                 "Component: main").splitlines()
     mirrors: dict[str, str] = {}
     for suite, mirror in (line.split(maxsplit=1) for line in listed):
         if suite in (BASE_RELEASE, f"{BASE_RELEASE}-updates", f"{BASE_RELEASE}-security"):
-            mirrors.setdefault(suite, mirror)  # Other vendors use these names too, in files that sort later.
+            mirrors.setdefault(suite, mirror)
     if BASE_RELEASE not in mirrors:
         sys.exit(f"dist: apt has no source for {BASE_RELEASE}; run this on Debian 12, or in a container of it")
     return mirrors if release == BASE_RELEASE else {release: mirrors[BASE_RELEASE]}

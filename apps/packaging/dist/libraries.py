@@ -122,7 +122,8 @@ def make_static(root: Path, triplet: str) -> None:
 
 
 def meson_settings(root: Path, arch: str, triplet: str) -> str:
-    compile_args = ["-isystem", f"{root}/usr/include", f"-ffile-prefix-map={root}="]
+    compile_args = ["-isystem", f"{root}/usr/include", "-isystem", f"{root}/usr/include/{triplet}",
+                    f"-ffile-prefix-map={root}="]
     # --gc-sections also drops std::random_device, which nothing uses and which needs glibc 2.36.
     link_args = [f"-L{root}/usr/lib/{triplet}", "-static-libgcc", "-static-libstdc++", "-Wl,--exclude-libs,ALL",
                  "-Wl,--gc-sections", "-Wl,-z,relro,-z,now"]
