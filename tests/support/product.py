@@ -33,12 +33,12 @@ def dump(*args, **options):
     return [json.loads(line) for line in rdmascope("dump", "--format", "jsonl", *args, **options).stdout.splitlines()]
 
 
-def wait_for(condition, what):
+def wait_for(condition, what, pause=0.01):
     """The first true result of `condition`."""
     deadline = time.monotonic() + PATIENCE
     while not (result := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.01)
+        time.sleep(pause)
     return result
 
 
