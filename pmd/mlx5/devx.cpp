@@ -1,6 +1,7 @@
 #include "pmd/mlx5/devx.h"
 
 #include <endian.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -38,8 +39,11 @@ Unreachable devx_failure(int error) {
   using enum Unreachable::Cause;
   switch (error) {
     case EACCES:
-    case EPERM:
       return {denied, "permission denied for its node in /dev/infiniband; run as root, or let the container use it"};
+    case EPERM:
+      return {denied,
+              "permission denied for its node in /dev/infiniband, as by a device cgroup; a mount is not enough, so "
+              "give a container the node with --device or a device plugin"};
     case ENOENT:
       return {absent, "its node in /dev/infiniband is missing; in a container, pass that folder in"};
     case EOPNOTSUPP:
@@ -50,6 +54,13 @@ Unreachable devx_failure(int error) {
     default:
       return {fault, "cannot open a DEVX context: " + errno_text(error)};
   }
+}
+
+/// When libibverbs may not open a node, it looks in /dev/char next, and reports that it is missing there.
+int true_cause(const ibv_device& device, int error) {
+  if (error != ENOENT || device.dev_name[0] == '\0') return error;
+  const std::string node = std::string("/dev/infiniband/") + device.dev_name;
+  return ::access(node.c_str(), R_OK | W_OK) != 0 ? errno : error;
 }
 
 }  // namespace
@@ -73,7 +84,7 @@ std::unique_ptr<Channel> open_devx(const std::string& sysfs_root, const Device& 
   // ibv_open_device would quietly settle for a context without DEVX.
   mlx5dv_context_attr attributes{.flags = MLX5DV_CONTEXT_FLAGS_DEVX};
   ibv_context* const context = verbs.mlx5dv_open_device(*found, &attributes);
-  if (context == nullptr) throw devx_failure(errno);
+  if (context == nullptr) throw devx_failure(true_cause(**found, errno));
   return std::make_unique<DevxChannel>(verbs, context);
 }
 
