@@ -164,7 +164,7 @@ def test_the_host_network_buys_pause_fec_and_link_errors(kubelet):
 
 
 @pytest.mark.parametrize("variant, reason", {
-    "no-plugin": "/dev/infiniband", "host-path": "let the container use it", "no-usr": "needs the host's /usr"}.items())
+    "no-plugin": "/dev/infiniband", "host-path": "device cgroup", "no-usr": "needs the host's /usr"}.items())
 def test_the_log_says_why_devx_is_lost(kubelet, variant, reason):
     assert reason in kubelet.read(f"{variant}.log")
 

@@ -122,23 +122,32 @@ def run_once(name, spec, line):
     pod.delete()
 
 
+@contextmanager
+def watching_for_harm(card):
+    """Saves the commands from user space that wrote to the card, and the kernel's complaints."""
+    with card.logged() as commands:
+        yield
+    save("harm", {"commands": [each.name for each in harm_in(commands) if each.uid],
+                  "kernel": sorted(card.kernel_complaints())})
+
+
 def under_podman(card):
     (image,) = re.findall(r"Loaded image: (\S+)", sh(f"{PODMAN} load --input {LAB}/image.tar"))
     save("image", image)
-    read_counters_under_podman(card, image)
-    do_the_main_job_under_podman(card, image)
-    sh(f"{PODMAN} rmi {image}")
+    with watching_for_harm(card):
+        read_counters_under_podman(card, image)
+        do_the_main_job_under_podman(card, image)
 
 
 def under_a_kubelet(card):
     manifest = Manifest(LAB / "daemonset.yaml")
+    variants = manifest.variants()
     freeze(card)
-    with node([LAB / "image.tar", LAB / "pause.tar"]), offering(manifest.resource):
+    with (node([LAB / "image.tar", LAB / "pause.tar"]), offering(manifest.resource), job_in_a_pod(),
+          watching_for_harm(card)):
         run_the_daemon_sets_pod(manifest.pod)
-        variants = manifest.variants()
-        with job_in_a_pod():
-            run_once("who", manifest.pod, WHO)
-            run_once("who-host-pid", variants.pop("host-pid"), WHO)
+        run_once("who", manifest.pod, WHO)
+        run_once("who-host-pid", variants.pop("host-pid"), WHO)
         for name, spec in variants.items():
             run_once(name, spec, DUMP)
 
@@ -146,10 +155,7 @@ def under_a_kubelet(card):
 def main(runtime):
     card = Card()
     prepare(card)
-    start = card.mark()
     {"podman": under_podman, "kubelet": under_a_kubelet}[runtime](card)
-    save("harm", {"commands": [each.name for each in harm_in(card.commands(start)) if each.uid],
-                  "kernel": sorted(card.kernel_complaints())})
 
 
 if __name__ == "__main__":
