@@ -45,6 +45,9 @@ class RateCheck final : public rate::IntervalSink {
   }
 
  private:
+  /// A counter that is read as often as it is refreshed can show two refreshes in one sample, and reads take time.
+  static constexpr double kTolerance = 2.01;
+
   struct Account {
     const Counter* counter = nullptr;
     double unclaimed = 0;  ///< What the totals have grown by, less the intervals so far.
@@ -78,7 +81,7 @@ class RateCheck final : public rate::IntervalSink {
       ASSERT_GE(account.unclaimed -= interval.amount, -account.slack) << counter.name << ": counts were made up";
       if (interval.trust != rate::Trust::exact || interval.start_ns <= account.unsound_until) continue;
       ++peaks_;
-      ASSERT_LE(interval.amount - counter.scale.multiplier, 2 * most * to_seconds(interval.length()))
+      ASSERT_LE(interval.amount - counter.scale.multiplier, kTolerance * most * to_seconds(interval.length()))
           << counter.name << ": a false peak of " << interval.length() << " ns";
     }
   }
