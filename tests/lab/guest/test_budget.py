@@ -56,7 +56,7 @@ def test_run_record_and_analyze_find_the_incast_and_the_pause_storm_with_pause_i
             # Nine tenths of the incast's marks come in 0.45 ms. That must stay several frames if the period doubles.
             period = max(stream.period for stream in announced(poller) if stream.name == FAST)
             replay = card.play("incast", "slow_receiver", stretch=max(600, round(period * 30000)), margin=0.002)
-            recorder.wait_for(lambda: time.sleep(0.2) or time.time_ns() > replay.end_ns, "the replay to end")
+            time.sleep(max(0, replay.end_ns - time.time_ns()) / 1e9)  # On a busy host that is minutes.
             assert recorder.stop() == 0
     found = json.loads(rdmascope("analyze", capture, "--json").stdout)["episodes"]
     assert [true.cause for true in replay.episodes] == ["incast", "slow_receiver"]
