@@ -34,8 +34,8 @@ def release(request, tmp_path_factory):
 def test_its_example_reads_this_builds_rings(release, library, tmp_path):
     libraries = release if library == "its own" else BUILD / "engine/ring/client"
     with engine(tmp_path, "--demo", "--owners") as running:
-        result = subprocess.run([release / "consumer", running.ring, "20"], capture_output=True, text=True,
+        result = subprocess.run([release / "consumer", running.ring, "2000"], capture_output=True, text=True,
                                 env=os.environ | {"LD_LIBRARY_PATH": str(libraries)}, timeout=PATIENCE)
     rates = re.findall(r"^\S+ \(simulated\) frame \d+: (\d+\.\d+) Gb/s in, \d+ frames lost$", result.stdout, re.M)
-    assert (result.returncode, len(rates)) == (0, 20), result.stdout + result.stderr
-    assert any(0 < float(rate) for rate in rates)
+    assert (result.returncode, len(rates)) == (0, 2000), result.stdout + result.stderr
+    assert any(0 < float(rate) for rate in rates)  # So many lines outlast the gaps in the traffic.
