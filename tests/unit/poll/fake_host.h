@@ -64,8 +64,8 @@ class FakeSource final : public Source, public std::enable_shared_from_this<Fake
   Survey survey(const Device& /*device*/) override {
     gate.pass();
     if (refuses) return {.refusals = {{.reason = "not yet", .transient = true}}};
-    const auto handle = std::make_shared<int>();
-    open_handle = handle;
+    ++open_handles;
+    const std::shared_ptr<void> handle(nullptr, [self = shared_from_this()](void*) { --self->open_handles; });
     return {.offers = {{.port = 1,
                         .counters = {catalog::describe("mlx5_core", "rx_vport_rdma_unicast_bytes")},
                         .default_period_ns = 100 * kMicrosecond,
@@ -79,7 +79,7 @@ class FakeSource final : public Source, public std::enable_shared_from_this<Fake
   std::atomic<int> read_error{0};
   std::atomic<Nanos> read_cost{kMillisecond};
   std::atomic<std::uint64_t> bytes{0};
-  std::weak_ptr<int> open_handle;
+  std::atomic<int> open_handles{0};
   std::atomic<int> mtu{0};  ///< 0 if it cannot be read.
   std::atomic<int> settings_reads{0};
 

@@ -243,10 +243,10 @@ TEST_F(SupervisorTest, ReadsSettingsSeldomFromOneSourceAndStartsAStreamOnlyForAC
 TEST_F(SupervisorTest, HoldsNothingOfADeviceThatHasGone) {
   plug({{"nic", 1}});
   until_streams({"nic/1/best"});
-  EXPECT_FALSE(best->open_handle.expired());
+  EXPECT_GT(best->open_handles, 0);
   const std::weak_ptr<Stream> stream = device().streams().entries().front().stream;
   plug({});
-  until([&] { return best->open_handle.expired() && stream.expired(); });
+  until([&] { return best->open_handles == 0 && stream.expired(); });
 }
 
 }  // namespace
