@@ -19,7 +19,7 @@ constexpr Metric kOwnerQps{"rdmascope_owner_qps", MetricType::gauge, "A job's or
 constexpr Metric kOwnedPort{"rdmascope_owners_port_packets_total", MetricType::counter,
                             "The port's packets at the same moments. What owners lack of them is unattributed."};
 constexpr Metric kOwnersAge{"rdmascope_owners_age_seconds", MetricType::gauge,
-                            "How long ago the QP that has waited longest was read."};
+                            "The age of the oldest reading of a QP or of the port."};
 
 }  // namespace
 

@@ -22,7 +22,7 @@ constexpr ColumnDefs kPortColumns{{
     {"qp_query_time", Unit::seconds, Behaviour::wraps, "Time spent on reading the device's QPs."},
     {"qps", Unit::flows, Behaviour::gauge, "QPs that the kernel lists."},
     {"unlisted_qps", Unit::flows, Behaviour::gauge, "The device's QPs that a failed listing did not reach."},
-    {"qp_age", Unit::seconds, Behaviour::gauge, "How long ago the QP that has waited longest was read."},
+    {"qp_age", Unit::seconds, Behaviour::gauge, "The age of the oldest reading of a QP or of the port."},
 }};
 constexpr ColumnDefs kProcessColumns{{
     {"qp_tx_packets", Unit::packets, Behaviour::wraps, "Packets of the sends, writes and reads that it started."},

@@ -171,6 +171,7 @@ Row Tally::close_frame(Nanos now, const std::optional<Scheduler::Listed>& listed
         std::max(port_row_.values[port_column::tx_packets], std::prev(next)->tx);
     port_row_.values[port_column::rx_packets] =
         std::max(port_row_.values[port_column::rx_packets], std::prev(next)->rx);
+    oldest = std::min(oldest, std::prev(next)->covers_ns);  // Shares are of these totals, so their age counts too.
   }
   const bool broken = std::exchange(samples_broken_, false);
   port_row_.flags[port_column::tx_packets] = port_row_.flags[port_column::rx_packets] = !sampled ? kMissing

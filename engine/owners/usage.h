@@ -39,7 +39,7 @@ struct Usage {
   bool simulated = false;
   Nanos from_ns = 0;
   Nanos to_ns = 0;
-  Nanos stale_ns = 0;  ///< At either end, a QP had been read up to this long before.
+  Nanos stale_ns = 0;  ///< At either end, a QP or the port had been read up to this long before.
   Nanos query_ns = 0;  ///< What reading the device's QPs took.
   std::uint64_t qps = 0;
   std::uint64_t unlisted_qps = 0;

@@ -223,6 +223,14 @@ TEST_F(Owners, PortCountersThatAreAnOldCopyCostNoPackets) {
   EXPECT_EQ(share_of(usage(), kAlice).tx_packets, 300'000U);
 }
 
+TEST_F(Owners, PortCountersThatLagAreAsOldAsTheyAre) {
+  kernel_.qps[10] = {.pid = kAlice};
+  start();
+  port_refresh_ = 0;
+  run(2 * kSecond);
+  EXPECT_GT(ledger_.between(kPort, start_, kernel_.now).value().stale_ns, 1500 * kMillisecond);
+}
+
 TEST_F(Owners, WithoutThePortsCountersTheRemainderIsUnknownAndWrapsArePossible) {
   port_refresh_ = 0;
   kernel_.qps[10] = {.pid = kAlice};
