@@ -115,6 +115,11 @@ def test_a_disk_that_fills_up_ends_the_recorder_and_harms_neither_its_blocks_nor
     assert len(rdmascope("export", capture, "--format", "csv", "-o", "-").stdout.splitlines()) > written
 
 
+def blames_descriptors(log):
+    """The words depend on whether they ran out during a probe or during a read."""
+    return "Too many open files" in log or "no descriptor left" in log
+
+
 @pytest.mark.parametrize("limit", [4, 5, 6, 8, 10, 12, 16, 20, 28])
 def test_too_few_descriptors_give_right_values_or_name_the_cause(tree, limit):
     for number in range(3):
@@ -126,7 +131,7 @@ def test_too_few_descriptors_give_right_values_or_name_the_cause(tree, limit):
     assert result.returncode == (0 if frames else 1), result.stderr
     values = {(frame["device"], frame["values"].get("np_cnp_sent")) for frame in frames}
     assert all(value in (None, int(device[-1])) for device, value in values)
-    assert values == {(f"mlx5_{number}", number) for number in range(3)} or "Too many open files" in result.stderr
+    assert values == {(f"mlx5_{number}", number) for number in range(3)} or blames_descriptors(result.stderr)
 
 
 def test_running_out_of_descriptors_for_a_while_is_no_reset(tree, tmp_path):
@@ -136,7 +141,7 @@ def test_running_out_of_descriptors_for_a_while_is_no_reset(tree, tmp_path):
             pid = publisher.popen.pid
             limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
             resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, limits[1]))
-            publisher.wait_for(lambda: "Too many open files" in publisher.stderr, "a complaint")
+            publisher.wait_for(lambda: blames_descriptors(publisher.stderr), "a complaint")
             device.set("np_cnp_sent", 501)
             shows(reader, "mlx5_0", "np_cnp_sent", 501)
             resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
